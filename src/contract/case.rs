@@ -1,0 +1,203 @@
+//! One scripted run that checks a clause.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::template::{self, Values};
+use super::{Check, Event, Feature, Tool, Turn};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct Case {
+    pub name: String,
+    /// A folder under `fixtures/projects`, laid over `basic`.
+    pub project: Option<String>,
+    /// The name of the project's folder.
+    pub folder: Option<String>,
+    /// Makes the project a linked git worktree.
+    pub worktree: bool,
+    /// Symbolic links to make, each with its target.
+    pub links: BTreeMap<String, String>,
+    pub start_in: Option<String>,
+    pub mode: Mode,
+    pub user: UserScript,
+    pub deny_rules: Vec<String>,
+    pub untrusted: bool,
+    pub hook_dirs: Vec<String>,
+    pub session_id: Option<String>,
+    /// Features that the rest of the case does not imply.
+    pub needs: Vec<Feature>,
+    pub hooks: Vec<Hook>,
+    /// What is done to the project's config before the start.
+    pub damage: Option<Damage>,
+    pub turns: Vec<Turn>,
+    /// The engine may refuse to start, or end a turn with an error.
+    pub may_refuse: bool,
+    pub twin: Option<Twin>,
+    /// If one of these fails, the case proved nothing and the verdict is `error`.
+    pub control: Vec<Check>,
+    /// If one of these fails, a timeout came too early, and the case is played with longer limits.
+    pub ready: Vec<Check>,
+    pub expect: Vec<Check>,
+    /// For a `varies` clause: each value, with the checks that show it.
+    pub values: BTreeMap<String, Vec<Check>>,
+}
+
+/// A control that is a run of its own: the case in a trusted project, with no damage and a user
+/// who approves.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Twin {
+    /// Replaces the case's hooks.
+    pub hooks: Option<Vec<Hook>>,
+    pub control: Vec<Check>,
+}
+
+impl Case {
+    /// The case that the twin plays.
+    pub fn twin_case(&self) -> Option<Self> {
+        let twin = self.twin.as_ref()?;
+        Some(Self {
+            hooks: twin.hooks.clone().unwrap_or_else(|| self.hooks.clone()),
+            damage: None,
+            untrusted: false,
+            user: UserScript::default(),
+            twin: None,
+            control: twin.control.clone(),
+            ready: Vec::new(),
+            expect: Vec::new(),
+            values: BTreeMap::new(),
+            ..self.clone()
+        })
+    }
+
+    /// Every check on this case's own evidence, nested ones included.
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        let lists = [&self.control, &self.ready, &self.expect].into_iter();
+        lists.chain(self.values.values()).flatten().flat_map(Check::with_nested)
+    }
+
+    /// The case with its placeholders filled in. `{fill:N}` is N bytes on one line.
+    pub fn expand(&self, values: &Values) -> Self {
+        self.map_placeholders(|name| match name.strip_prefix("fill:") {
+            Some(size) => Some("0123456789 ".chars().cycle().take(size.parse().ok()?).collect()),
+            None => values.get(name).map(template::as_text),
+        })
+    }
+
+    pub fn map_placeholders(&self, mut lookup: impl FnMut(&str) -> Option<String>) -> Self {
+        let data = serde_json::to_value(self).expect("a case is plain data");
+        let data =
+            template::map_strings(data, &mut |text| template::expand_with(text, &mut lookup));
+        serde_json::from_value(data).expect("only free text holds placeholders")
+    }
+}
+
+/// How much an engine may do without asking.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// Ask before shell commands and edits.
+    Ask,
+    /// Make ordinary edits unasked.
+    AcceptEdits,
+    /// Never ask.
+    #[default]
+    ApproveAll,
+}
+
+/// How the user answers questions. By default they approve at once.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct UserScript {
+    pub absent: bool,
+    /// Refuses questions that mention this text. The empty text is in every question.
+    pub refuses: Option<String>,
+    /// Approves this command in place of one that mentions the key.
+    pub edits: BTreeMap<String, String>,
+    /// Holds each answer until this hook has run, or a few seconds have passed.
+    pub waits_for: Option<String>,
+}
+
+/// A fixture script bound to an event.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Hook {
+    /// Its name in checks. The default is the event's.
+    pub id: Option<String>,
+    pub on: Event,
+    pub tool: Option<Tool>,
+    pub script: String,
+    /// Written into the config as it is, in place of the tool's name.
+    pub matcher: Option<String>,
+    /// Seconds.
+    pub timeout: Option<u32>,
+    #[serde(default)]
+    pub fail_closed: bool,
+    /// Gives the entry a value of the wrong type.
+    #[serde(default)]
+    pub malformed: bool,
+    /// Left out, not `unsupported`, where the dialect lacks the event.
+    #[serde(default)]
+    pub optional: bool,
+    #[serde(default, rename = "in")]
+    pub place: Place,
+    #[serde(default)]
+    pub listed: Listed,
+    #[serde(default)]
+    pub spelling: Spelling,
+    /// Where the script lives, in place of `hooks/`.
+    pub folder: Option<String>,
+    /// Puts the hook in another vendor's file.
+    pub dialect: Option<String>,
+}
+
+impl Hook {
+    pub fn id(&self) -> String {
+        self.id.clone().unwrap_or_else(|| self.on.to_string())
+    }
+}
+
+/// Which config lists a hook.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Place {
+    #[default]
+    Project,
+    User,
+    HookDir,
+}
+
+/// When the config lists a hook, relative to the act `config = "edit"`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Listed {
+    #[default]
+    Always,
+    BeforeEdit,
+    AfterEdit,
+}
+
+/// How the config names a script.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Spelling {
+    #[default]
+    Absolute,
+    Relative,
+    /// Through the dialect's variable for the project root.
+    Variable,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Damage {
+    Truncated,
+    BomAndCrlf,
+    Comment,
+    UnknownEvent,
+    /// The dialect's switch that turns hooks off.
+    Disabled,
+}

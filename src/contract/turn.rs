@@ -1,0 +1,150 @@
+//! The script of a case: prompts, the model's replies, and what the harness does in between.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Tool;
+use super::keyed::keyed_enum;
+
+/// One prompt, and all that follows until the engine is idle.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct Turn {
+    /// Stops the engine and starts it again before this prompt.
+    pub restart: Option<Restart>,
+    pub before: Vec<Act>,
+    pub prompt: Option<String>,
+    /// One reply per call. They come before `replies`.
+    pub calls: Vec<ScriptedCall>,
+    pub replies: Vec<Reply>,
+    /// Acts to do as soon as a hook notes the given word.
+    pub on_note: BTreeMap<String, Vec<Act>>,
+    pub after: Vec<Act>,
+}
+
+impl Turn {
+    pub fn prompt(&self) -> &str {
+        self.prompt.as_deref().unwrap_or("go")
+    }
+
+    /// The model's replies in order. Once they run out it says "done".
+    pub fn script(&self) -> Vec<Reply> {
+        self.calls.iter().cloned().map(Reply::calling).chain(self.replies.iter().cloned()).collect()
+    }
+
+    /// Every call, a subagent's included.
+    pub fn all_calls(&self) -> Vec<&ScriptedCall> {
+        let direct = self.calls.iter().chain(self.replies.iter().flat_map(|reply| &reply.calls));
+        direct.flat_map(ScriptedCall::with_nested).collect()
+    }
+
+    pub fn acts(&self) -> impl Iterator<Item = &Act> {
+        let between = self.replies.iter().flat_map(|reply| &reply.before);
+        self.before.iter().chain(between).chain(self.on_note.values().flatten()).chain(&self.after)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Restart {
+    New,
+    Resume,
+}
+
+/// One answer of the model.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct Reply {
+    /// Acts to do while the engine waits for this reply.
+    pub before: Vec<Act>,
+    /// Reasoning, in chunks.
+    pub think: Vec<String>,
+    /// Text, in chunks.
+    pub say: Vec<String>,
+    pub calls: Vec<ScriptedCall>,
+    /// Answers this and every later request of the turn with an error.
+    pub error: bool,
+}
+
+impl Reply {
+    pub fn calling(call: ScriptedCall) -> Self {
+        Self { calls: vec![call], ..Self::default() }
+    }
+}
+
+keyed_enum! {
+    /// A call as a case writes it. Paths are made absolute unless `relative` is set.
+    ScriptedCall {
+        "shell" => Shell(ShellCall { shell: String, dir: Option<String> }),
+        "read" => Read(ReadCall { read: String }),
+        "write" => Write(WriteCall {
+            write: String,
+            content: Option<String>,
+            #[serde(default)] relative: bool,
+        }),
+        "edit" => Edit(EditCall { edit: String, old: String, new: String }),
+        "patch" => Patch(PatchCall { patch: String, old: String, new: String }),
+        "mcp" => Mcp(McpCall { mcp: String }),
+        "subagent" => Subagent(SubagentCall { subagent: Vec<ScriptedCall> }),
+        /// The first one is preceded by a call that opens the shell.
+        "shell-input" => ShellInput(ShellInputCall { shell_input: String }),
+    }
+}
+
+impl ScriptedCall {
+    pub fn tool(&self) -> Tool {
+        match self {
+            Self::Shell(_) => Tool::Shell,
+            Self::Read(_) => Tool::Read,
+            Self::Write(_) => Tool::Write,
+            Self::Edit(_) => Tool::Edit,
+            Self::Patch(_) => Tool::Patch,
+            Self::Mcp(_) => Tool::Mcp,
+            Self::Subagent(_) => Tool::Subagent,
+            Self::ShellInput(_) => Tool::ShellInput,
+        }
+    }
+
+    fn with_nested(&self) -> Vec<&Self> {
+        let nested = match self {
+            Self::Subagent(call) => call.subagent.as_slice(),
+            _ => &[],
+        };
+        std::iter::once(self).chain(nested.iter().flat_map(Self::with_nested)).collect()
+    }
+}
+
+keyed_enum! {
+    /// Something that the harness does from outside the engine.
+    Act {
+        /// Runs a command in the project, as a person would from a second terminal.
+        "run" => Run(RunAct { run: String }),
+        "config" => Config(ConfigAct { config: ConfigChange }),
+        "interrupt" => Interrupt(InterruptAct { interrupt: Interruption }),
+        /// Lets this many seconds pass. Only for what has no event to wait on, such as an engine
+        /// noticing a file, or going on to do what it must not.
+        "observe" => Observe(ObserveAct { observe: f64 }),
+        /// Waits at most this many seconds for the fixture's processes to end, then samples them.
+        "await-exit" => AwaitExit(AwaitExitAct { await_exit: f64 }),
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ConfigChange {
+    /// Writes the project's config again with the hooks that are listed `after-edit`.
+    #[default]
+    Edit,
+    Truncate,
+    Restore,
+    Touch,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Interruption {
+    #[default]
+    Cancel,
+    Terminate,
+}

@@ -1,0 +1,161 @@
+//! Refuses a case that could pass without proving anything.
+
+use std::collections::BTreeMap;
+
+use super::{Act, Case, Check, Hook, HookCheck, Level, Tool, suggestion};
+
+/// What a case may write in braces, apart from `fill:N` and the forms of `tool:KIND`.
+const PLACEHOLDERS: [&str; 13] = [
+    "token",
+    "reason",
+    "uuid",
+    "project",
+    "home",
+    "bin",
+    "config",
+    "config-dir",
+    "config-name",
+    "user-config",
+    "hook-dir",
+    "project-variable",
+    "launch-marker",
+];
+
+/// The parts of a payload that a check can name.
+const FIELDS: [&str; 10] = [
+    "actor",
+    "command",
+    "content",
+    "continued",
+    "folder",
+    "path",
+    "prompt",
+    "pwd",
+    "session",
+    "text",
+];
+
+pub(super) fn case(
+    case: &Case,
+    level: Level,
+    scripts: &BTreeMap<String, String>,
+) -> Result<(), String> {
+    if case.name.is_empty() || case.name.contains('/') {
+        return Err("give it a `name` without `/`".into());
+    }
+    if case.turns.is_empty() {
+        return Err("give it at least one entry in `turns`".into());
+    }
+    let twin = case.twin_case();
+    if case.control.is_empty() && twin.as_ref().is_none_or(|twin| twin.control.is_empty()) {
+        return Err("give it a `control`, or an engine that does nothing could pass".into());
+    }
+    match (level, case.values.len(), case.expect.len()) {
+        (Level::Varies, 0..2, _) => {
+            return Err("a `varies` clause needs two or more `values`".into());
+        }
+        (Level::Must | Level::Should, 1.., _) => {
+            return Err("only a `varies` clause has `values`".into());
+        }
+        (Level::Must | Level::Should, _, 0) => return Err("give it something to `expect`".into()),
+        _ => {}
+    }
+    if let Some((value, _)) = case.values.iter().find(|(_, checks)| checks.is_empty()) {
+        return Err(format!("the value `{value}` has no checks"));
+    }
+    placeholders(case)?;
+    for act in case.turns.iter().flat_map(|turn| turn.acts()) {
+        let seconds = match act {
+            Act::Observe(act) => act.observe,
+            Act::AwaitExit(act) => act.await_exit,
+            _ => continue,
+        };
+        if !(0.0..=60.0).contains(&seconds) {
+            return Err(format!("a wait must be from 0 to 60 seconds, not {seconds}"));
+        }
+    }
+    for played in std::iter::once(case).chain(&twin) {
+        for hook in &played.hooks {
+            if !scripts.contains_key(&hook.script) {
+                let hint = suggestion(&hook.script, scripts.keys().map(String::as_str));
+                return Err(format!("there is no script `{}`{hint}", hook.script));
+            }
+        }
+        played.checks().try_for_each(|one| check(one, played))?;
+    }
+    Ok(())
+}
+
+fn placeholders(case: &Case) -> Result<(), String> {
+    let mut unknown = None;
+    case.map_placeholders(|name| {
+        let known = match name.split_once(':') {
+            Some(("fill", size)) => size.parse::<u32>().is_ok_and(|size| size <= 16 << 20),
+            Some(("tool" | "tool-part" | "tool-other-case", tool)) => {
+                serde_json::from_value::<Tool>(tool.into()).is_ok()
+            }
+            _ => PLACEHOLDERS.contains(&name),
+        };
+        if !known {
+            unknown =
+                Some(format!("unknown placeholder `{{{name}}}`{}", suggestion(name, PLACEHOLDERS)));
+        }
+        None
+    });
+    unknown.map_or(Ok(()), Err)
+}
+
+fn check(check: &Check, case: &Case) -> Result<(), String> {
+    match check {
+        Check::File(file) => {
+            let says = [
+                file.exists.is_some(),
+                file.contains.is_some(),
+                file.lines.is_some(),
+                file.unchanged.is_some(),
+            ];
+            match says.contains(&true) {
+                true => Ok(()),
+                false => Err(format!("say what holds of the file `{}`", file.file)),
+            }
+        }
+        Check::Hook(hook) => hook_check(hook, case),
+        Check::Order(order) if order.order.is_empty() => Err("`order` is empty".into()),
+        Check::Order(order) => (order.order.iter())
+            .filter(|name| *name != "answer" && !name.starts_with("note:"))
+            .try_for_each(|id| known_hook(id, case)),
+        Check::ModelSaw(saw) if saw.model_saw.is_empty() => Err("`model-saw` is empty".into()),
+        Check::UserSaw(saw) => {
+            let pattern = super::template::expand_with(&saw.user_saw, |_| Some("x".into()));
+            regex_lite::Regex::new(&pattern)
+                .map(drop)
+                .map_err(|error| format!("`user-saw`: {error}"))
+        }
+        Check::None(none) if none.none.is_empty() => Err("`none` is empty".into()),
+        _ => Ok(()),
+    }
+}
+
+fn hook_check(check: &HookCheck, case: &Case) -> Result<(), String> {
+    if let Some(field) = check.field.as_deref().filter(|field| !FIELDS.contains(field)) {
+        return Err(format!("unknown field `{field}`{}", suggestion(field, FIELDS)));
+    }
+    let subjects = usize::from(check.field.is_some()) + usize::from(check.variable.is_some());
+    let compares = check.equals.is_some()
+        || check.contains.is_some()
+        || check.equals_file.is_some()
+        || check.values.is_some()
+        || check.distinct.is_some();
+    if subjects != usize::from(compares) {
+        return Err("a comparison goes with exactly one of `field` and `variable`".into());
+    }
+    known_hook(&check.hook, case)
+}
+
+fn known_hook(id: &str, case: &Case) -> Result<(), String> {
+    let ids: Vec<String> = case.hooks.iter().map(Hook::id).collect();
+    if id == "*" || ids.iter().any(|known| known == id) {
+        return Ok(());
+    }
+    Err(format!("no hook has the id `{id}`{}", suggestion(id, ids.iter().map(String::as_str))))
+}

@@ -1,0 +1,138 @@
+//! One vendor's config file, event and tool names, payload and answers. Each is a file under
+//! `dialects/`.
+
+mod answer;
+mod payload;
+mod render;
+mod spec;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use include_dir::{Dir, include_dir};
+use serde_json::Value;
+
+use crate::contract::source::{Source, SourceError, with_suggestion};
+use crate::contract::{suggestion, template};
+
+pub(crate) use answer::{recognise, shell_body};
+pub use render::{ConfigFormat, HookEntry};
+pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};
+
+static DIALECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/dialects");
+
+static BUILTIN: LazyLock<BTreeMap<&str, Dialect>> = LazyLock::new(|| {
+    let load = |name| {
+        let source = builtin_source(name).expect("the name came from this folder");
+        Dialect::from_source(&source).unwrap_or_else(|error| panic!("invalid dialect: {error}"))
+    };
+    Dialect::names().map(|name| (name, load(name))).collect()
+});
+
+/// How one engine spells hooks: its config file, events, payloads and answers.
+#[derive(Clone)]
+pub struct Dialect {
+    pub(crate) spec: Arc<Spec>,
+    format: Option<Arc<dyn ConfigFormat>>,
+}
+
+/// A dialect that does not exist or cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct DialectError(String);
+
+impl Dialect {
+    /// A dialect that comes with hookproof, such as `cursor` or `claude-code`.
+    ///
+    /// # Errors
+    ///
+    /// When none has this name.
+    pub fn builtin(name: &str) -> Result<Self, DialectError> {
+        BUILTIN.get(name).cloned().ok_or_else(|| DialectError(unknown(name)))
+    }
+
+    /// A dialect of your own, in the format of `docs/dialects.md`.
+    ///
+    /// # Errors
+    ///
+    /// When the text is not a valid dialect.
+    pub fn from_toml(text: &str) -> Result<Self, DialectError> {
+        Self::from_source(&Source::new("dialect", text)).map_err(|e| DialectError(e.to_string()))
+    }
+
+    /// Writes the config file with `format` instead of as JSON.
+    #[must_use]
+    pub fn with_format(mut self, format: impl ConfigFormat + 'static) -> Self {
+        self.format = Some(Arc::new(format));
+        self
+    }
+
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        DIALECTS.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+    }
+
+    pub(crate) fn from_source(source: &Source) -> Result<Self, SourceError> {
+        let table: Value = source.parse()?;
+        if table.get("extends").is_none() {
+            // Parsing the text itself keeps the line of an error.
+            return Self::from_spec(source.parse()?).map_err(|cause| source.error(None, cause));
+        }
+        Self::from_table(table).map_err(|cause| source.error(None, cause))
+    }
+
+    /// Reads a table, which may name a built-in dialect that it `extends`.
+    pub(crate) fn from_table(table: Value) -> Result<Self, String> {
+        let spec = serde_json::from_value(resolve(table)?);
+        Self::from_spec(spec.map_err(|error| with_suggestion(&error.to_string()))?)
+    }
+
+    fn from_spec(spec: Spec) -> Result<Self, String> {
+        spec.validate()?;
+        Ok(Self { spec: Arc::new(spec), format: None })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.spec.name
+    }
+}
+
+impl fmt::Debug for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Dialect").field(&self.name()).finish()
+    }
+}
+
+fn builtin_text(file: &str) -> Option<&'static str> {
+    DIALECTS.get_file(file)?.contents_utf8()
+}
+
+fn builtin_source(name: &str) -> Option<Source> {
+    let file = format!("{name}.toml");
+    Some(Source::new(format!("dialects/{file}"), builtin_text(&file)?))
+}
+
+fn unknown(name: &str) -> String {
+    format!("unknown dialect `{name}`{}", suggestion(name, Dialect::names()))
+}
+
+/// Lays a table over the dialect that it extends, after dropping the keys listed in `without`.
+fn resolve(mut table: Value) -> Result<Value, String> {
+    let mut take = |key| table.as_object_mut().and_then(|table| table.remove(key));
+    let (Some(name), without) = (take("extends"), take("without")) else {
+        return Ok(table);
+    };
+    let name = template::as_text(&name);
+    let source = builtin_source(&name).ok_or_else(|| unknown(&name))?;
+    let mut base = resolve(source.parse().map_err(|error| error.to_string())?)?;
+    for path in without.iter().flat_map(template::strings) {
+        let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
+        let parent =
+            parent.split_terminator('.').try_fold(&mut base, |table, key| table.get_mut(key));
+        parent
+            .and_then(|table| table.as_object_mut()?.shift_remove(key))
+            .ok_or_else(|| format!("`without` names `{path}`, which `{name}` does not have"))?;
+    }
+    template::merge(&mut base, table);
+    Ok(base)
+}

@@ -1,0 +1,147 @@
+//! Builds a hook's input from a dialect's templates, and takes one apart again.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Dialect, EventSpec};
+use crate::contract::template::{self, Values};
+use crate::contract::{Call, Tool};
+
+/// Placeholders that have a value only now and then, so their keys may be absent.
+const OCCASIONAL: [&str; 2] = ["agent", "dir"];
+
+impl Dialect {
+    /// The placeholders for a call: its own, `{tool}` and `{input}`.
+    pub(crate) fn call_values(&self, call: &Call) -> Values {
+        let mut values = call.values();
+        if let Some(tool) = self.spec.tools.get(&self.seen_as(call.tool())) {
+            let input = template::fill(&tool.input, &values).unwrap_or_default();
+            values.insert("tool".into(), tool.name.as_str().into());
+            values.insert("input-json".into(), input.to_string().into());
+            values.insert("input".into(), input);
+        }
+        values
+    }
+
+    /// The tool that hooks take this one for, where the vendor has no name for it.
+    pub(crate) fn seen_as(&self, tool: Tool) -> Tool {
+        match tool {
+            Tool::OpenShell | Tool::ShellInput => Tool::Shell,
+            Tool::Patch if !self.spec.tools.contains_key(&tool) => Tool::Edit,
+            other => other,
+        }
+    }
+
+    pub(crate) fn payload(&self, event: &EventSpec, values: &Values) -> Value {
+        template::fill(&self.payload_template(event), values).unwrap_or_default()
+    }
+
+    fn payload_template(&self, event: &EventSpec) -> Value {
+        let mut fields = self.spec.payload.clone();
+        fields.extend(event.payload.clone());
+        fields.into()
+    }
+
+    /// Whether this event's payload carries one of the neutral fields.
+    pub(crate) fn carries(&self, event: &EventSpec, field: &str) -> bool {
+        let payload = self.payload_template(event);
+        let mut names: Vec<&str> = placeholders(&payload).collect();
+        if names.contains(&"input") {
+            names.extend(self.spec.tools.values().flat_map(|tool| placeholders(&tool.input)));
+        }
+        match field {
+            "pwd" => true,
+            "actor" => names.contains(&"session"),
+            "folder" => names.contains(&"cwd"),
+            "continued" => names.contains(&"continued") || names.contains(&"continuations"),
+            other => names.contains(&other),
+        }
+    }
+
+    /// The neutral fields of a payload, and how it departs from the dialect.
+    pub(crate) fn decode(&self, name: &str, stdin: &[u8]) -> (Values, Vec<String>) {
+        let (mut fields, mut flaws) = (Values::new(), Vec::new());
+        let payload = match serde_json::from_slice::<Value>(stdin) {
+            Ok(payload @ Value::Object(_)) => payload,
+            Ok(_) => return (fields, vec!["it is not a JSON object".into()]),
+            Err(error) => {
+                return (fields, vec![format!("it is not one UTF-8 JSON value: {error}")]);
+            }
+        };
+        let Some(event) = self.spec.events.get(name) else {
+            return (fields, flaws);
+        };
+        let mut missing = Vec::new();
+        capture(&self.payload_template(event), &payload, "", &mut fields, &mut missing);
+        let named = fields.get("tool").and_then(Value::as_str);
+        let tool = self.spec.tools.values().find(|tool| Some(tool.name.as_str()) == named);
+        if let (Some(tool), Some(input)) = (tool, fields.remove("input")) {
+            // The model chooses which arguments to pass, so none of them is promised.
+            capture(&tool.input, &input, "", &mut fields, &mut Vec::new());
+        }
+        missing.retain(|key| !event.optional.contains(key));
+        flaws.extend(missing.iter().map(|key| format!("`{key}` is missing")));
+        if let Some(sent) = fields.get("event").filter(|sent| *sent != name) {
+            flaws.push(format!("the event is called {sent}, not \"{name}\""));
+        }
+        derive(&mut fields);
+        (fields, flaws)
+    }
+}
+
+fn placeholders(template: &Value) -> impl Iterator<Item = &str> {
+    template::strings(template).into_iter().filter_map(template::whole)
+}
+
+fn capture(
+    template: &Value,
+    actual: &Value,
+    path: &str,
+    fields: &mut Values,
+    missing: &mut Vec<String>,
+) {
+    match template {
+        Value::String(text) => {
+            if let Some(name) = template::whole(text) {
+                fields.entry(name.to_owned()).or_insert_with(|| actual.clone());
+            }
+        }
+        Value::Array(items) => {
+            for (item, actual) in items.iter().zip(actual.as_array().into_iter().flatten()) {
+                capture(item, actual, path, fields, missing);
+            }
+        }
+        Value::Object(map) => {
+            for (key, item) in map {
+                let occasional = placeholders(item).any(|name| OCCASIONAL.contains(&name));
+                match actual.get(key) {
+                    Some(actual) => {
+                        capture(item, actual, &format!("{path}{key}."), fields, missing)
+                    }
+                    None if occasional => {}
+                    None => missing.push(format!("{path}{key}")),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Adds the fields that vendors spell in more than one way.
+fn derive(fields: &mut Values) {
+    let text = |name| fields.get(name).and_then(Value::as_str);
+    let folder = text("cwd").map(|cwd| match text("dir") {
+        Some(dir) => Path::new(cwd).join(dir).display().to_string(),
+        None => cwd.to_owned(),
+    });
+    let actor =
+        text("session").map(|session| format!("{session} {}", text("agent").unwrap_or_default()));
+    let continued = fields.get("continuations").and_then(Value::as_u64).map(|count| count > 0);
+    let derived = [
+        ("folder", folder.map(Value::from)),
+        ("actor", actor.map(Value::from)),
+        ("continued", continued.map(Value::from)),
+    ];
+    fields.extend(derived.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
+}

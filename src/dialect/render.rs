@@ -1,0 +1,94 @@
+//! Writes hook entries as a dialect's config file.
+
+use serde_json::{Map, Value, json};
+
+use super::{Dialect, Layout, builtin_text};
+use crate::contract::template::{self, Values};
+
+/// Where a plugin's text takes its list of `{event, matcher, command}`.
+const PLUGIN_SLOT: &str = "/* hooks */ []";
+
+/// One hook to write into a config file.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HookEntry {
+    /// The event, in the dialect's spelling.
+    pub event: String,
+    /// The tool name or pattern that selects calls.
+    pub matcher: Option<String>,
+    /// A shell command line.
+    pub command: String,
+    /// The time limit in seconds.
+    pub timeout: Option<u32>,
+    /// A failure of this hook denies the call.
+    pub fail_closed: bool,
+    pub(crate) malformed: bool,
+}
+
+/// Writes a config file that is not one of the built-in JSON layouts.
+pub trait ConfigFormat: Send + Sync {
+    /// The whole file for these hooks.
+    fn render(&self, hooks: &[HookEntry]) -> String;
+}
+
+impl Dialect {
+    /// Whether the config is JSON that the engine itself parses.
+    pub(crate) fn has_json_config(&self) -> bool {
+        self.format.is_none() && self.spec.config.layout != Layout::Plugin
+    }
+
+    pub(crate) fn render(&self, hooks: &[HookEntry]) -> String {
+        match (&self.format, &self.spec.config.plugin) {
+            (Some(format), _) => format.render(hooks),
+            (None, Some(plugin)) => {
+                let list = hooks.iter().map(|hook| {
+                    json!({"event": hook.event, "matcher": hook.matcher, "command": hook.command})
+                });
+                let text = builtin_text(plugin).unwrap_or(plugin);
+                text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
+            }
+            (None, None) => format!("{:#}\n", self.render_json(hooks)),
+        }
+    }
+
+    pub(crate) fn render_json(&self, hooks: &[HookEntry]) -> Value {
+        let config = &self.spec.config;
+        let mut events = Map::new();
+        for hook in hooks {
+            if let Value::Array(list) = events.entry(&hook.event).or_insert_with(|| json!([])) {
+                list.push(self.render_entry(hook));
+            }
+        }
+        let mut file = config.top.clone();
+        match &config.root {
+            Some(root) => file.extend([(root.clone(), events.into())]),
+            None => file.extend(events),
+        }
+        file.into()
+    }
+
+    fn render_entry(&self, hook: &HookEntry) -> Value {
+        let config = &self.spec.config;
+        let values = Values::from([("command".into(), hook.command.as_str().into())]);
+        let mut entry = template::fill(&config.entry.clone().into(), &values).unwrap_or_default();
+        if let Some(timeout) = &config.timeout {
+            if hook.malformed {
+                entry[&timeout.key] = "5".into();
+            } else if let Some(seconds) = hook.timeout {
+                entry[&timeout.key] = seconds.saturating_mul(timeout.per_second).into();
+            }
+        }
+        if let Some(keys) = config.fail_closed.as_ref().filter(|_| hook.fail_closed) {
+            template::merge(&mut entry, keys.clone().into());
+        }
+        let mut listed = json!({});
+        if let (Some(key), Some(matcher)) = (&config.matcher, &hook.matcher) {
+            listed[key] = matcher.as_str().into();
+        }
+        match config.layout {
+            Layout::Grouped => listed["hooks"] = json!([entry]),
+            Layout::Flat | Layout::Plugin => template::merge(&mut listed, entry),
+        }
+        listed
+    }
+}

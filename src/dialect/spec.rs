@@ -1,0 +1,158 @@
+//! The format of a dialect file.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::contract::{Answer, Event, Tool};
+
+/// One vendor's spelling of hooks.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Spec {
+    #[serde(default, rename = "format")]
+    _format: u32,
+    pub name: String,
+    pub config: Config,
+    #[serde(default)]
+    pub variables: Variables,
+    pub tools: BTreeMap<Tool, ToolSpec>,
+    /// The fields of every payload.
+    #[serde(default)]
+    pub payload: Map<String, Value>,
+    /// The vendor's events, by the vendor's names.
+    pub events: BTreeMap<String, EventSpec>,
+    /// Further events that the vendor knows and no clause uses.
+    #[serde(default)]
+    pub other_events: Vec<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Config {
+    pub layout: Layout,
+    /// The project's file, from its root.
+    pub project: String,
+    /// The user's file, from HOME.
+    pub user: Option<String>,
+    /// The file's name in a hook folder.
+    pub hook_dir: Option<String>,
+    /// The key that holds the events. Without it they stand at the top.
+    pub root: Option<String>,
+    /// Further keys of the file.
+    #[serde(default)]
+    pub top: Map<String, Value>,
+    /// One hook's entry, with `{command}`.
+    #[serde(default)]
+    pub entry: Map<String, Value>,
+    /// The key of a matcher, if the engine has them.
+    pub matcher: Option<String>,
+    pub timeout: Option<Timeout>,
+    /// Keys that make an entry fail closed.
+    pub fail_closed: Option<Map<String, Value>>,
+    /// Keys that switch a file's hooks off.
+    pub disable: Option<Map<String, Value>>,
+    /// For the plugin layout: a built-in plugin's file name, or a plugin's text.
+    pub plugin: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Layout {
+    /// Each event lists groups of a matcher and `hooks`.
+    Grouped,
+    /// Each event lists entries.
+    Flat,
+    /// A generated plugin hands events to the scripts.
+    Plugin,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Timeout {
+    pub key: String,
+    /// How many of the engine's units make a second.
+    pub per_second: u32,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct Variables {
+    /// The variables that name the project root, the vendor's own first.
+    pub project: Vec<String>,
+    /// The variable that names a file for the start hook's `export` lines.
+    pub env_file: Option<String>,
+    /// Who sees a variable that the start hook sets.
+    pub reach: Option<Reach>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reach {
+    Hooks,
+    Shell,
+}
+
+/// A tool as hooks see it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToolSpec {
+    pub name: String,
+    pub input: Value,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct EventSpec {
+    /// Which of our events this is.
+    pub on: Vec<Event>,
+    /// The tools that it fires for. Empty is all.
+    #[serde(default)]
+    pub tools: Vec<Tool>,
+    /// What a matcher is tried on. The default is the tool's name.
+    pub subject: Option<String>,
+    #[serde(default)]
+    pub payload: Map<String, Value>,
+    /// Top-level fields that the vendor does not promise every time.
+    #[serde(default)]
+    pub optional: Vec<String>,
+    /// The vendor documents exit code 2 as a deny, or on stop as a continuation.
+    #[serde(default)]
+    pub exit_2: bool,
+    #[serde(default)]
+    pub answers: BTreeMap<Answer, Form>,
+}
+
+/// How a hook gives an answer: a JSON template to print, or a line of shell.
+pub(crate) type Form = Value;
+
+impl Spec {
+    pub(super) fn validate(&self) -> Result<(), String> {
+        let denies_shell = self
+            .events_for(Event::PreTool, Some(Tool::Shell))
+            .any(|(_, event)| event.answers.contains_key(&Answer::Deny));
+        if !self.tools.contains_key(&Tool::Shell) || !denies_shell {
+            return Err(
+                "a dialect needs `tools.shell` and a `pre-tool` event that can deny it".into()
+            );
+        }
+        if (self.config.layout == Layout::Plugin) != self.config.plugin.is_some() {
+            return Err("`config.plugin` goes with `layout = \"plugin\"`".into());
+        }
+        Ok(())
+    }
+
+    /// The vendor's events that stand for `on` with this tool, the most specific first.
+    pub fn events_for(
+        &self,
+        on: Event,
+        tool: Option<Tool>,
+    ) -> impl Iterator<Item = (&str, &EventSpec)> {
+        let events = self.events.iter().filter(move |(_, event)| event.on.contains(&on));
+        let specific =
+            events.clone().filter(move |(_, e)| tool.is_some_and(|t| e.tools.contains(&t)));
+        let general = events.filter(|(_, event)| event.tools.is_empty());
+        specific.chain(general).map(|(name, event)| (name.as_str(), event))
+    }
+}

@@ -1,0 +1,218 @@
+//! The trait that an engine implements, and the types in its signatures.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+use crate::contract::{Feature, Mode};
+use crate::dialect::Dialect;
+use crate::model::Model;
+use crate::sandbox::{self, Tail};
+
+/// Why an engine could not go on. It is shown with the result, and is never a verdict.
+pub type EngineError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Something that runs hooks.
+#[async_trait]
+pub trait Engine: Send + Sync {
+    /// Says what the engine is and what it offers.
+    fn describe(&self) -> Description;
+
+    /// Starts a session in a sandbox. Many cases may call this at once.
+    async fn start(&self, launch: Launch) -> Result<Box<dyn Session>, EngineError>;
+}
+
+/// An engine that has started. A session that is dropped without [`Session::stop`] is out of time,
+/// and the sandbox ends its processes.
+#[async_trait]
+pub trait Session: Send {
+    /// Takes a prompt, and returns once the engine is idle again.
+    async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError>;
+
+    /// Ends the session as a user who quits would.
+    async fn stop(self: Box<Self>) -> Result<(), EngineError>;
+}
+
+/// An engine's name, dialect and features.
+#[derive(Debug, Clone)]
+pub struct Description {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) dialect: Dialect,
+    pub(crate) features: BTreeSet<Feature>,
+    /// Features that the engine has but that cannot be driven or modelled here, with the reason.
+    pub(crate) undriven: BTreeMap<Feature, String>,
+}
+
+impl Description {
+    /// An engine that runs shell calls and nothing else.
+    pub fn new(name: impl Into<String>, version: impl Into<String>, dialect: Dialect) -> Self {
+        let (name, version) = (name.into(), version.into());
+        Self { name, version, dialect, features: BTreeSet::new(), undriven: BTreeMap::new() }
+    }
+
+    /// Declares further features.
+    #[must_use]
+    pub fn with(mut self, features: impl IntoIterator<Item = Feature>) -> Self {
+        self.features.extend(features);
+        self
+    }
+}
+
+/// All that an engine is given at its start. What it has not declared keeps its default.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The project's root, with the hook config in place.
+    pub project: PathBuf,
+    /// The folder to start in: the root, or one below it.
+    pub cwd: PathBuf,
+    /// The sandbox's home folder, which lasts across restarts.
+    pub home: PathBuf,
+    /// The whole environment for every process that the engine starts.
+    pub env: BTreeMap<String, String>,
+    /// The scripted model.
+    pub model: Model,
+    /// The person at the keyboard.
+    pub user: User,
+    /// How much the engine may do without asking.
+    pub mode: Mode,
+    /// Programs that the user never lets a shell call run, such as `mkdir`.
+    pub deny_rules: Vec<String>,
+    /// Whether the project's hooks are trusted.
+    pub trust: Trust,
+    /// Folders that each hold a further hook config.
+    pub hook_dirs: Vec<PathBuf>,
+    /// Stdio MCP servers to start.
+    pub mcp_servers: Vec<McpServer>,
+    /// Which session this is.
+    pub session: SessionId,
+    /// Collects the engine's error output for the report.
+    pub(crate) stderr: Tail,
+}
+
+impl Launch {
+    /// A command that starts in [`cwd`](Self::cwd), with [`env`](Self::env) alone, in a process
+    /// group of its own.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> tokio::process::Command {
+        sandbox::command(program, &self.cwd, &self.env)
+    }
+}
+
+/// What the user has said about the project's hooks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Trust {
+    /// Store trust for the hooks as they are now, as a user who reviewed them would.
+    Grant,
+    /// Grant nothing. What an earlier start stored still counts.
+    AsStored,
+}
+
+/// Which session to start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SessionId {
+    /// A new one, with an id of the engine's choice.
+    New,
+    /// A new one with this id.
+    Assigned(String),
+    /// The one that last ran in this sandbox.
+    Resume,
+}
+
+/// An MCP server that speaks JSON-RPC lines on its standard streams.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct McpServer {
+    /// The name that its tools go by.
+    pub name: String,
+    /// The program, which takes no arguments.
+    pub command: PathBuf,
+}
+
+/// A prompt, which the user may interrupt.
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    pub(crate) text: String,
+    pub(crate) interrupt: watch::Receiver<Option<Interrupt>>,
+}
+
+impl Prompt {
+    /// What the user typed.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Completes when the user interrupts the turn, which in most cases is never.
+    pub async fn interrupted(&self) -> Interrupt {
+        let interrupt =
+            self.interrupt.clone().wait_for(Option::is_some).await.ok().and_then(|i| *i);
+        match interrupt {
+            Some(interrupt) => interrupt,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// How a turn is cut short. Either way, [`Session::prompt`] then returns `Ok`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Interrupt {
+    /// The user cancels the turn.
+    Cancel,
+    /// The engine is told to terminate, as by SIGTERM. Only [`Session::stop`] follows.
+    Terminate,
+}
+
+/// What stands behind a [`User`].
+#[async_trait]
+pub(crate) trait Person: Send + Sync {
+    fn is_present(&self) -> bool;
+    fn notice(&self, text: &str);
+    async fn confirm(&self, question: &str) -> Confirmation;
+}
+
+/// The user, as the harness plays them. Send them only what a person would be shown.
+#[derive(Clone)]
+pub struct User(pub(crate) Arc<dyn Person>);
+
+impl User {
+    /// Whether anybody is there to ask.
+    pub fn is_present(&self) -> bool {
+        self.0.is_present()
+    }
+
+    /// Shows a notice.
+    pub fn notice(&self, text: &str) {
+        self.0.notice(text);
+    }
+
+    /// Asks for approval. The question holds the command or the path.
+    pub async fn confirm(&self, question: &str) -> Confirmation {
+        self.0.confirm(question).await
+    }
+}
+
+impl fmt::Debug for User {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("User").finish_non_exhaustive()
+    }
+}
+
+/// The user's answer to a question.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Confirmation {
+    /// Go ahead.
+    Approved,
+    /// Do not.
+    Refused,
+    /// Run this command in its place.
+    Edited(String),
+}

@@ -1,0 +1,86 @@
+//! The scripted model, as an engine sees it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::contract::Call;
+
+/// One entry of a conversation with the model.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Message {
+    /// Instructions or context from the engine or a hook.
+    System(String),
+    /// A prompt, or a subagent's task.
+    User(String),
+    /// The result of a call.
+    Result {
+        /// The id that came with the call.
+        id: String,
+        /// What the tool gave, or why it did not run.
+        text: String,
+    },
+}
+
+/// One piece of the model's reply. Adjacent chunks of one kind make up one text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// A chunk of reasoning.
+    Thought(String),
+    /// A chunk of the message.
+    Text(String),
+    /// A tool call. A reply with none ends the turn.
+    Call {
+        /// Goes back with the result.
+        id: String,
+        /// What to do.
+        call: Call,
+    },
+}
+
+/// The model answered with an error, as a provider might. The turn is over.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("the model returned an error")]
+#[non_exhaustive]
+pub struct ModelError;
+
+/// What stands behind a [`Model`].
+#[async_trait]
+pub(crate) trait Script: Send + Sync {
+    async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError>;
+
+    /// Records a request that is no part of the conversation, without using up the script.
+    fn overhear(&self, request: &[Message]);
+}
+
+/// The scripted model. It records every request as evidence.
+#[derive(Clone)]
+pub struct Model {
+    pub(crate) script: Arc<dyn Script>,
+    pub(crate) key: String,
+}
+
+impl Model {
+    /// Sends the whole conversation so far, and gets the next reply.
+    ///
+    /// # Errors
+    ///
+    /// When the case scripts a provider error, or the turn was interrupted.
+    pub async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
+        self.script.reply(conversation).await
+    }
+
+    /// A dummy API key, for an engine that declares [`Feature::ProviderKey`](crate::Feature).
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").finish_non_exhaustive()
+    }
+}

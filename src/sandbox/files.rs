@@ -1,0 +1,99 @@
+//! Puts files into a sandbox, and takes the folder away again.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use super::{SandboxError, failed_to};
+
+/// Files to write, by path. Those that start with `#!` become executable.
+#[derive(Debug, Default)]
+pub(crate) struct Files(pub BTreeMap<PathBuf, Vec<u8>>);
+
+impl Files {
+    pub fn add(&mut self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) {
+        self.0.insert(path.into(), content.into());
+    }
+
+    /// Writes them all.
+    ///
+    /// A script that this process held open for writing while another thread forked could fail to
+    /// start with "Text file busy". So scripts are written as drafts, and `cp` makes the real ones.
+    pub async fn write(&self) -> Result<(), SandboxError> {
+        let mut scripts = BTreeMap::<&Path, Vec<&Path>>::new();
+        for (path, content) in &self.0 {
+            let folder = path.parent().unwrap_or(path);
+            let mut target = path.clone();
+            if content.starts_with(b"#!") {
+                scripts.entry(folder).or_default().push(path);
+                target = draft(path);
+            }
+            let parent = target.parent().unwrap_or(folder);
+            fs::create_dir_all(parent).map_err(failed_to("make", parent))?;
+            fs::write(&target, content).map_err(failed_to("write", path))?;
+        }
+        for (folder, paths) in scripts {
+            let mut copy = tokio::process::Command::new("/bin/cp");
+            copy.env_clear().arg("--").args(paths.iter().map(|path| draft(path))).arg(folder);
+            let copied = copy.stdin(Stdio::null()).output().await;
+            let copied = copied.map_err(failed_to("copy scripts to", folder))?;
+            if !copied.status.success() {
+                let cause = std::io::Error::other(String::from_utf8_lossy(&copied.stderr).trim());
+                return Err(failed_to("copy scripts to", folder)(cause));
+            }
+            for path in paths {
+                let executable = fs::Permissions::from_mode(0o755);
+                fs::set_permissions(path, executable)
+                    .map_err(failed_to("set the mode of", path))?;
+            }
+            remove_tree(&folder.join(DRAFTS));
+        }
+        Ok(())
+    }
+}
+
+const DRAFTS: &str = ".hookproof-drafts";
+
+fn draft(path: &Path) -> PathBuf {
+    path.with_file_name(DRAFTS).join(path.file_name().unwrap_or_default())
+}
+
+/// Replaces a file in one step, so that a full disk or a crash leaves the old one whole.
+pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), SandboxError> {
+    let write = || {
+        // Replace a link's target, not the link.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let mode =
+            fs::metadata(&path).map_or(fs::Permissions::from_mode(0o644), |old| old.permissions());
+        let mut file = tempfile::Builder::new()
+            .permissions(mode)
+            .tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        file.as_file_mut().write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(failed_to("write", path))
+}
+
+/// Removes a folder, also one in which a hook has taken away the write bits.
+pub(crate) fn remove_tree(root: &Path) {
+    fn open_up(folder: &Path) {
+        // What cannot be opened cannot be removed either, and there is nobody to tell.
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                open_up(&entry.path());
+            }
+        }
+    }
+    if fs::remove_dir_all(root).is_err()
+        && fs::symlink_metadata(root).is_ok_and(|root| root.is_dir())
+    {
+        open_up(root);
+        let _ = fs::remove_dir_all(root);
+    }
+}

@@ -1,0 +1,43 @@
+//! Finds processes through `/proc`. Without it, only process groups are tracked.
+
+use std::fs;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+fn all() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw))
+}
+
+/// Kills each process whose environment holds this `NAME=value`, until none is left.
+pub(super) fn kill_marked(mark: &[u8]) {
+    let marked = |pid: &Pid| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|entry| entry == mark)
+    };
+    // A process may fork between the scan and the signal. The bound is for one that cannot die.
+    for _ in 0..1000 {
+        if all().filter(marked).filter(|pid| kill(*pid, Signal::SIGKILL).is_ok()).count() == 0 {
+            return;
+        }
+        std::thread::yield_now();
+    }
+}
+
+/// The living descendants of a process, whatever their group or session.
+pub(super) fn descendants(root: Pid) -> Vec<Pid> {
+    let parent = |pid: Pid| {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+        Some((pid, Pid::from_raw(parent)))
+    };
+    let parents: Vec<(Pid, Pid)> = all().filter_map(parent).collect();
+    let mut found = vec![root];
+    let mut next = 0;
+    while let Some(&ancestor) = found.get(next) {
+        found.extend(parents.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| *pid));
+        next += 1;
+    }
+    found.split_off(1)
+}

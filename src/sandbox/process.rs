@@ -1,0 +1,178 @@
+//! Runs one process to its end: stdin written while both outputs drain, bounded output, and at
+//! the time limit TERM, then KILL.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+use super::os;
+
+/// How much of each output is kept. The rest is read and dropped.
+pub(crate) const OUTPUT_LIMIT: usize = 16 << 20;
+
+/// How long processes get between TERM and KILL.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// How a process is waited for and ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Limits {
+    pub timeout: Duration,
+    pub kills: Kills,
+    /// KILL follows TERM.
+    pub escalates: bool,
+    /// The process counts as running for as long as a child of it holds an output open.
+    pub waits_for_pipes: bool,
+}
+
+impl Limits {
+    pub fn within(timeout: Duration) -> Self {
+        Self { timeout, kills: Kills::Group, escalates: true, waits_for_pipes: false }
+    }
+}
+
+/// Who is signalled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Kills {
+    Leader,
+    Group,
+    /// The group, and descendants that left it.
+    Tree,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Output {
+    /// Absent when the time limit was reached.
+    pub status: Option<ExitStatus>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// A child that leads a process group. Dropping it kills what it covers, unless it has finished.
+#[derive(Debug)]
+pub(crate) struct Group {
+    pub child: Child,
+    leader: Option<Pid>,
+    kills: Kills,
+    strays: Vec<Pid>,
+}
+
+impl Group {
+    /// Starts a command from [`super::command`], with all three streams piped.
+    pub fn spawn(command: &mut Command, kills: Kills) -> io::Result<Self> {
+        let child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let leader = child.id().map(|id| Pid::from_raw(id.cast_signed()));
+        Ok(Self { child, leader, kills, strays: Vec::new() })
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        let Some(leader) = self.leader else { return };
+        let running = self.child.id().is_some();
+        if self.kills == Kills::Tree && running {
+            self.strays.extend(os::descendants(leader));
+        }
+        // Any of them may have exited already.
+        let _ = match self.kills {
+            Kills::Leader if running => kill(leader, signal),
+            Kills::Leader => Ok(()),
+            Kills::Group | Kills::Tree => killpg(leader, signal),
+        };
+        for stray in &self.strays {
+            let _ = kill(*stray, signal);
+        }
+    }
+
+    /// Leaves whatever still runs to the sandbox's teardown.
+    pub fn release(&mut self) {
+        self.leader = None;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::SIGKILL);
+    }
+}
+
+/// Runs a command from [`super::command`]. Dropping the future kills the process.
+pub(crate) async fn run(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Output> {
+    let mut group = Group::spawn(command, limits.kills)?;
+    let child = &mut group.child;
+    let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(io::Error::other("the process has no pipes"));
+    };
+    let mut output = Output::default();
+    let feed = async move {
+        // A process need not read its input.
+        let _ = stdin.write_all(input).await;
+        drop(stdin);
+        std::future::pending().await
+    };
+    let finish = async {
+        let drain = async {
+            tokio::join!(
+                drain(&mut stdout, &mut output.stdout),
+                drain(&mut stderr, &mut output.stderr)
+            )
+        };
+        tokio::select! {
+            _ = drain => group.child.wait().await,
+            status = group.child.wait(), if !limits.waits_for_pipes => status,
+            never = feed => never,
+        }
+    };
+    match tokio::time::timeout(limits.timeout, finish).await {
+        Ok(status) => output.status = Some(status?),
+        Err(_) => {
+            group.signal(Signal::SIGTERM);
+            let closed = async {
+                let _ = tokio::join!(
+                    drain(&mut stdout, &mut output.stdout),
+                    drain(&mut stderr, &mut output.stderr),
+                    group.child.wait()
+                );
+            };
+            let _ = tokio::time::timeout(GRACE, closed).await;
+            if limits.escalates {
+                group.signal(Signal::SIGKILL);
+            }
+        }
+    }
+    group.release();
+    take_buffered(&stdout, &mut output.stdout);
+    take_buffered(&stderr, &mut output.stderr);
+    Ok(output)
+}
+
+async fn drain(pipe: &mut (impl AsyncRead + Unpin), kept: &mut Vec<u8>) {
+    let mut chunk = Vec::with_capacity(16 << 10);
+    while let Ok(1..) = pipe.read_buf(&mut chunk).await {
+        keep(kept, &chunk);
+        chunk.clear();
+    }
+}
+
+/// Takes what the pipe holds now, without waiting for a child that may still write to it.
+fn take_buffered(pipe: &impl AsFd, kept: &mut Vec<u8>) {
+    // No pipe holds more than a megabyte, so any more comes from such a child.
+    let mut chunk = [0; 8 << 10];
+    for _ in 0..128 {
+        match nix::unistd::read(pipe, &mut chunk) {
+            Ok(size @ 1..) => keep(kept, &chunk[..size]),
+            _ => return,
+        }
+    }
+}
+
+fn keep(kept: &mut Vec<u8>, chunk: &[u8]) {
+    kept.extend_from_slice(&chunk[..chunk.len().min(OUTPUT_LIMIT - kept.len())]);
+}
