@@ -6,6 +6,7 @@ mod contract;
 mod dialect;
 mod engine;
 mod model;
+mod report;
 mod sandbox;
 
 pub use async_trait::async_trait;

@@ -1,9 +1,105 @@
 //! The command line: one file per subcommand, and the only code that prints or exits.
 
+mod list;
+mod output;
+mod progress;
+
+use std::io::Write;
 use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::report::style::{BAD, NOTICE, paint};
+use crate::report::text;
+
+const EXAMPLES: &str = "\
+Examples:
+  hookproof run                                 Check the reference engine
+  hookproof engines install codex               Install an agent from its public package
+  hookproof run core --engine codex             Check the real agent, with no key or network
+  hookproof run --engine codex --baseline codex.toml --bless
+                                                Record what it does today
+  hookproof explain deny.blocks-shell           Read one clause and its cases
+  hookproof test                                Test your own project's hooks
+
+Exit codes:
+  0  all as expected
+  1  a failure, or a difference from the baseline
+  2  bad usage or input
+  3  no failure, but something could not be judged";
+
+/// The conformance suite for coding agents' hooks
+#[derive(Parser)]
+#[command(name = "hookproof", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the clauses of the contract
+    List(list::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  hookproof completions zsh > ~/.zfunc/_hookproof")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The exit codes that scripts rely on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// All as expected.
+    Success = 0,
+    /// A failure, or a difference from the baseline.
+    Failure = 1,
+    /// Bad usage or input.
+    Usage = 2,
+    /// No failure, but something could not be judged.
+    Unjudged = 3,
+}
 
 /// The binary's entry point. It is no part of the library's API.
 #[doc(hidden)]
 pub fn cli_main() -> ExitCode {
-    ExitCode::from(2)
+    let outcome = match Cli::parse().command {
+        Command::List(args) => list::main(args),
+        Command::Completions { shell } => completions(shell),
+    };
+    let exit = outcome.unwrap_or_else(|cause| {
+        error(&format!("{cause:#}"));
+        Exit::Usage
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    // The generator panics if a write fails, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hookproof", &mut script);
+    print(&String::from_utf8_lossy(&script))?;
+    Ok(Exit::Success)
+}
+
+/// Writes to stdout, dropping colour where it is unwanted. Unlike `print!` it never panics.
+pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    written.context("cannot write to standard output")
+}
+
+/// Writes to stderr, dropping colour where it is unwanted.
+pub(crate) fn eprint(text: &str) {
+    // With stderr closed there is nowhere left to complain.
+    let _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+/// Prints `error: MESSAGE` on stderr.
+pub(crate) fn error(message: &str) {
+    eprint(&format!("{}: {}\n", paint(BAD, "error"), text::for_log(message)));
+}
+
+/// Prints `warning: MESSAGE` on stderr.
+pub(crate) fn warn(message: &str) {
+    eprint(&format!("{}: {}\n", paint(NOTICE, "warning"), text::for_log(message)));
 }

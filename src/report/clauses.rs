@@ -1,0 +1,80 @@
+//! The contract itself, as `hookproof list` writes it.
+
+use serde_json::json;
+
+use super::style::{FAINT, STRONG, paint};
+use super::text;
+use crate::contract::Clause;
+use crate::contract::source::FORMAT;
+
+const INTRODUCTION: &str = "\
+# The contract
+
+<!-- Written by `hookproof list --format markdown`. Edit the files under suites/ instead. -->
+
+Each clause is one rule for an engine that runs hooks. `hookproof explain CLAUSE` shows its cases, \
+and `hookproof run CLAUSE --engine NAME` checks it.
+
+| Level | Meaning |
+|---|---|
+| must | If it breaks, a user loses a protection or a record. |
+| should | A careful engine does this. |
+| varies | Engines differ for fair reasons, so the result is a value, not a pass or a fail. |
+
+★ marks the clauses that `hookproof run core` selects.
+";
+
+fn size(clauses: &[Clause]) -> String {
+    let cases = clauses.iter().map(|clause| clause.cases.len()).sum();
+    format!("{}, {}", text::count(clauses.len(), "clause"), text::count(cases, "case"))
+}
+
+pub(crate) fn human(clauses: &[Clause]) -> String {
+    let width = clauses.iter().map(|clause| clause.id.chars().count()).max().unwrap_or_default();
+    let mut out = String::new();
+    for area in clauses.chunk_by(|a, b| a.area() == b.area()) {
+        for clause in area {
+            let id = paint(STRONG, format!("{:width$}", text::line(&clause.id)));
+            let level = paint(FAINT, format!("{:6}", clause.level));
+            out += &format!("{id}  {level}  {}\n", text::line(&clause.statement));
+        }
+        out.push('\n');
+    }
+    text::defuse(&format!("{out}{}\n", size(clauses)))
+}
+
+pub(crate) fn json(clauses: &[Clause]) -> String {
+    let entry = |clause: &Clause| {
+        let cases: Vec<&str> = clause.cases.iter().map(|case| case.name.as_str()).collect();
+        json!({
+            "id": clause.id,
+            "level": clause.level,
+            "core": clause.core,
+            "statement": clause.statement,
+            "why": clause.why,
+            "cases": cases,
+        })
+    };
+    let clauses: Vec<_> = clauses.iter().map(entry).collect();
+    format!("{:#}\n", json!({ "format": FORMAT, "clauses": clauses }))
+}
+
+pub(crate) fn markdown(clauses: &[Clause]) -> String {
+    let mut out = format!("{INTRODUCTION}\n{}.\n", size(clauses));
+    for area in clauses.chunk_by(|a, b| a.area() == b.area()) {
+        out += &format!("\n## {}\n\n", text::markdown(area[0].area()));
+        out += "| Clause | Level | Rule | Why it matters | Cases |\n|---|---|---|---|--:|\n";
+        for clause in area {
+            out += &format!(
+                "| {}{} | {} | {} | {} | {} |\n",
+                text::markdown_code(&clause.id),
+                if clause.core { " ★" } else { "" },
+                clause.level,
+                text::markdown_prose(&clause.statement),
+                text::markdown_prose(&clause.why),
+                clause.cases.len(),
+            );
+        }
+    }
+    out
+}
