@@ -8,6 +8,10 @@ use crate::contract::template::{self, Values};
 /// Where a plugin's text takes its list of `{event, matcher, command}`.
 const PLUGIN_SLOT: &str = "/* hooks */ []";
 
+/// A plugin's line with this name in it is repeated for each hook, numbered in order. It is for
+/// engines that want one export per plugin.
+const PLUGIN_EXPORT: &str = "hookNNN";
+
 /// One hook to write into a config file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,7 +48,7 @@ impl Dialect {
                 let list = hooks.iter().map(|hook| {
                     json!({"event": hook.event, "matcher": hook.matcher, "command": hook.command})
                 });
-                let text = builtin_text(plugin).unwrap_or(plugin);
+                let text = repeat_exports(builtin_text(plugin).unwrap_or(plugin), hooks.len());
                 text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
             }
             (None, None) => format!("{:#}\n", self.render_json(hooks)),
@@ -90,5 +94,33 @@ impl Dialect {
             Layout::Flat | Layout::Plugin => template::merge(&mut listed, entry),
         }
         listed
+    }
+}
+
+fn repeat_exports(plugin: &str, count: usize) -> String {
+    let repeat = |line: &str| -> String {
+        if !line.contains(PLUGIN_EXPORT) {
+            return line.to_owned();
+        }
+        (0..count).map(|n| line.replace(PLUGIN_EXPORT, &format!("hook{n:03}"))).collect()
+    };
+    plugin.split_inclusive('\n').map(repeat).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plugin_gets_one_export_per_hook_and_its_commands_stay_text() {
+        let hook = |command: &str| HookEntry { command: command.into(), ..HookEntry::default() };
+        let hooks = [hook("echo \"hookNNN\" `x`"), hook("true")];
+        let text = Dialect::builtin("opencode").unwrap().render(&hooks);
+        let exports: Vec<_> = text.lines().filter(|line| line.starts_with("export")).collect();
+        assert_eq!(
+            exports,
+            [0, 1].map(|n| format!("export const hook00{n} = plugin(hooks.shift());"))
+        );
+        assert!(text.contains(r#""command":"echo \"hookNNN\" `x`""#), "{text}");
     }
 }
