@@ -1,6 +1,8 @@
 //! The conformance suite for coding agents' hooks.
 
 #[cfg(feature = "cli")]
+mod agent;
+#[cfg(feature = "cli")]
 mod cli;
 mod contract;
 mod dialect;

@@ -1,5 +1,10 @@
 //! The scripted model, as an engine sees it.
 
+#[cfg(feature = "cli")]
+pub(crate) mod server;
+#[cfg(feature = "cli")]
+pub(crate) mod wire;
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,0 +1,60 @@
+//! hookproof's own folder of installed agents, and of what they unpack on a first start.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::Manifest;
+use super::manifest::Npm;
+
+/// Links to the version of an agent that was installed last.
+pub(super) const CURRENT: &str = "current";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Cache(PathBuf);
+
+impl Cache {
+    /// `$HOOKPROOF_CACHE`, else `hookproof` in the user's cache folder.
+    pub fn from_env() -> Option<Self> {
+        let variable = |name| std::path::absolute(std::env::var_os(name)?).ok();
+        variable("HOOKPROOF_CACHE")
+            .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("hookproof")))
+            .or_else(|| Some(variable("HOME")?.join(".cache/hookproof")))
+            .map(Self)
+    }
+
+    /// Holds one folder per installed version.
+    pub(super) fn installs(&self, engine: &str) -> PathBuf {
+        self.0.join("engines").join(engine)
+    }
+
+    /// The installed program, in the version asked for or else the one installed last.
+    pub(super) fn program(&self, manifest: &Manifest) -> Option<PathBuf> {
+        let version = manifest.asked_version().unwrap_or(CURRENT);
+        program_in(&self.installs(manifest.name()).join(version), manifest)
+    }
+
+    /// The folder behind `{cache}`, which differs for each build of the program.
+    pub(super) fn warm(&self, engine: &str, program: &Path) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        (program, program.metadata().ok().map(|file| (file.len(), file.mtime()))).hash(&mut hasher);
+        self.0.join("warm").join(format!("{engine}-{:016x}", hasher.finish()))
+    }
+}
+
+/// The program below a folder in which npm has installed the manifest's package.
+pub(super) fn program_in(prefix: &Path, manifest: &Manifest) -> Option<PathBuf> {
+    let program = &manifest.spec.program;
+    let Npm { package, file, .. } = program.npm.as_ref()?;
+    let modules = prefix.join("node_modules");
+    let named = file.iter().map(|file| modules.join(for_this_platform(package)).join(file));
+    let linked = program.names.iter().map(|name| modules.join(".bin").join(name));
+    named.chain(linked).find(|path| path.is_file())
+}
+
+/// Fills `{os}` and `{arch}` as npm spells them.
+pub(super) fn for_this_platform(text: &str) -> String {
+    let os = std::env::consts::OS.replace("macos", "darwin");
+    let arch = std::env::consts::ARCH.replace("x86_64", "x64").replace("aarch64", "arm64");
+    text.replace("{os}", &os).replace("{arch}", &arch)
+}

@@ -1,0 +1,103 @@
+//! Claude Code's `stream-json`: one process, with prompts, approvals and interrupts as JSON lines.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use crate::agent::plan::Start;
+use crate::agent::process::Process;
+use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session, User};
+
+pub(super) struct StreamJson {
+    start: Start,
+    process: Process,
+}
+
+impl StreamJson {
+    pub async fn start(start: Start) -> Result<Self, EngineError> {
+        let mut session = Self { process: start.spawn()?, start };
+        // The handshake tells the agent that a host will answer its questions.
+        if session.start.launch.user.is_present() {
+            session.request("initialize");
+            while session.process.next().await?["type"] != "control_response" {}
+        }
+        Ok(session)
+    }
+
+    fn request(&self, subtype: &str) {
+        let request = json!({"subtype": subtype});
+        self.process
+            .send(&json!({"type": "control_request", "request_id": subtype, "request": request}));
+    }
+
+    fn answer(&mut self, message: Value) {
+        let user = self.start.launch.user.clone();
+        self.process.send_later(async move {
+            let (id, request) = (&message["request_id"], &message["request"]);
+            let response = if request["subtype"] == "can_use_tool" {
+                let answer = ask(&user, request).await;
+                json!({"subtype": "success", "request_id": id, "response": answer})
+            } else {
+                json!({"subtype": "error", "request_id": id, "error": "not supported"})
+            };
+            json!({"type": "control_response", "response": response})
+        });
+    }
+
+    fn finish(&self, result: &Value) -> Result<(), EngineError> {
+        if result["is_error"] == true {
+            let cause = result["result"].as_str().or(result["error"]["message"].as_str());
+            let line = format!("the turn failed: {}\n", cause.unwrap_or("no cause given"));
+            self.start.launch.stderr.push(line.as_bytes());
+        }
+        result["session_id"].as_str().map_or(Ok(()), |id| self.start.remember(id))
+    }
+}
+
+async fn ask(user: &User, request: &Value) -> Value {
+    let mut input = request["input"].clone();
+    let subject = ["command", "file_path"].iter().find_map(|key| input[key].as_str());
+    let subject = subject.map_or_else(|| input.to_string(), str::to_owned);
+    let tool = request["tool_name"].as_str().unwrap_or_default();
+    let reason = request["decision_reason"].as_str().unwrap_or_default();
+    match user.confirm(format!("{tool}: {subject}\n{reason}").trim_end()).await {
+        Confirmation::Approved => json!({"behavior": "allow"}),
+        Confirmation::Refused => json!({"behavior": "deny", "message": "The user said no."}),
+        Confirmation::Edited(command) => {
+            if let Some(input) = input.as_object_mut() {
+                input.insert("command".into(), command.into());
+            }
+            json!({"behavior": "allow", "updatedInput": input})
+        }
+    }
+}
+
+#[async_trait]
+impl Session for StreamJson {
+    async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
+        let message = json!({"role": "user", "content": prompt.text()});
+        self.process.send(&json!({"type": "user", "message": message, "parent_tool_use_id": null}));
+        let mut cancelled = false;
+        loop {
+            let message = tokio::select! {
+                message = self.process.next() => message?,
+                interrupt = prompt.interrupted(), if !cancelled => {
+                    if interrupt == Interrupt::Terminate {
+                        return self.process.terminate().await;
+                    }
+                    self.request("interrupt");
+                    cancelled = true;
+                    continue;
+                }
+            };
+            match message["type"].as_str() {
+                Some("control_request") => self.answer(message),
+                Some("result") => return self.finish(&message),
+                _ => {}
+            }
+        }
+    }
+
+    async fn stop(mut self: Box<Self>) -> Result<(), EngineError> {
+        self.process.quit().await
+    }
+}

@@ -1,0 +1,199 @@
+//! Loads manifests, and says what an agent offers without needing its program.
+
+mod spec;
+mod validate;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use include_dir::{Dir, include_dir};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::contract::source::{Source, SourceError};
+use crate::contract::{Surface, Tool, suggestion};
+use crate::dialect::Dialect;
+use crate::engine::Description;
+use crate::model::wire::ModelTool;
+
+pub(crate) use spec::{Condition, Each, Layer, Npm, Spec, SurfaceSpec};
+
+static ENGINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/engines");
+
+/// A manifest that does not exist or cannot be used as asked.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ManifestError {
+    #[error("unknown engine `{name}`{hint}")]
+    Unknown { name: String, hint: String },
+    #[error(transparent)]
+    Invalid(#[from] SourceError),
+    #[error("`{0}` is not a version such as 1.2.3 or a tag such as `latest`")]
+    Version(String),
+    #[error("{engine} has no {kind} `{asked}`; it has {offered}")]
+    Lacks { engine: String, kind: &'static str, asked: String, offered: String },
+}
+
+/// A checked manifest.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "Text", try_from = "Text")]
+pub(crate) struct Manifest {
+    pub(super) spec: Arc<Spec>,
+    dialect: Dialect,
+    text: Text,
+}
+
+/// All that it takes to load a manifest again in another process.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Text {
+    file: String,
+    text: String,
+    folder: Option<PathBuf>,
+    version: Option<String>,
+}
+
+impl Manifest {
+    /// The built-in agents.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        ENGINES.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+    }
+
+    /// Loads `NAME`, `NAME@VERSION`, or a file whose path has a `/` or ends in `.toml`.
+    pub fn load(name_or_path: &str) -> Result<Self, ManifestError> {
+        if name_or_path.contains('/') || name_or_path.ends_with(".toml") {
+            let path = Path::new(name_or_path);
+            let Source { name: file, text } = Source::read(path)?;
+            let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
+            return Ok(Text { file, text, folder, version: None }.try_into()?);
+        }
+        let (name, version) = match name_or_path.split_once('@') {
+            Some((name, version)) if validate::is_word(version) => (name, Some(version.to_owned())),
+            Some((_, version)) => return Err(ManifestError::Version(version.to_owned())),
+            None => (name_or_path, None),
+        };
+        let file = format!("{name}.toml");
+        let Some(text) = ENGINES.get_file(&file).and_then(|file| file.contents_utf8()) else {
+            let mut hint = suggestion(name, Self::names().chain(["reference"]));
+            if hint.is_empty() {
+                hint = "; `hookproof engines` lists them".into();
+            }
+            return Err(ManifestError::Unknown { name: name.to_owned(), hint });
+        };
+        let (file, text) = (format!("engines/{file}"), text.to_owned());
+        Ok(Text { file, text, folder: None, version }.try_into()?)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    /// The folder of a user's own manifest.
+    pub(super) fn folder(&self) -> Option<&Path> {
+        self.text.folder.as_deref()
+    }
+
+    /// The version in `NAME@VERSION`.
+    pub(super) fn asked_version(&self) -> Option<&str> {
+        self.text.version.as_deref()
+    }
+
+    /// The version that `engines install` fetches, if the agent is on npm.
+    pub fn wanted_version(&self) -> Option<&str> {
+        let npm = self.spec.program.npm.as_ref()?;
+        Some(self.asked_version().unwrap_or(&npm.version))
+    }
+
+    /// What keeps the agent from running offline on any surface.
+    pub fn sign_in(&self) -> Option<&str> {
+        self.spec.sign_in.as_deref()
+    }
+
+    /// The surfaces that hookproof can drive.
+    pub fn surfaces(&self) -> impl Iterator<Item = Surface> {
+        let driven = self.spec.surfaces.iter().filter(|(_, surface)| surface.driver.is_some());
+        driven.map(|(name, _)| *name)
+    }
+
+    pub(super) fn surface(
+        &self,
+        surface: Option<Surface>,
+    ) -> Result<(Surface, &SurfaceSpec), ManifestError> {
+        let surface = surface.unwrap_or(self.spec.default_surface);
+        match self.spec.surfaces.get(&surface) {
+            Some(spec) => Ok((surface, spec)),
+            None => Err(self.lacks("surface", surface, self.spec.surfaces.keys())),
+        }
+    }
+
+    /// What the agent offers on a surface and in a dialect, by default its own first choices.
+    pub fn describe(
+        &self,
+        surface: Option<Surface>,
+        dialect: Option<&str>,
+    ) -> Result<Description, ManifestError> {
+        let (_, surface) = self.surface(surface)?;
+        let version = self.wanted_version().unwrap_or_default();
+        let mut description = Description::new(self.name(), version, self.dialect(dialect)?);
+        let mut undriven = self.spec.undriven.clone();
+        undriven.retain(|feature, _| !surface.features.contains(feature));
+        undriven.extend(surface.undriven.clone());
+        description.features = &self.spec.features | &surface.features;
+        description.features.retain(|feature| !undriven.contains_key(feature));
+        description.undriven = undriven;
+        Ok(description)
+    }
+
+    fn dialect(&self, name: Option<&str>) -> Result<Dialect, ManifestError> {
+        let Some(name) = name.filter(|name| *name != self.dialect.name()) else {
+            return Ok(self.dialect.clone());
+        };
+        let others = || self.spec.other_dialects.iter().map(String::as_str);
+        let other = others().find(|other| *other == name);
+        other.and_then(|other| Dialect::builtin(other).ok()).ok_or_else(|| {
+            self.lacks("dialect", name, [self.dialect.name()].into_iter().chain(others()))
+        })
+    }
+
+    /// Each tool as the model calls it. That does not depend on the dialect in use.
+    pub(super) fn tools(&self) -> BTreeMap<Tool, ModelTool> {
+        let as_hooks_see_them = self.dialect.spec.tools.iter();
+        as_hooks_see_them
+            .map(|(tool, spec)| (*tool, ModelTool::new(&spec.name, spec.input.clone())))
+            .chain(self.spec.tools.clone())
+            .collect()
+    }
+
+    fn lacks(
+        &self,
+        kind: &'static str,
+        asked: impl ToString,
+        offered: impl Iterator<Item = impl std::fmt::Display>,
+    ) -> ManifestError {
+        let offered = offered.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+        ManifestError::Lacks { engine: self.name().into(), kind, asked: asked.to_string(), offered }
+    }
+}
+
+impl TryFrom<Text> for Manifest {
+    type Error = SourceError;
+
+    fn try_from(text: Text) -> Result<Self, SourceError> {
+        let source = Source::new(&text.file, &text.text);
+        let spec: Spec = source.parse()?;
+        let dialect = match &spec.dialect {
+            Value::String(name) => Dialect::builtin(name).map_err(|error| error.to_string()),
+            Value::Object(_) => Dialect::from_table(spec.dialect.clone()),
+            _ => Err("`dialect` must be a name or a table".to_owned()),
+        };
+        let dialect = dialect.map_err(|cause| validate::error(&source, "dialect", cause))?;
+        let manifest = Self { spec: Arc::new(spec), dialect, text };
+        validate::check(&manifest, &source)?;
+        Ok(manifest)
+    }
+}
+
+impl From<Manifest> for Text {
+    fn from(manifest: Manifest) -> Self {
+        manifest.text
+    }
+}

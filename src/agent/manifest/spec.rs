@@ -1,0 +1,198 @@
+//! The format of a manifest. The doc comments become the descriptions in its JSON Schema.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::agent::driver::Driver;
+use crate::agent::notices::Notices;
+use crate::contract::{Feature, Surface, Tool};
+use crate::model::wire::{ModelTool, WireName};
+
+/// How hookproof finds, starts and talks to one agent.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "hookproof manifest")]
+pub(crate) struct Spec {
+    /// The version of this format.
+    #[serde(rename = "format")]
+    #[schemars(range(min = 1, max = 1))]
+    _format: u32,
+    /// The engine's name in results and baselines.
+    pub name: String,
+    /// The name of a built-in dialect, or a dialect as a table.
+    #[schemars(extend("type" = ["string", "object"]))]
+    pub dialect: Value,
+    /// Further built-in dialects that the agent reads, for `--dialect`.
+    #[serde(default)]
+    pub other_dialects: Vec<String>,
+    /// The API in which the agent talks to the scripted model.
+    pub wire: Option<WireName>,
+    /// What keeps the agent from running offline. hookproof then never starts it.
+    pub sign_in: Option<String>,
+    /// The agent cannot be told to stay off the network, so it runs only confined.
+    #[serde(default)]
+    pub confined_only: bool,
+    /// Seconds that one start or turn may take on a loaded machine.
+    #[serde(default = "default_allowance")]
+    pub allowance: u16,
+    /// The surface used without `--surface`.
+    #[serde(default)]
+    pub default_surface: Surface,
+    /// What the agent offers on every surface.
+    #[serde(default)]
+    pub features: BTreeSet<Feature>,
+    /// What the agent offers but hookproof cannot drive, with the reason.
+    #[serde(default)]
+    pub undriven: BTreeMap<Feature, String>,
+    pub program: Program,
+    /// Tools as the model calls them, where that differs from how the dialect's hooks see them.
+    #[serde(default)]
+    pub tools: BTreeMap<Tool, ModelTool>,
+    /// The ways to run the agent.
+    pub surfaces: BTreeMap<Surface, SurfaceSpec>,
+    /// Layers of arguments, environment and files. Those whose conditions hold apply in order.
+    #[serde(default)]
+    pub launch: Vec<Layer>,
+}
+
+fn default_allowance() -> u16 {
+    30
+}
+
+/// Where the agent's program is.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Program {
+    /// Names to look for on PATH. One with a `/` is a path from the manifest's folder.
+    pub names: Vec<String>,
+    pub npm: Option<Npm>,
+    /// The file that the program merely launches, from the program's real folder. Where it exists
+    /// it is started instead, so that signals reach the agent. May use `{os}` and `{arch}`.
+    pub entry: Option<String>,
+    /// The oldest major version of Node that runs the program, where that is a script.
+    pub node: Option<u32>,
+    /// Arguments for Node itself.
+    #[serde(default)]
+    pub node_args: Vec<String>,
+    /// Further programs to take from the user's PATH into the sandbox's, such as an interpreter.
+    #[serde(default)]
+    pub needs: Vec<String>,
+    /// The arguments that print the version. The default is `--version`.
+    pub version_args: Option<Vec<String>>,
+}
+
+/// The vendor's npm package, for `hookproof engines install`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Npm {
+    /// May use `{os}` and `{arch}`, in npm's spelling.
+    pub package: String,
+    /// The pinned version.
+    pub version: String,
+    /// The program's path inside the package, where the package links none.
+    pub file: Option<String>,
+}
+
+/// One way to run the agent.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct SurfaceSpec {
+    pub driver: Option<Driver>,
+    /// What keeps this surface from running offline.
+    pub sign_in: Option<String>,
+    /// What the agent offers here, beside its common features.
+    #[serde(default)]
+    pub features: BTreeSet<Feature>,
+    /// What hookproof cannot drive here, with the reason. It overrides the common features.
+    #[serde(default)]
+    pub undriven: BTreeMap<Feature, String>,
+    #[serde(default)]
+    pub notices: Notices,
+}
+
+/// Part of a launch.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Layer {
+    /// All of these must hold.
+    #[serde(default)]
+    pub when: Vec<Condition>,
+    /// None of these may hold.
+    #[serde(default)]
+    pub unless: Vec<Condition>,
+    pub for_each: Option<Each>,
+    /// Arguments to append.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Variables to set.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Files by their path from HOME. A table is merged into a JSON or TOML file, and strings are
+    /// joined into a text file.
+    #[serde(default)]
+    pub files: Map<String, Value>,
+    /// Settings for the driver.
+    #[serde(default)]
+    pub options: Map<String, Value>,
+}
+
+/// A fact about a launch: its surface, its permission mode, or one of the rest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Condition {
+    Headless,
+    Acp,
+    Terminal,
+    Ask,
+    AcceptEdits,
+    ApproveAll,
+    /// Nobody is there to ask.
+    Unattended,
+    /// The user trusts the project's hooks as they are now.
+    Trusted,
+    /// The case demands `{session}` as the id of a new session.
+    AssignedSession,
+    /// The launch continues the session `{session}`.
+    Resume,
+    /// The agent runs as root, which it never does when confined.
+    Root,
+}
+
+/// A list of the launch. The layer applies once for each item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Each {
+    /// Sets `{rule}` to a program that no shell call may run.
+    DenyRule,
+    /// Sets `{server}` and `{server-command}`.
+    McpServer,
+    /// Sets `{dir}`.
+    HookDir,
+}
+
+impl Each {
+    pub fn placeholders(self) -> &'static [&'static str] {
+        match self {
+            Self::DenyRule => &["rule"],
+            Self::McpServer => &["server", "server-command"],
+            Self::HookDir => &["dir"],
+        }
+    }
+}
+
+impl Layer {
+    /// Every key and string that may hold a placeholder.
+    pub fn texts(&self) -> Vec<String> {
+        let mut texts: Vec<String> = self.args.iter().chain(self.env.values()).cloned().collect();
+        for table in [&self.files, &self.options] {
+            crate::contract::template::map_strings(table.clone().into(), &mut |text| {
+                texts.push(text.to_owned());
+                String::new()
+            });
+        }
+        texts
+    }
+}

@@ -1,0 +1,79 @@
+//! OpenAI Chat Completions.
+
+use serde_json::{Value, json};
+
+use super::{Body, Heard, Piece, Request, Wire, events, items, reply_id, text};
+use crate::model::Message;
+
+pub(super) struct Chat;
+
+impl Wire for Chat {
+    fn read(&self, request: &Request) -> Option<Heard> {
+        if !request.path.ends_with("/chat/completions") {
+            return None;
+        }
+        let messages = items(&request.body["messages"]).filter_map(|message| {
+            let content = text(&message["content"]);
+            Some(match message["role"].as_str() {
+                Some("assistant") => return None,
+                Some("user") => Message::User(content),
+                Some("tool") => {
+                    Message::Result { id: text(&message["tool_call_id"]), text: content }
+                }
+                _ => Message::System(content),
+            })
+        });
+        let tools = items(&request.body["tools"]).map(|tool| text(&tool["function"]["name"]));
+        Some(Heard { messages: messages.collect(), tools: tools.collect() })
+    }
+
+    fn write(&self, request: &Request, reply: &[Piece]) -> Body {
+        let (mut thought, mut content, mut calls) = (String::new(), String::new(), Vec::new());
+        let mut deltas = vec![json!({"role": "assistant"})];
+        for piece in reply {
+            deltas.push(match piece {
+                Piece::Thought(chunk) => {
+                    thought.push_str(chunk);
+                    json!({"reasoning_content": chunk})
+                }
+                Piece::Text(chunk) => {
+                    content.push_str(chunk);
+                    json!({"content": chunk})
+                }
+                Piece::Call { id, tool, input } => {
+                    let function = json!({"name": tool.name, "arguments": input.to_string()});
+                    let index = calls.len();
+                    calls.push(
+                        json!({"index": index, "id": id, "type": "function", "function": function}),
+                    );
+                    json!({"tool_calls": [calls[index]]})
+                }
+            });
+        }
+        let finish = if calls.is_empty() { "stop" } else { "tool_calls" };
+        let usage = json!({"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11});
+        let id = reply_id("chatcmpl-");
+        let envelope = |object: &str, choice: Value, usage: &Value| {
+            let model = &request.body["model"];
+            json!({"id": id, "object": object, "created": 0, "model": model, "choices": [choice], "usage": usage})
+        };
+        if request.body["stream"] != true {
+            let mut message = json!({"role": "assistant", "content": content});
+            if !thought.is_empty() {
+                message["reasoning_content"] = thought.into();
+            }
+            if !calls.is_empty() {
+                message["tool_calls"] = calls.into();
+            }
+            let choice = json!({"index": 0, "message": message, "finish_reason": finish});
+            return Body::Json(envelope("chat.completion", choice, &usage));
+        }
+        let chunk = |delta: Value, finish: Option<&str>, usage: &Value| {
+            let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
+            envelope("chat.completion.chunk", choice, usage)
+        };
+        let chunks = deltas.into_iter().map(|delta| chunk(delta, None, &Value::Null));
+        let last = chunk(json!({}), Some(finish), &usage);
+        Body::Events(events(chunks.chain([last])) + "data: [DONE]\n\n")
+    }
+}

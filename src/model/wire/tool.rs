@@ -1,0 +1,56 @@
+//! Spells our calls as one agent's tools.
+
+use std::collections::BTreeMap;
+
+use regex_lite::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::contract::{Call, template};
+use crate::model::Message;
+
+/// A tool as the model calls it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct ModelTool {
+    pub name: String,
+    /// The arguments, with the call's placeholders. A string makes a free-form call.
+    pub input: Value,
+    /// Further placeholders. Each is the first group of its regular expression, in the latest
+    /// result that matches.
+    #[serde(default)]
+    capture: BTreeMap<String, Pattern>,
+}
+
+impl ModelTool {
+    pub fn new(name: &str, input: Value) -> Self {
+        Self { name: name.to_owned(), input, capture: BTreeMap::new() }
+    }
+
+    pub fn input_for(&self, call: &Call, conversation: &[Message]) -> Value {
+        let mut values = call.values();
+        for (name, Pattern(pattern)) in &self.capture {
+            let found = conversation.iter().rev().find_map(|message| match message {
+                Message::Result { text, .. } => Some(pattern.captures(text)?.get(1)?.as_str()),
+                _ => None,
+            });
+            let typed = |text: &str| text.parse::<u64>().map_or_else(|_| text.into(), Value::from);
+            values.extend(found.map(|text| (name.clone(), typed(text))));
+        }
+        template::fill(&self.input, &values).unwrap_or_default()
+    }
+}
+
+/// A regular expression.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(crate) struct Pattern(#[schemars(with = "String")] pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex_lite::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Regex::new(&text).map(Self)
+    }
+}
