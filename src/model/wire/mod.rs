@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat;
+mod gemini;
 mod tool;
 
 use std::fmt::Write;
@@ -23,6 +24,8 @@ pub(crate) enum WireName {
     Anthropic,
     /// OpenAI Chat Completions.
     Chat,
+    /// Gemini's `generateContent`.
+    Gemini,
 }
 
 impl WireName {
@@ -30,6 +33,7 @@ impl WireName {
         match self {
             Self::Anthropic => &anthropic::Anthropic,
             Self::Chat => &chat::Chat,
+            Self::Gemini => &gemini::Gemini,
         }
     }
 }
