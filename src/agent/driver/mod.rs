@@ -1,6 +1,7 @@
 //! The protocols in which agents take prompts, one file each.
 
 mod per_prompt;
+mod pi_rpc;
 mod stream_json;
 
 use schemars::JsonSchema;
@@ -15,6 +16,8 @@ use crate::engine::{EngineError, Session};
 pub(crate) enum Driver {
     /// One process per prompt, which is `{prompt}` in the arguments or else all of stdin.
     PerPrompt,
+    /// pi's RPC mode.
+    PiRpc,
     /// Claude Code's JSON lines on stdin and stdout.
     StreamJson,
 }
@@ -23,6 +26,7 @@ impl Driver {
     pub(super) async fn start(self, start: Start) -> Result<Box<dyn Session>, EngineError> {
         Ok(match self {
             Self::PerPrompt => Box::new(per_prompt::PerPrompt(start)),
+            Self::PiRpc => Box::new(pi_rpc::PiRpc::start(start).await?),
             Self::StreamJson => Box::new(stream_json::StreamJson::start(start).await?),
         })
     }

@@ -1,0 +1,87 @@
+//! pi's RPC mode: one process, with commands and events as JSON lines.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use crate::agent::plan::Start;
+use crate::agent::process::Process;
+use crate::engine::{EngineError, Interrupt, Prompt, Session};
+
+pub(super) struct PiRpc(Process);
+
+impl PiRpc {
+    pub async fn start(start: Start) -> Result<Self, EngineError> {
+        let mut process = start.spawn()?;
+        // pi reads commands once its extensions have loaded, so any answer means that it is ready.
+        process.send(&json!({"type": "get_state"}));
+        while process.next().await?["type"] != "response" {}
+        Ok(Self(process))
+    }
+}
+
+/// Whether pi has nothing more to do for the prompt.
+fn ends_turn(message: &Value) -> Result<bool, EngineError> {
+    if message["type"] != "response" || message["command"] != "prompt" {
+        // `agent_end` comes earlier, and a continuation may follow it.
+        return Ok(message["type"] == "agent_settled");
+    }
+    if message["success"] != true {
+        return Err(format!("the agent refused the prompt: {}", message["error"]).into());
+    }
+    // A prompt that an extension took starts no run.
+    Ok(message["data"]["disposition"] == "handled")
+}
+
+#[async_trait]
+impl Session for PiRpc {
+    async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
+        let process = &mut self.0;
+        process.send(&json!({"type": "prompt", "message": prompt.text()}));
+        let mut cancelled = false;
+        loop {
+            tokio::select! {
+                message = process.next() => if ends_turn(&message?)? {
+                    return Ok(());
+                },
+                interrupt = prompt.interrupted(), if !cancelled => {
+                    if interrupt == Interrupt::Terminate {
+                        return process.terminate().await;
+                    }
+                    process.send(&json!({"type": "abort"}));
+                    cancelled = true;
+                }
+            }
+        }
+    }
+
+    async fn stop(mut self: Box<Self>) -> Result<(), EngineError> {
+        self.0.quit().await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_ends_when_pi_settles_or_an_extension_takes_the_prompt() {
+        let accepted = |disposition| {
+            let data = json!({"disposition": disposition});
+            json!({"type": "response", "command": "prompt", "success": true, "data": data})
+        };
+        let messages = [
+            accepted("started"),
+            json!({"type": "agent_end"}),
+            json!({"type": "agent_settled"}),
+            accepted("handled"),
+        ];
+        assert_eq!(messages.map(|m| ends_turn(&m).unwrap()), [false, false, true, true]);
+    }
+
+    #[test]
+    fn a_refused_prompt_is_an_error_with_its_cause() {
+        let refusal =
+            json!({"type": "response", "command": "prompt", "success": false, "error": "no model"});
+        assert!(ends_turn(&refusal).unwrap_err().to_string().contains("no model"));
+    }
+}
