@@ -1,8 +1,9 @@
 //! Real agents: programs that a manifest describes, run against the scripted model.
 
-pub(crate) mod cache;
+mod cache;
 mod driver;
 mod files;
+mod install;
 mod manifest;
 mod notices;
 mod plan;
@@ -19,8 +20,9 @@ use crate::contract::Surface;
 use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
 use crate::model::server::Server;
 
+pub(crate) use install::install;
 pub(crate) use manifest::{Manifest, ManifestError};
-pub(crate) use program::{Missing, Program, Search};
+pub(crate) use program::{Missing, Program, Search, package_version};
 
 /// Why an agent cannot be run.
 #[derive(Debug, thiserror::Error)]

@@ -186,9 +186,9 @@ fn is_wrapper(path: &Path) -> bool {
 }
 
 /// The version of the manifest's npm package, if the program is part of it.
-fn package_version(manifest: &Manifest, program: &Path) -> Option<String> {
+pub(crate) fn package_version(manifest: &Manifest, program: &Path) -> Option<String> {
     let name = for_this_platform(&manifest.spec.program.npm.as_ref()?.package);
-    program.ancestors().skip(1).find_map(|folder| {
+    program.canonicalize().ok()?.ancestors().skip(1).find_map(|folder| {
         let package = std::fs::read(folder.join("package.json")).ok()?;
         let package: Value = serde_json::from_slice(&package).ok()?;
         package["version"].as_str().filter(|_| package["name"] == name).map(str::to_owned)

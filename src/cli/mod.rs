@@ -1,5 +1,6 @@
 //! The command line: one file per subcommand, and the only code that prints or exits.
 
+mod engines;
 mod list;
 mod output;
 mod progress;
@@ -41,6 +42,8 @@ struct Cli {
 enum Command {
     /// List the clauses of the contract
     List(list::Args),
+    /// List the agents that can run here, or install them
+    Engines(engines::Args),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  hookproof completions zsh > ~/.zfunc/_hookproof")]
     Completions { shell: clap_complete::Shell },
@@ -64,6 +67,7 @@ pub(crate) enum Exit {
 pub fn cli_main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::List(args) => list::main(args),
+        Command::Engines(args) => engines::main(args),
         Command::Completions { shell } => completions(shell),
     };
     let exit = outcome.unwrap_or_else(|cause| {

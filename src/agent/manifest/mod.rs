@@ -18,6 +18,7 @@ use crate::engine::Description;
 use crate::model::wire::ModelTool;
 
 pub(crate) use spec::{Condition, Each, Layer, Npm, Spec, SurfaceSpec};
+pub(super) use validate::is_word;
 
 static ENGINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/engines");
 

@@ -46,7 +46,7 @@ pub(super) fn error(source: &Source, key: &str, cause: String) -> SourceError {
 }
 
 /// Whether text is safe as a folder's name and as a version for npm.
-pub(super) fn is_word(text: &str) -> bool {
+pub(crate) fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._+".contains(c))
 }
