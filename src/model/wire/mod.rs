@@ -3,6 +3,7 @@
 mod anthropic;
 mod chat;
 mod gemini;
+mod responses;
 mod tool;
 
 use std::fmt::Write;
@@ -26,6 +27,8 @@ pub(crate) enum WireName {
     Chat,
     /// Gemini's `generateContent`.
     Gemini,
+    /// OpenAI Responses. A tool named `a.b` is the tool `b` of the namespace `a`.
+    Responses,
 }
 
 impl WireName {
@@ -34,6 +37,7 @@ impl WireName {
             Self::Anthropic => &anthropic::Anthropic,
             Self::Chat => &chat::Chat,
             Self::Gemini => &gemini::Gemini,
+            Self::Responses => &responses::Responses,
         }
     }
 }
