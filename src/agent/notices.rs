@@ -29,12 +29,17 @@ struct Selector {
     with: Map<String, Value>,
     /// A JSON pointer, in which `*` stands for every item. Each string at or below it is a notice.
     text: String,
+    /// Leaves out the items under a `*` that have these fields.
+    except: Option<Map<String, Value>>,
 }
 
 impl Notices {
     pub fn in_message<'a>(&self, message: &'a Value) -> Vec<&'a str> {
         let selectors = self.messages.iter().filter(|selector| has(message, &selector.with));
-        selectors.flat_map(|one| select(message, &one.text)).flat_map(template::strings).collect()
+        selectors
+            .flat_map(|one| select(message, &one.text, one.except.as_ref()))
+            .flat_map(template::strings)
+            .collect()
     }
 
     pub fn ignores(&self, text: &str) -> bool {
@@ -49,12 +54,17 @@ fn has(value: &Value, fields: &Map<String, Value>) -> bool {
     })
 }
 
-fn select<'a>(value: &'a Value, pointer: &str) -> Vec<&'a Value> {
+fn select<'a>(
+    value: &'a Value,
+    pointer: &str,
+    except: Option<&Map<String, Value>>,
+) -> Vec<&'a Value> {
     let Some((list, rest)) = pointer.split_once("/*") else {
         return value.pointer(pointer).into_iter().collect();
     };
     let items = value.pointer(list).and_then(Value::as_array).into_iter().flatten();
-    items.flat_map(|item| select(item, rest)).collect()
+    let kept = items.filter(|item| !except.is_some_and(|fields| has(item, fields)));
+    kept.flat_map(|item| select(item, rest, except)).collect()
 }
 
 #[cfg(test)]
@@ -72,5 +82,13 @@ mod tests {
             |kind| json!({"a": {"kind": kind, "all": [{"say": "x", "id": "1"}, {"say": "y"}]}});
         assert_eq!(notices.in_message(&line("warn")), ["x", "y"]);
         assert!(notices.in_message(&line("echo")).is_empty());
+    }
+
+    #[test]
+    fn an_excepted_item_is_no_notice_and_its_siblings_are() {
+        let selector = "{ with = {}, text = '/all/*/say', except.kind = 'context' }";
+        let notices: Notices = toml::from_str(&format!("messages = [{selector}]")).unwrap();
+        let line = json!({"all": [{"kind": "context", "say": "x"}, {"kind": "error", "say": "y"}]});
+        assert_eq!(notices.in_message(&line), ["y"]);
     }
 }

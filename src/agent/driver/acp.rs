@@ -1,0 +1,119 @@
+//! The Agent Client Protocol, in which editors talk to agents. The option `mode` names the session
+//! mode to set.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::rpc::{Ending, Outgoing, Peer, Protocol, Question, items, lines};
+use crate::agent::plan::Start;
+use crate::contract::template;
+use crate::engine::{EngineError, McpServer, SessionId};
+
+#[derive(Default)]
+pub(super) struct Acp {
+    session: String,
+    /// The turn's calls by id. A question need only carry what changed since the last update.
+    calls: HashMap<String, Value>,
+}
+
+pub(super) async fn start(start: Start) -> Result<Peer<Acp>, EngineError> {
+    let mut peer = Peer::spawn(start, Acp::default())?;
+    // With no capabilities on our side, the agent runs its own file and shell tools.
+    let client = json!({"name": "hookproof", "version": env!("CARGO_PKG_VERSION")});
+    let hello = json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client});
+    peer.call("initialize", hello).await?;
+
+    let launch = &peer.start.launch;
+    let servers: Vec<Value> = launch.mcp_servers.iter().map(server).collect();
+    let mut params = json!({"cwd": launch.cwd, "mcpServers": servers});
+    peer.protocol.session = if launch.session == SessionId::Resume {
+        params["sessionId"] = peer.start.session.as_str().into();
+        peer.call("session/load", params).await?;
+        peer.start.session.clone()
+    } else {
+        let result = peer.call("session/new", params).await?;
+        peer.session_in(&result, "/sessionId")?
+    };
+    if let Some(mode) = peer.options().get("mode") {
+        let params = json!({"sessionId": peer.protocol.session, "modeId": mode});
+        peer.call("session/set_mode", params).await?;
+    }
+    Ok(peer)
+}
+
+fn server(server: &McpServer) -> Value {
+    json!({"name": server.name, "command": server.command, "args": [], "env": []})
+}
+
+impl Acp {
+    /// A call as earlier updates described it, with this one laid over them.
+    fn updated(&self, update: &Value) -> Value {
+        let known = update["toolCallId"].as_str().and_then(|id| self.calls.get(id));
+        let mut call = known.cloned().unwrap_or_default();
+        template::merge(&mut call, update.clone());
+        call
+    }
+}
+
+impl Protocol for Acp {
+    fn prompt(&mut self, text: &str) -> Outgoing {
+        self.calls.clear();
+        let prompt = json!([{"type": "text", "text": text}]);
+        Outgoing::Request("session/prompt", json!({"sessionId": self.session, "prompt": prompt}))
+    }
+
+    fn cancel(&self) -> Option<Outgoing> {
+        Some(Outgoing::Notification("session/cancel", json!({"sessionId": self.session})))
+    }
+
+    fn question(&self, method: &str, params: &Value) -> Option<Question> {
+        // An answer "always" would change what the agent asks later in the case.
+        let choose = |kind: &str| match items(&params["options"]).find(|one| one["kind"] == kind) {
+            Some(one) => json!({"outcome": {"outcome": "selected", "optionId": one["optionId"]}}),
+            None => json!({"outcome": {"outcome": "cancelled"}}),
+        };
+        (method == "session/request_permission").then(|| {
+            let call = self.updated(&params["toolCall"]);
+            Question {
+                text: lines(["title", "rawInput", "locations", "content"].map(|key| &call[key])),
+                approved: choose("allow_once"),
+                refused: choose("reject_once"),
+            }
+        })
+    }
+
+    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<Ending>, EngineError> {
+        Ok(Some(reply.map_or_else(Ending::Failed, |_| Ending::Idle)))
+    }
+
+    fn notified(&mut self, _method: &str, params: &Value) -> Option<Ending> {
+        let update = &params["update"];
+        if let Some(id) = update["toolCallId"].as_str() {
+            self.calls.insert(id.to_owned(), self.updated(update));
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_names_the_command_of_an_earlier_update_and_is_answered_for_once_only() {
+        let mut acp = Acp::default();
+        let update = json!({"toolCallId": "1", "rawInput": {"command": "touch x"}});
+        acp.notified("session/update", &json!({"update": update}));
+        let options = json!([
+            {"kind": "allow_always", "optionId": "ever"},
+            {"kind": "allow_once", "optionId": "now"},
+        ]);
+        let params = json!({"toolCall": {"toolCallId": "1", "title": "Run"}, "options": options});
+        let question = acp.question("session/request_permission", &params).unwrap();
+        assert_eq!(question.text, "Run\ntouch x");
+        assert_eq!(question.approved["outcome"]["optionId"], "now");
+        assert_eq!(question.refused["outcome"]["outcome"], "cancelled");
+        assert!(acp.question("fs/read_text_file", &params).is_none());
+    }
+}

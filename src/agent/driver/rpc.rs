@@ -1,0 +1,215 @@
+//! What the JSON-RPC drivers share: requests with their replies, the agent's questions to the
+//! user, and a turn that can be interrupted.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use crate::agent::plan::Start;
+use crate::agent::process::Process;
+use crate::contract::template;
+use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session};
+
+const METHOD_NOT_FOUND: i32 = -32601;
+
+/// A method with its parameters.
+pub(super) enum Outgoing {
+    Request(&'static str, Value),
+    Notification(&'static str, Value),
+}
+
+/// A request for approval, with the result to send for each answer.
+pub(super) struct Question {
+    pub text: String,
+    pub approved: Value,
+    pub refused: Value,
+}
+
+/// How a turn ended.
+#[derive(Debug, PartialEq)]
+pub(super) enum Ending {
+    Idle,
+    /// The turn failed, as after an error from the model, and the session goes on.
+    Failed(String),
+}
+
+/// One vendor's methods.
+pub(super) trait Protocol: Send + 'static {
+    /// The fields of every message. `kind` is `request`, `response` or `notification`.
+    fn envelope(_kind: &str) -> Value {
+        json!({"jsonrpc": "2.0"})
+    }
+
+    /// The request that starts a turn.
+    fn prompt(&mut self, text: &str) -> Outgoing;
+
+    /// What cancels the turn, once enough is known of it.
+    fn cancel(&self) -> Option<Outgoing>;
+
+    /// Reads a request from the agent, unless it is not one for approval.
+    fn question(&self, method: &str, params: &Value) -> Option<Question>;
+
+    /// Reads the reply to [`Self::prompt`], which may end the turn.
+    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<Ending>, EngineError>;
+
+    /// Reads a notification, which may end the turn.
+    fn notified(&mut self, method: &str, params: &Value) -> Option<Ending>;
+}
+
+pub(super) struct Peer<P> {
+    pub protocol: P,
+    pub start: Start,
+    process: Process,
+    sent: u32,
+}
+
+impl<P: Protocol> Peer<P> {
+    pub fn spawn(start: Start, protocol: P) -> Result<Self, EngineError> {
+        Ok(Self { process: start.spawn()?, protocol, start, sent: 0 })
+    }
+
+    /// The manifest's settings for the driver.
+    pub fn options(&self) -> Value {
+        self.start.plan("").options
+    }
+
+    /// Returns the id that a reply will carry.
+    pub fn send(&mut self, outgoing: Outgoing) -> String {
+        self.sent += 1;
+        let id = format!("hookproof-{}", self.sent);
+        self.process.send(&match outgoing {
+            Outgoing::Request(method, params) => {
+                framed::<P>("request", json!({"id": id, "method": method, "params": params}))
+            }
+            Outgoing::Notification(method, params) => {
+                framed::<P>("notification", json!({"method": method, "params": params}))
+            }
+        });
+        id
+    }
+
+    /// Makes a request outside a turn, and waits for its result.
+    pub async fn call(
+        &mut self,
+        method: &'static str,
+        params: Value,
+    ) -> Result<Value, EngineError> {
+        let id = self.send(Outgoing::Request(method, params));
+        loop {
+            let message = self.next().await?;
+            if let Some(reply) = reply_to(&id, &message) {
+                return Ok(reply.map_err(|cause| format!("`{method}` failed: {cause}"))?.clone());
+            }
+        }
+    }
+
+    /// Takes the session's id from a result, and stores it for a later start that resumes it.
+    pub fn session_in(&self, result: &Value, pointer: &str) -> Result<String, EngineError> {
+        let id = result.pointer(pointer).and_then(Value::as_str);
+        let id = id.ok_or_else(|| format!("the agent's new session has no `{pointer}`"))?;
+        self.start.remember(id)?;
+        Ok(id.to_owned())
+    }
+
+    /// The next reply or notification. Requests are answered on the way. Safe to cancel.
+    async fn next(&mut self) -> Result<Value, EngineError> {
+        loop {
+            let message = self.process.next().await?;
+            match (message["method"].as_str(), message.get("id")) {
+                (Some(method), Some(id)) => self.answer(id.clone(), method, &message["params"]),
+                _ => return Ok(message),
+            }
+        }
+    }
+
+    fn answer(&mut self, id: Value, method: &str, params: &Value) {
+        let Some(question) = self.protocol.question(method, params) else {
+            let error = json!({"code": METHOD_NOT_FOUND, "message": "not supported"});
+            return self.process.send(&framed::<P>("response", json!({"id": id, "error": error})));
+        };
+        let user = self.start.launch.user.clone();
+        self.process.send_later(async move {
+            let result = match user.confirm(&question.text).await {
+                Confirmation::Approved => question.approved,
+                // None of these protocols carries an edit, and the user did not approve the original.
+                Confirmation::Refused | Confirmation::Edited(_) => question.refused,
+            };
+            framed::<P>("response", json!({"id": id, "result": result}))
+        });
+    }
+}
+
+#[async_trait]
+impl<P: Protocol> Session for Peer<P> {
+    async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
+        let request = self.protocol.prompt(prompt.text());
+        let id = self.send(request);
+        let mut cancelled = false;
+        let ending = loop {
+            let cancel = self.protocol.cancel().filter(|_| !cancelled);
+            let message = tokio::select! {
+                message = self.next() => message?,
+                interrupt = prompt.interrupted(), if cancel.is_some() => {
+                    let Some(cancel) = cancel.filter(|_| interrupt == Interrupt::Cancel) else {
+                        return self.process.terminate().await;
+                    };
+                    self.send(cancel);
+                    cancelled = true;
+                    continue;
+                }
+            };
+            let ending = match (reply_to(&id, &message), message["method"].as_str()) {
+                (Some(reply), _) => self.protocol.replied(reply)?,
+                (None, Some(method)) => self.protocol.notified(method, &message["params"]),
+                (None, None) => None,
+            };
+            if let Some(ending) = ending {
+                break ending;
+            }
+        };
+        if let Ending::Failed(cause) = ending {
+            self.start.launch.stderr.push(format!("the turn failed: {cause}\n").as_bytes());
+        }
+        Ok(())
+    }
+
+    async fn stop(mut self: Box<Self>) -> Result<(), EngineError> {
+        self.process.quit().await
+    }
+}
+
+fn framed<P: Protocol>(kind: &str, fields: Value) -> Value {
+    let mut message = P::envelope(kind);
+    template::merge(&mut message, fields);
+    message
+}
+
+/// The result or the error's text, if `message` answers the request `id`.
+fn reply_to<'a>(id: &str, message: &'a Value) -> Option<Result<&'a Value, String>> {
+    (message["id"] == id).then(|| match &message["error"] {
+        Value::Null => Ok(&message["result"]),
+        error => Err(template::strings(error).join(": ")),
+    })
+}
+
+/// Every string in these values, one per line: the text of a question.
+pub(super) fn lines<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
+    values.into_iter().flat_map(template::strings).collect::<Vec<_>>().join("\n")
+}
+
+/// The items of a list, or none for any other value.
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_is_matched_by_its_id_and_an_error_keeps_its_details() {
+        let error = json!({"id": "a", "error": {"code": 1, "message": "no", "data": ["why"]}});
+        assert_eq!(reply_to("a", &error), Some(Err("no: why".into())));
+        assert_eq!(reply_to("b", &error), None);
+        assert_eq!(reply_to("a", &json!({"id": "a", "result": 1})), Some(Ok(&json!(1))));
+    }
+}
