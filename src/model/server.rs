@@ -111,3 +111,6 @@ impl Service {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

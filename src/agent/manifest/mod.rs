@@ -1,6 +1,8 @@
 //! Loads manifests, and says what an agent offers without needing its program.
 
 mod spec;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use std::collections::BTreeMap;

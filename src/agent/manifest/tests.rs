@@ -1,0 +1,81 @@
+use pretty_assertions::assert_eq;
+
+use super::*;
+use crate::contract::Feature;
+
+const SMALL: &str = r#"format = 1
+name = "small"
+dialect = "claude-code"
+wire = "chat"
+features = ["read", "cancel"]
+[program]
+names = ["small"]
+[surfaces.headless]
+driver = "per-prompt"
+[[launch]]
+args = ["{prompt}"]
+"#;
+
+fn parse(text: &str) -> Result<Manifest, SourceError> {
+    Text { file: "small.toml".into(), text: text.into(), folder: None, version: None }.try_into()
+}
+
+#[test]
+fn every_built_in_manifest_loads_under_its_own_name() {
+    for name in Manifest::names() {
+        let manifest = Manifest::load(name).unwrap_or_else(|error| panic!("{error}"));
+        assert_eq!(manifest.describe(None, None).unwrap().name, name);
+    }
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_place_and_cause() {
+    for (old, new, message) in [
+        ("args", "arg", "11:1: unknown key `arg`; did you mean `args`?"),
+        ("{prompt}", "{promt}", "10:1: unknown placeholder `{promt}`; did you mean `prompt`?"),
+        ("{prompt}", "{rule}", "10:1: unknown placeholder `{rule}`"),
+        ("claude-code", "claude", "3:11: unknown dialect `claude`; did you mean `claude-code`?"),
+        ("\"small\"\n", "\"../x\"\n", "2:8: `name` may hold only letters"),
+        ("wire = \"chat\"", "", "8:1: a driver needs the manifest's `wire`"),
+        ("\"read\"", "\"patch\"", "5:12: the feature `patch` needs `tools.patch`"),
+        ("\"read\"", "\"deny-rules\"", "5:12: the feature `deny-rules` needs a layer"),
+        ("\"read\"", "\"approvals\"", "8:1: the driver `per-prompt` cannot drive `approvals`"),
+        ("args = [\"{prompt}\"]", "files.'../x' = ''", "11:1: `../x` must be a path from HOME"),
+        ("[[launch]]", "notices.ignore = ['(']\n[[launch]]", "10:18: "),
+    ] {
+        let error = parse(&SMALL.replacen(old, new, 1)).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("small.toml:{message}")), "{new}: {error}");
+    }
+}
+
+#[test]
+fn a_surface_takes_away_what_it_cannot_drive_and_keeps_the_reason() {
+    let text = SMALL.replace("[[launch]]", "undriven.cancel = 'no signal'\n[[launch]]");
+    let description = parse(&text).unwrap().describe(None, None).unwrap();
+    assert_eq!(description.features, [Feature::Read].into());
+    assert_eq!(description.undriven, [(Feature::Cancel, "no signal".into())].into());
+}
+
+#[test]
+fn a_surface_or_dialect_that_the_agent_lacks_is_answered_with_those_it_has() {
+    let manifest = parse(SMALL).unwrap();
+    let error = |surface, dialect| manifest.describe(surface, dialect).unwrap_err().to_string();
+    assert_eq!(error(Some(Surface::Acp), None), "small has no surface `acp`; it has `headless`");
+    assert_eq!(error(None, Some("cursor")), "small has no dialect `cursor`; it has `claude-code`");
+}
+
+#[test]
+fn a_version_cannot_name_a_path_or_another_package() {
+    for version in ["", "..", "npm:other", "-g", "^1"] {
+        let loaded = Manifest::load(&format!("qwen@{version}"));
+        assert!(matches!(loaded, Err(ManifestError::Version(_))), "{version}");
+    }
+}
+
+/// `SNAPSHOTS=overwrite` writes the file anew.
+#[test]
+fn the_published_schema_is_the_one_that_the_types_give() {
+    let schema = format!("{:#}\n", schemars::schema_for!(Spec).as_value());
+    let published = snapbox::file!["../../../schemas/manifest.json": Text].raw();
+    snapbox::assert_data_eq!(schema, published);
+}
