@@ -1,9 +1,13 @@
 //! The command line: one file per subcommand, and the only code that prints or exits.
 
+mod destination;
+mod diff;
 mod engines;
+mod format;
 mod list;
 mod output;
 mod progress;
+mod report;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -44,6 +48,10 @@ enum Command {
     List(list::Args),
     /// List the agents that can run here, or install them
     Engines(engines::Args),
+    /// Merge result files, and write them in any format
+    Report(report::Args),
+    /// Show what changed between two result files
+    Diff(diff::Args),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  hookproof completions zsh > ~/.zfunc/_hookproof")]
     Completions { shell: clap_complete::Shell },
@@ -68,6 +76,8 @@ pub fn cli_main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
+        Command::Report(args) => report::main(args),
+        Command::Diff(args) => diff::main(args),
         Command::Completions { shell } => completions(shell),
     };
     let exit = outcome.unwrap_or_else(|cause| {

@@ -1,68 +1,169 @@
-//! The options that say where results go and what they are held against.
+//! Where results go and what they are held against, for every command that has results.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
 
 use super::Exit;
-use crate::contract::{Results, Verdict};
+use super::destination::Destination;
+use super::format::{Format, FormatArgs};
+use crate::contract::source::Source;
+use crate::contract::{Results, Run};
+use crate::report::baseline::{Baseline, bless};
+pub(crate) use crate::report::gate::Coverage;
+use crate::report::gate::{Decision, Gate};
+use crate::report::{github, human, text};
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct OutputArgs {
-    /// Write the results in this format
-    #[arg(long)]
-    format: Vec<String>,
-    /// Write to this file
-    #[arg(long, value_name = "FILE")]
-    output: Vec<PathBuf>,
-    /// Expect the verdicts in this file
-    #[arg(long, value_name = "FILE")]
+    #[command(flatten)]
+    formats: FormatArgs,
+    /// Expect the verdicts in FILE, and fail on any difference
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
     baseline: Option<PathBuf>,
-    /// Record this run's verdicts in the baseline
-    #[arg(long, requires = "baseline")]
+    /// Record these verdicts in the baseline
+    #[arg(long, requires = "baseline", help_heading = "Output")]
     bless: bool,
 }
 
-/// How much of what was asked for the results hold.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Coverage {
-    /// Nothing was filtered or sharded out.
-    pub whole: bool,
-    /// An engine was missing, or the run was interrupted.
-    pub unjudged: bool,
-}
-
 /// Destinations that are known to be usable.
-pub(crate) struct Outputs(OutputArgs);
+pub(crate) struct Outputs {
+    files: Vec<(Format, Destination)>,
+    stdout: Vec<Format>,
+    baseline: Option<Baseline>,
+    bless: Option<Destination>,
+}
 
 impl OutputArgs {
     /// Fails on a bad baseline or an unwritable path, so call it before anything runs.
     pub fn prepare(&self) -> anyhow::Result<Outputs> {
-        anyhow::ensure!(self.baseline.is_none(), "baselines are not supported yet");
-        anyhow::ensure!(self.format.iter().all(|f| f == "json"), "only JSON is supported yet");
-        Ok(Outputs(self.clone()))
+        let mut outputs = Outputs { files: vec![], stdout: vec![], baseline: None, bless: None };
+        for (format, path) in self.formats.pairs()? {
+            let Some(path) = path else {
+                outputs.stdout.push(format);
+                continue;
+            };
+            let file = Destination::check(&path)?;
+            outputs.spare(&file.target, "another output")?;
+            outputs.files.push((format, file));
+        }
+        if let Some(path) = &self.baseline {
+            outputs.baseline = read_baseline(path)?;
+            if self.bless {
+                outputs.bless = Some(Destination::check(path)?);
+            } else if outputs.baseline.is_none() {
+                bail!("{}: there is no such baseline; add --bless to create it", path.display());
+            }
+            let target = outputs.bless.as_ref().map_or(path, |file| &file.target);
+            outputs.spare(target, "the baseline")?;
+        }
+        Ok(outputs)
     }
 }
 
+fn read_baseline(path: &Path) -> anyhow::Result<Option<Baseline>> {
+    if matches!(path.try_exists(), Ok(false)) {
+        return Ok(None);
+    }
+    Ok(Some(Baseline::parse(&Source::read(path)?)?))
+}
+
 impl Outputs {
+    /// Fails if an output would overwrite `path`, which is `what`.
+    pub fn spare(&self, path: &Path, what: &str) -> anyhow::Result<()> {
+        match self.files.iter().find(|(_, file)| file.replaces(path)) {
+            Some((_, file)) => bail!("`--output {}` would overwrite {what}", file.path.display()),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails if the baseline cannot serve these runs, which need hold no results yet.
+    pub fn admit<'a>(&self, runs: impl IntoIterator<Item = &'a Run>) -> anyhow::Result<()> {
+        let runs: Vec<&Run> = runs.into_iter().collect();
+        if self.baseline.is_some() || self.bless.is_some() {
+            let subject = |run: &Run| (run.engine.clone(), run.version.clone(), run.surface);
+            ensure!(
+                runs.windows(2).all(|pair| subject(pair[0]) == subject(pair[1])),
+                "a baseline belongs to one engine and surface; run each with a file of its own"
+            );
+        }
+        if let Some(baseline) = &self.baseline {
+            runs.iter().try_for_each(|run| baseline.admit(run, self.bless.is_some()))?;
+        }
+        Ok(())
+    }
+
     /// Writes every report and decides the exit code.
-    pub fn finish(self, results: &Results, coverage: Coverage) -> anyhow::Result<Exit> {
-        let all = || results.runs.iter().flat_map(|run| &run.results);
-        for result in all().filter(|r| matches!(r.verdict, Verdict::Fail | Verdict::Error)) {
-            super::eprint(&crate::report::failure(result));
+    pub fn finish(mut self, results: &Results, coverage: Coverage) -> anyhow::Result<Exit> {
+        // A run can take an hour, so one step that fails must not cost the others their output.
+        let settled = self.admit(&results.runs).and_then(|()| self.record(results, coverage));
+        let baseline = self.baseline.as_ref().filter(|_| settled.is_ok());
+        let gate = Gate::new(results, baseline, coverage);
+        let mut steps = Vec::new();
+        for (format, file) in &self.files {
+            let text = format.render(&gate).map(|text| match format {
+                Format::Human => anstream::adapter::strip_str(&text).to_string(),
+                _ => text,
+            });
+            steps.push(text.and_then(|text| file.write(&text)));
         }
-        if !self.0.format.is_empty() {
-            let json = serde_json::to_string(results)? + "\n";
-            match self.0.output.first() {
-                Some(path) => std::fs::write(path, json)?,
-                None => super::print(&json)?,
-            }
+        if self.stdout.contains(&Format::Github) || self.files.iter().any(|f| f.0 == Format::Github)
+        {
+            steps.push(append_step_summary(&gate));
         }
-        let any = |verdict| all().any(|result| result.verdict == verdict);
-        Ok(if any(Verdict::Fail) {
-            Exit::Failure
-        } else if any(Verdict::Error) || coverage.unjudged || all().next().is_none() {
-            Exit::Unjudged
-        } else {
-            Exit::Success
-        })
+        steps.push(self.show(&gate));
+        steps.push(settled.map(|news| super::eprint(&text::for_log(&news))));
+        let mut errors: Vec<_> = steps.into_iter().filter_map(Result::err).collect();
+        let last = errors.pop();
+        errors.iter().for_each(|error| super::error(&format!("{error:#}")));
+        last.map_or(Ok(gate.decision().into()), Err)
+    }
+
+    /// Blesses the baseline if asked to, and returns what to tell the user.
+    fn record(&mut self, results: &Results, coverage: Coverage) -> anyhow::Result<String> {
+        let Some(file) = &self.bless else { return Ok(String::new()) };
+        // Read again, since a person or another shard may have changed it during the run.
+        let _lock = file.lock();
+        let (name, old) = (file.path.display().to_string(), read_baseline(&file.path)?);
+        let Some(blessed) = bless(&name, old.as_ref(), &results.runs, coverage)? else {
+            return Ok(format!("nothing was judged, so nothing is recorded in {name}\n"));
+        };
+        self.baseline = Some(Baseline::parse(&blessed.source)?);
+        file.write(&blessed.source.text)?;
+        let changes = text::count(blessed.changes.len(), "change");
+        let listed = blessed.changes.iter().filter(|_| old.is_some());
+        let lines: String = listed.map(|change| format!("  {}\n", text::line(change))).collect();
+        Ok(format!("blessed {name}: {changes}\n{lines}"))
+    }
+
+    fn show(&self, gate: &Gate) -> anyhow::Result<()> {
+        if let Some(document) = self.stdout.iter().find(|format| format.is_document()) {
+            super::eprint(&human::brief(gate));
+            return super::print(&document.render(gate)?);
+        }
+        if self.stdout.contains(&Format::Github) {
+            super::print(&Format::Github.render(gate)?)?;
+        }
+        super::print(&human::full(gate))
+    }
+}
+
+fn append_step_summary(gate: &Gate) -> anyhow::Result<()> {
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let file = std::fs::File::options().create(true).append(true).open(&path);
+    file.and_then(|mut file| file.write_all(github::summary(gate).as_bytes()))
+        .with_context(|| format!("cannot write the step summary {}", path.display()))
+}
+
+impl From<Decision> for Exit {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::Passed => Self::Success,
+            Decision::Failed => Self::Failure,
+            Decision::Unjudged => Self::Unjudged,
+        }
     }
 }

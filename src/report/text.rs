@@ -2,20 +2,22 @@
 
 use std::fmt::Write;
 
-/// Spells out what a terminal obeys, what XML forbids and what reverses the reading order.
-/// Line feeds and tabs stay.
+/// Whether a terminal obeys `c`, XML forbids it, or it changes the reading order.
+pub(super) fn is_invisible(c: char) -> bool {
+    let layout = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    (c.is_control() && c != '\n' && c != '\t') || layout || matches!(c, '\u{fffe}' | '\u{ffff}')
+}
+
+/// Spells out control characters. Line feeds and tabs stay.
 pub(crate) fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let hidden = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-            || matches!(c, '\u{fffe}' | '\u{ffff}');
         // Writing to a string cannot fail.
         let _ = match c {
-            '\n' | '\t' => shown.write_char(c),
+            _ if !is_invisible(c) => shown.write_char(c),
             '\r' => shown.write_str("\\r"),
             _ if c.is_ascii_control() => write!(shown, "\\x{:02x}", c as u32),
-            _ if c.is_control() || hidden => write!(shown, "\\u{{{:x}}}", c as u32),
-            _ => shown.write_char(c),
+            _ => write!(shown, "\\u{{{:x}}}", c as u32),
         };
     }
     shown
@@ -58,12 +60,11 @@ pub(crate) fn markdown(text: &str) -> String {
     escaped
 }
 
-/// `markdown` for a clause's own sentences, whose `code spans` are kept.
+/// `markdown` for a sentence whose `code spans` are kept.
 #[cfg(feature = "cli")]
 pub(crate) fn markdown_prose(text: &str) -> String {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
-        return markdown(&text);
+        return markdown(text);
     }
     let parts = text.split('`').enumerate().map(|(index, part)| match index % 2 {
         1 => markdown_code(part),

@@ -1,0 +1,92 @@
+//! Files that the CLI writes: checked before a run, and replaced in one step after it.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use nix::unistd::{AccessFlags, access};
+
+/// A path that could be written when it was checked.
+pub(super) struct Destination {
+    /// As the user gave it.
+    pub path: PathBuf,
+    /// With links resolved, so that a link is written through and not replaced.
+    pub target: PathBuf,
+    /// A device, a pipe or an open descriptor, which cannot be replaced.
+    stream: bool,
+}
+
+impl Destination {
+    pub fn check(path: &Path) -> anyhow::Result<Self> {
+        Self::resolve(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn resolve(path: &Path) -> io::Result<Self> {
+        let target = match fs::metadata(path) {
+            Ok(found) if found.is_dir() => return Err(io::Error::other("it is a folder")),
+            Ok(found) if !found.is_file() || is_descriptor(path) => {
+                return Ok(Self { path: path.into(), target: path.into(), stream: true });
+            }
+            Ok(_) => {
+                access(path, AccessFlags::W_OK)?;
+                path.canonicalize()?
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let name = path.file_name().filter(|_| !path.to_string_lossy().ends_with('/'));
+                let name = name.ok_or_else(|| io::Error::other("it names no file"))?;
+                let folder = folder_of(path).canonicalize().map_err(|cause| {
+                    io::Error::other(format!("the folder {}: {cause}", folder_of(path).display()))
+                })?;
+                folder.join(name)
+            }
+            Err(error) => return Err(error),
+        };
+        tempfile::tempfile_in(folder_of(&target))?;
+        Ok(Self { path: path.into(), target, stream: false })
+    }
+
+    /// Whether writing this would overwrite the file at `other`.
+    pub fn replaces(&self, other: &Path) -> bool {
+        !self.stream
+            && (self.target == other || other.canonicalize().is_ok_and(|o| o == self.target))
+    }
+
+    /// Keeps other hookproof processes from updating the file while the result lives.
+    pub fn lock(&self) -> Option<File> {
+        // The folder is locked because the file is replaced. Some file systems have no locks.
+        File::open(folder_of(&self.target)).ok().filter(|folder| folder.lock().is_ok())
+    }
+
+    /// A reader sees the old text or the new, never a part.
+    pub fn write(&self, text: &str) -> anyhow::Result<()> {
+        self.replace(text).with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn replace(&self, text: &str) -> io::Result<()> {
+        if self.stream {
+            return File::options().append(true).open(&self.target)?.write_all(text.as_bytes());
+        }
+        let mut file = tempfile::Builder::new()
+            .prefix(".hookproof-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder_of(&self.target))?;
+        if let Ok(old) = fs::metadata(&self.target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file_mut().write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(&self.target)?;
+        Ok(())
+    }
+}
+
+/// `/dev/stdout` looks like a plain file when the shell has redirected it to one.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|d| path.starts_with(d))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

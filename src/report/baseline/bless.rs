@@ -1,0 +1,170 @@
+//! Records a run in a baseline, editing the old text so that notes and comments survive.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+use super::{Baseline, Entry, fingerprint};
+use crate::contract::source::{FORMAT, Source, SourceError};
+use crate::contract::{CaseResult, Run, Verdict};
+use crate::report::gate::Coverage;
+use crate::report::outcome::{Outcome, is_unstable};
+
+const HEADER: &str = "\
+# The verdicts that this engine is known to get. A case with no entry must pass.
+# Add `note = \"why\"` or `flaky = true` to an entry: `--bless` keeps both.
+";
+
+const FOOTER: &str = "
+# Written by `--bless`: a fingerprint of each case recorded, to tell new cases from new failures.
+[seen]
+cases = []
+";
+
+const FINGERPRINTS_PER_LINE: usize = 8;
+
+/// A baseline's new text, and a line about each change to an entry.
+pub(crate) struct Blessed {
+    pub source: Source,
+    pub changes: Vec<String>,
+}
+
+/// Returns nothing if the runs hold no verdict to record.
+pub(crate) fn bless(
+    name: &str,
+    old: Option<&Baseline>,
+    runs: &[Run],
+    coverage: Coverage,
+) -> Result<Option<Blessed>, SourceError> {
+    let proved = |result: &&CaseResult| result.verdict != Verdict::Error;
+    let runs: Vec<&Run> =
+        runs.iter().filter(|run| run.results.iter().any(|r| proved(&r))).collect();
+    let Some(first) = runs.first() else { return Ok(None) };
+    let error = |cause: String| SourceError { file: name.into(), place: None, cause };
+    let blank = Baseline::parse(&Source::new(name, &blank(first)))?;
+    let old = old.unwrap_or(&blank);
+    let mut document: DocumentMut = old.text.parse().map_err(|cause| error(format!("{cause}")))?;
+    let (mut seen, mut changes) = (old.seen.clone(), Vec::new());
+    for run in &runs {
+        old.admit(run, true)?;
+        let table = entries_of(&mut document, &run.dialect)
+            .ok_or_else(|| error("`expect` must hold one table for each dialect".into()))?;
+        let seen = seen.entry(run.dialect.clone()).or_default();
+        let mut say =
+            |name: &str, change| changes.push(format!("{name} ({}): {change}", run.dialect));
+        for result in run.results.iter().filter(proved) {
+            let name = result.name();
+            seen.insert(fingerprint(&name));
+            if let Some(change) = record(table, result, old.entry(&run.dialect, &name)) {
+                say(&name, change);
+            }
+        }
+        if coverage.is_complete() {
+            let ran: BTreeSet<String> = run.results.iter().map(CaseResult::name).collect();
+            for (name, entry) in old.entries(&run.dialect).filter(|(name, _)| !ran.contains(*name))
+            {
+                table.remove(name);
+                say(name, format!("no such case{}", dropped_note(entry)));
+            }
+            let prints: BTreeSet<String> = ran.iter().map(|name| fingerprint(name)).collect();
+            seen.retain(|print| prints.contains(print));
+        }
+        table.sort_values();
+    }
+    // After a partial run, most verdicts still come from the version that is named.
+    if coverage.is_complete() {
+        set(document.as_table_mut(), "version", first.version.as_str());
+    }
+    write_seen(&mut document, &seen);
+    Ok(Some(Blessed { source: Source::new(name, &document.to_string()), changes }))
+}
+
+fn blank(run: &Run) -> String {
+    let (engine, version) = (Value::from(&run.engine), Value::from(&run.version));
+    format!(
+        "{HEADER}format = {FORMAT}\nengine = {engine}\nversion = {version}\n\
+         surface = \"{}\"\nproof = \"{}\"\n{FOOTER}",
+        run.surface, run.proof
+    )
+}
+
+fn entries_of<'a>(document: &'a mut DocumentMut, dialect: &str) -> Option<&'a mut dyn TableLike> {
+    let mut parent = Table::new();
+    parent.set_implicit(true);
+    let expect = document.entry("expect").or_insert(parent.into()).as_table_like_mut()?;
+    if !expect.contains_key(dialect) {
+        expect.insert(dialect, toml_edit::table());
+    }
+    expect.get_mut(dialect)?.as_table_like_mut()
+}
+
+/// Brings one entry up to date, and says what changed.
+fn record(table: &mut dyn TableLike, result: &CaseResult, old: Option<&Entry>) -> Option<String> {
+    let (name, now, unstable) = (result.name(), Outcome::of(result), is_unstable(result));
+    let unchanged = match old {
+        Some(old) if old.flaky && now.is_judged() => true,
+        Some(old) => old.outcome == now && !unstable,
+        None => now == Outcome::PASS && !unstable,
+    };
+    if unchanged {
+        return None;
+    }
+    let change = old.map_or_else(|| now.to_string(), |old| format!("{} → {now}", old.outcome));
+    if let Some(old) = old.filter(|_| now == Outcome::PASS && !unstable) {
+        table.remove(&name);
+        return Some(change + &dropped_note(old));
+    }
+    let item = table.entry(&name).or_insert(toml_edit::value(InlineTable::new()));
+    let entry = item.as_table_like_mut()?;
+    set(entry, "verdict", now.verdict.to_string());
+    match &now.value {
+        Some(value) => set(entry, "value", value),
+        None => drop(entry.remove("value")),
+    }
+    if unstable {
+        set(entry, "flaky", true);
+    }
+    if let Some(inline) = item.as_inline_table_mut() {
+        inline.fmt();
+    }
+    Some(if unstable {
+        format!("{change}, marked flaky as its repetitions differ")
+    } else {
+        change
+    })
+}
+
+fn dropped_note(entry: &Entry) -> String {
+    entry.note.as_ref().map(|note| format!("; dropped with its note: {note}")).unwrap_or_default()
+}
+
+/// Sets a key, keeping the comments around it.
+fn set(table: &mut dyn TableLike, key: &str, value: impl Into<Value>) {
+    let mut value = value.into();
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(key, Item::Value(value))),
+    }
+}
+
+fn write_seen(document: &mut DocumentMut, seen: &BTreeMap<String, BTreeSet<String>>) {
+    let mut lines = Array::new();
+    for (dialect, prints) in seen {
+        let prints: Vec<&str> = prints.iter().map(String::as_str).collect();
+        for chunk in prints.chunks(FINGERPRINTS_PER_LINE) {
+            let line = Value::from_iter([dialect.clone(), chunk.join(" ")]);
+            lines.push_formatted(line.decorated("\n  ", ""));
+        }
+    }
+    lines.set_trailing_comma(true);
+    lines.set_trailing("\n");
+    document["seen"]["cases"] = toml_edit::value(lines);
+    // Last both in key order and by position, or a new table would be written after it.
+    if let Some(mut last) = document.remove("seen") {
+        last.as_table_mut().into_iter().for_each(|table| table.set_position(Some(isize::MAX)));
+        document.insert("seen", last);
+    }
+}

@@ -1,0 +1,161 @@
+//! The verdicts that one engine is known to get on one surface.
+
+mod bless;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use toml::Spanned;
+
+pub(crate) use bless::bless;
+
+use super::outcome::Outcome;
+use crate::contract::source::{Source, SourceError, line_and_column};
+use crate::contract::{Proof, Run, Surface, Verdict};
+
+const FINGERPRINT_BYTES: usize = 4;
+
+#[derive(Debug)]
+pub(crate) struct Baseline {
+    /// The file, as messages call it.
+    pub name: String,
+    text: String,
+    engine: String,
+    surface: Surface,
+    proof: Proof,
+    /// By dialect, then by case.
+    entries: BTreeMap<String, BTreeMap<String, Entry>>,
+    /// By dialect, a fingerprint of each case that has been recorded. Passes have no entry, so
+    /// only this tells a case that used to pass from one that did not exist.
+    seen: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// What is expected of one case.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub outcome: Outcome,
+    pub note: Option<String>,
+    pub flaky: bool,
+    pub line: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BaselineFile {
+    #[serde(rename = "format")]
+    _format: u32,
+    engine: String,
+    #[serde(rename = "version")]
+    _version: Option<String>,
+    surface: Surface,
+    #[serde(default)]
+    proof: Proof,
+    #[serde(default)]
+    expect: BTreeMap<String, BTreeMap<Spanned<String>, EntryFile>>,
+    seen: Option<SeenFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an entry such as { verdict = \"fail\" }")]
+struct EntryFile {
+    verdict: Verdict,
+    value: Option<String>,
+    note: Option<String>,
+    #[serde(default)]
+    flaky: bool,
+}
+
+/// One value that ends the file, so that a file cut off anywhere fails to load.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SeenFile {
+    cases: Option<Spanned<Vec<(String, String)>>>,
+}
+
+impl Baseline {
+    pub fn parse(source: &Source) -> Result<Self, SourceError> {
+        let file: BaselineFile = source.parse()?;
+        let Some(lines) = file.seen.and_then(|seen| seen.cases) else {
+            let cause = "the file is cut short, for a baseline ends with its `[seen]` table; \
+                         restore it, or delete it and run with --bless";
+            return Err(source.error(Some(source.text.len()), cause));
+        };
+        let mut seen = BTreeMap::<_, BTreeSet<_>>::new();
+        for (dialect, prints) in lines.get_ref() {
+            let known = seen.entry(dialect.clone()).or_default();
+            for print in prints.split_whitespace() {
+                let hex = print.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+                if !hex || print.len() != 2 * FINGERPRINT_BYTES {
+                    let cause = format!("`{print}` is not a fingerprint; restore `[seen]`");
+                    return Err(source.error(Some(lines.span().start), cause));
+                }
+                known.insert(print.to_owned());
+            }
+        }
+        let mut entries = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (dialect, table) in file.expect {
+            for (name, entry) in table {
+                let (at, name) = (name.span().start, name.into_inner());
+                let error = |cause: &str| source.error(Some(at), format!("`{name}`: {cause}"));
+                if !seen.contains_key(&dialect) {
+                    return Err(error(&format!("`[seen]` has no dialect `{dialect}`")));
+                }
+                let entry = entry.check(line_and_column(&source.text, at).0).map_err(error)?;
+                entries.entry(dialect.clone()).or_default().insert(name, entry);
+            }
+        }
+        let BaselineFile { engine, surface, proof, .. } = file;
+        let Source { name, text } = source.clone();
+        Ok(Self { name, text, engine, surface, proof, entries, seen })
+    }
+
+    /// Refuses a run that this baseline says nothing about, since that run could never fail it.
+    pub fn admit(&self, run: &Run, blessing: bool) -> Result<(), SourceError> {
+        let cause = if (&run.engine, run.surface) != (&self.engine, self.surface) {
+            format!(
+                "this baseline belongs to {} ({}), not to {} ({}); \
+                 give each engine and surface a file of its own",
+                self.engine, self.surface, run.engine, run.surface
+            )
+        } else if blessing && run.proof != self.proof {
+            format!("its verdicts are {}, so {} ones cannot replace them", self.proof, run.proof)
+        } else if !blessing && !self.seen.contains_key(&run.dialect) {
+            format!("it has no verdicts for the dialect {}; add them with --bless", run.dialect)
+        } else {
+            return Ok(());
+        };
+        Err(SourceError { file: self.name.clone(), place: None, cause })
+    }
+
+    pub fn entry(&self, dialect: &str, name: &str) -> Option<&Entry> {
+        self.entries.get(dialect)?.get(name)
+    }
+
+    pub fn entries(&self, dialect: &str) -> impl Iterator<Item = (&String, &Entry)> + use<'_> {
+        self.entries.get(dialect).into_iter().flatten()
+    }
+
+    pub fn has_seen(&self, dialect: &str, name: &str) -> bool {
+        self.seen.get(dialect).is_some_and(|seen| seen.contains(&fingerprint(name)))
+    }
+}
+
+impl EntryFile {
+    fn check(self, line: usize) -> Result<Entry, &'static str> {
+        let Self { verdict, value, note, flaky } = self;
+        match (verdict, &value) {
+            (Verdict::Error, _) => Err("an `error` proves nothing, so it cannot be expected"),
+            (Verdict::Observed, None) => Err("`observed` needs a `value`"),
+            (Verdict::Pass | Verdict::Fail | Verdict::Unsupported, Some(_)) => {
+                Err("only `observed` has a `value`")
+            }
+            _ => Ok(Entry { outcome: Outcome { verdict, value }, note, flaky, line }),
+        }
+    }
+}
+
+/// A collision can only make a new case count as old, which errs towards a red build.
+fn fingerprint(name: &str) -> String {
+    Sha256::digest(name)[..FINGERPRINT_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
+}

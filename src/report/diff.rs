@@ -1,0 +1,194 @@
+//! What changed between two result files.
+
+use std::collections::HashMap;
+
+use anstyle::Style;
+use serde::Serialize;
+
+use super::gate::Decision;
+use super::matrix::title;
+use super::outcome::Outcome;
+use super::style::{BAD, FAINT, GOOD, NOTICE, STRONG, paint};
+use super::{human, json, markdown, text};
+use crate::contract::source::FORMAT;
+use crate::contract::{CaseResult, Results, Run, Verdict, clip};
+
+#[derive(Serialize)]
+pub(crate) struct Diff {
+    format: u32,
+    runs: Vec<Pair>,
+    /// Runs that have no counterpart in the other file.
+    unpaired: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Pair {
+    old: String,
+    new: String,
+    unchanged: usize,
+    changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+struct Change {
+    kind: Kind,
+    name: String,
+    old: Option<Outcome>,
+    new: Option<Outcome>,
+    message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Kind {
+    Broke,
+    Fixed,
+    Changed,
+    /// One side is an `error`, so nothing is known about a change.
+    Unjudged,
+    Added,
+    Removed,
+}
+
+impl Kind {
+    fn shown(self) -> (Style, String) {
+        let (style, word) = match self {
+            Self::Broke => (BAD, "broke"),
+            Self::Fixed => (GOOD, "fixed"),
+            Self::Changed => (NOTICE, "changed"),
+            Self::Unjudged => (NOTICE, "unjudged"),
+            Self::Added => (FAINT, "added"),
+            Self::Removed => (FAINT, "removed"),
+        };
+        (style, word.into())
+    }
+}
+
+impl Diff {
+    pub fn new(old: &Results, new: &Results) -> Self {
+        let (mut olds, mut news) = (Vec::from_iter(&old.runs), Vec::from_iter(&new.runs));
+        let mut runs = Vec::new();
+        let alike = |a: &Run, b: &Run| {
+            (&a.engine, &a.dialect, a.surface, a.shard)
+                == (&b.engine, &b.dialect, b.surface, b.shard)
+        };
+        // Two files of one run each are compared whatever they hold, such as two engines.
+        let lone = olds.len() == 1 && news.len() == 1;
+        for same_proof in [true, false] {
+            olds.retain(|old| {
+                let fits = |new: &&Run| alike(old, new) && (old.proof == new.proof || !same_proof);
+                let found = news.iter().position(|new| lone || fits(new));
+                runs.extend(found.map(|index| Pair::new(old, news.remove(index))));
+                found.is_none()
+            });
+        }
+        let only = |side: &str, run: &Run| format!("only in the {side} file: {}", title(run));
+        let unpaired = olds.iter().map(|run| only("old", run));
+        let unpaired = unpaired.chain(news.iter().map(|run| only("new", run))).collect();
+        Self { format: FORMAT, runs, unpaired }
+    }
+
+    fn count(&self, kinds: &[Kind]) -> usize {
+        let changes = self.runs.iter().flat_map(|pair| &pair.changes);
+        changes.filter(|change| kinds.contains(&change.kind)).count()
+    }
+
+    /// The exit status, and the sentence that says why.
+    pub fn conclusion(&self) -> (Decision, String) {
+        let changed = self.count(&[Kind::Broke, Kind::Fixed, Kind::Changed]);
+        let unchanged: usize = self.runs.iter().map(|pair| pair.unchanged).sum();
+        let unjudged = self.count(&[Kind::Unjudged]);
+        let mut sentence = format!("{} changed, {unchanged} did not", text::count(changed, "case"));
+        if unjudged > 0 {
+            sentence += &format!(", {unjudged} could not be compared");
+        }
+        match self.count(&[Kind::Added, Kind::Removed]) {
+            0 => {}
+            alone => sentence += &format!(", {alone} in one file only"),
+        }
+        match changed {
+            1.. => (Decision::Failed, sentence),
+            _ if unchanged + unjudged == 0 => {
+                (Decision::Unjudged, "the files have no case of one engine in common".into())
+            }
+            _ if unjudged > 0 || !self.unpaired.is_empty() => (Decision::Unjudged, sentence),
+            _ => (Decision::Passed, sentence),
+        }
+    }
+
+    pub fn human(&self) -> String {
+        let mut out = String::new();
+        for pair in &self.runs {
+            let line = |change: &Change| {
+                let message = (FAINT, clip(&change.message, 160));
+                let name = (Style::new(), change.name.clone());
+                vec![change.kind.shown(), name, (STRONG, change.arrow()), message]
+            };
+            let lines: Vec<_> = pair.changes.iter().map(line).collect();
+            let heading = text::for_log(&text::line(&format!("{} → {}", pair.old, pair.new)));
+            out += &format!("{}\n{}\n", paint(STRONG, heading), human::columns(&lines));
+        }
+        out.extend(self.unpaired.iter().map(|run| text::line(run) + "\n"));
+        text::defuse(&format!("{out}{}\n", self.conclusion().1))
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut out = format!("# hookproof diff\n\n{}.\n", self.conclusion().1);
+        let columns = ["Change", "Case", "Verdict", "What happened"].map(String::from);
+        for pair in &self.runs {
+            let row = |change: &Change| {
+                let (name, arrow) = (text::markdown_code(&change.name), change.arrow());
+                let message = text::markdown_prose(&clip(&change.message, 400));
+                vec![change.kind.shown().1, name, text::markdown(&arrow), message]
+            };
+            let heading =
+                format!("## {} → {}", text::markdown(&pair.old), text::markdown(&pair.new));
+            out +=
+                &markdown::table(&heading, &columns, &Vec::from_iter(pair.changes.iter().map(row)));
+        }
+        out.extend(self.unpaired.iter().map(|run| format!("\n- {}\n", text::markdown(run))));
+        out
+    }
+
+    pub fn json(&self) -> serde_json::Result<String> {
+        Ok(json::inert(&serde_json::to_string_pretty(self)?) + "\n")
+    }
+}
+
+impl Pair {
+    fn new(old: &Run, new: &Run) -> Self {
+        let mut before: HashMap<_, _> =
+            old.results.iter().map(|case| (case.name(), case)).collect();
+        let mut changes: Vec<Change> = (new.results.iter())
+            .filter_map(|case| Change::new(before.remove(&case.name()), Some(case)))
+            .collect();
+        let unchanged = new.results.len() - changes.len();
+        let removed = old.results.iter().filter(|case| before.contains_key(&case.name()));
+        changes.extend(removed.filter_map(|case| Change::new(Some(case), None)));
+        changes.sort_by_key(|change| change.kind);
+        Self { old: title(old), new: title(new), unchanged, changes }
+    }
+}
+
+impl Change {
+    fn new(before: Option<&CaseResult>, after: Option<&CaseResult>) -> Option<Self> {
+        let (old, new) = (before.map(Outcome::of), after.map(Outcome::of));
+        let kind = match (before.map(|case| case.verdict), after.map(|case| case.verdict)) {
+            (None, _) => Kind::Added,
+            (_, None) => Kind::Removed,
+            (Some(Verdict::Error), _) | (_, Some(Verdict::Error)) => Kind::Unjudged,
+            _ if old == new => return None,
+            (Some(Verdict::Pass | Verdict::Observed), Some(Verdict::Fail)) => Kind::Broke,
+            (Some(Verdict::Fail), Some(Verdict::Pass | Verdict::Observed)) => Kind::Fixed,
+            _ => Kind::Changed,
+        };
+        let telling = [after, before].into_iter().flatten().find(|case| !case.message.is_empty());
+        let message = telling.map(|case| case.message.clone()).unwrap_or_default();
+        Some(Self { kind, name: after.or(before)?.name(), old, new, message })
+    }
+
+    fn arrow(&self) -> String {
+        let sides = [&self.old, &self.new].into_iter().flatten().map(Outcome::to_string);
+        sides.collect::<Vec<_>>().join(" → ")
+    }
+}

@@ -1,0 +1,53 @@
+//! Annotations for GitHub Actions, and the step summary.
+
+use super::gate::{Decision, Gate, Stale, Standing};
+use super::matrix::title;
+use super::{human, markdown, text};
+use crate::contract::Verdict;
+
+/// GitHub drops a step summary of more than 1 MiB.
+const SUMMARY_LIMIT: usize = 1_000_000;
+
+/// One workflow command on each line.
+pub(crate) fn annotations(gate: &Gate) -> String {
+    let file = gate.baseline.map(|baseline| baseline.name.as_str());
+    let mut out = String::new();
+    // GitHub shows only the first few annotations of a step, so the conclusion leads.
+    let level = if gate.decision() == Decision::Passed { "notice" } else { "error" };
+    out += &command(level, None, "hookproof", &gate.conclusion());
+    for held in &gate.cases {
+        let level = match held.standing {
+            _ if held.fails() => "error",
+            Standing::Unjudged => "warning",
+            Standing::Newer | Standing::Flaky if held.result.verdict == Verdict::Fail => "notice",
+            _ => continue,
+        };
+        let origin = held.result.origin.as_ref().map(|(file, line)| (file.as_str(), *line));
+        let place = file.zip(held.entry.map(|entry| entry.line)).or(origin);
+        let heading = format!("{} on {}", held.result.name(), title(held.run));
+        out += &command(level, place, &heading, &human::explained(held, false));
+    }
+    for Stale { name, line, .. } in &gate.stale {
+        out += &command("error", file.zip(Some(*line)), name, Stale::ADVICE);
+    }
+    out
+}
+
+fn command(level: &str, place: Option<(&str, usize)>, title: &str, message: &str) -> String {
+    let data = |value: &str| text::for_log(value).replace('%', "%25").replace('\n', "%0A");
+    let property = |value: &str| data(value).replace(':', "%3A").replace(',', "%2C");
+    let place = place.map(|(file, line)| format!("file={},line={line},", property(file)));
+    let (place, title) = (place.unwrap_or_default(), property(title));
+    format!("::{level} {place}title={title}::{}\n", data(message.trim_end()))
+}
+
+/// The Markdown report, cut to what GitHub accepts.
+pub(crate) fn summary(gate: &Gate) -> String {
+    let mut summary = markdown::write(gate);
+    if summary.len() > SUMMARY_LIMIT {
+        let end = summary[..summary.floor_char_boundary(SUMMARY_LIMIT)].rfind('\n');
+        summary.truncate(end.unwrap_or_default());
+        summary += "\n\nThe rest does not fit in a step summary. `--format html` shows it all.\n";
+    }
+    summary
+}

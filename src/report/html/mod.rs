@@ -1,0 +1,116 @@
+//! One self-contained page: clauses down, engines across, and the evidence behind each cell.
+
+use std::collections::HashSet;
+
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::gate::{Decision, Gate, Held, Stale};
+use super::matrix::{Cell, Matrix, Row, Score, qualifiers, tally, title};
+use super::outcome::Outcome;
+use super::text;
+use crate::contract::{Level, Run};
+
+const PAGE: &str = include_str!("page.html");
+const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("page.js");
+
+pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
+    let matrix = Matrix::new(&gate.results.runs);
+    let keys = keys(matrix.runs);
+    let area = |rows: &[Row]| {
+        let scores: Vec<_> = (0..keys.len()).map(|column| Score::new(rows, column)).collect();
+        let shown: Vec<_> = rows.iter().map(|one| row(gate, one, &keys)).collect();
+        json!({ "name": rows[0].area, "scores": scores, "rows": shown })
+    };
+    let runs = matrix.runs.iter().enumerate().map(|(column, run)| {
+        json!({
+            "engine": run.engine, "version": run.version, "proof": run.proof, "remark": run.remark,
+            "qualifiers": qualifiers(&Run { proof: Default::default(), ..header(run) }),
+            "title": title(run), "tally": tally(run), "supported": matrix.supported(column),
+            "must": matrix.score_at(Level::Must, column),
+            "should": matrix.score_at(Level::Should, column),
+        })
+    });
+    let mut page = json!({
+        "tool": env!("CARGO_PKG_VERSION"),
+        "noun": matrix.noun(),
+        "count": text::count(matrix.rows.len(), matrix.noun()),
+        // With no baseline the failures are the page's content, and need no banner.
+        "banner": (gate.baseline.is_some() || gate.incomplete).then(|| gate.conclusion()),
+        "passed": gate.decision() == Decision::Passed,
+        "stale": Vec::from_iter(gate.stale.iter().map(|s| format!("{}: {}", s.name, Stale::ADVICE))),
+        "runs": Vec::from_iter(runs),
+        "areas": Vec::from_iter(matrix.areas().map(area)),
+    });
+    spell_out(&mut page);
+    page["style"] = STYLE.into();
+    page["script"] = SCRIPT.into();
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    // The name's ending turns on HTML escaping.
+    environment.render_named_str("page.html", PAGE, Serde(&page))
+}
+
+/// A run without its results.
+fn header(run: &Run) -> Run {
+    let (engine, dialect) = (run.engine.clone(), run.dialect.clone());
+    Run { engine, dialect, surface: run.surface, shard: run.shard, ..Run::default() }
+}
+
+fn row(gate: &Gate, row: &Row, keys: &[String]) -> Value {
+    let id = slug(row.name);
+    let cell = |((cell, key), run): ((&Cell, &String), &Run)| {
+        let in_cell = |held: &&Held| cell.0.iter().any(|case| std::ptr::eq(*case, held.result));
+        let cases: Vec<&Held> = gate.cases.iter().filter(in_cell).collect();
+        let mut outcomes: Vec<_> =
+            cell.0.iter().map(|case| format!("{} {}", case.case, Outcome::of(case))).collect();
+        outcomes.sort();
+        json!({
+            "id": format!("{id}@{key}"), "verdict": cell.verdict(), "word": cell.word(),
+            "share": cell.share(), "outcomes": outcomes.join(" "), "proof": run.proof,
+            "changed": gate.baseline.is_some() && cases.iter().any(|held| held.fails()),
+            "cases": Vec::from_iter(cases.into_iter().map(case)),
+        })
+    };
+    let cells: Vec<_> = row.cells.iter().zip(keys).zip(&gate.results.runs).map(cell).collect();
+    json!({ "id": id, "name": row.name, "level": row.level, "statement": row.statement, "cells": cells })
+}
+
+fn case(held: &Held) -> Value {
+    json!({ "result": held.result, "advice": held.advice() })
+}
+
+/// A name for each run that stays the same from one page to the next, so that links last.
+fn keys(runs: &[Run]) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let key = |(index, run): (usize, &Run)| {
+        let plain = [vec![run.engine.clone()], qualifiers(run)].concat().join(".");
+        let versioned = format!("{plain}.{}", run.version);
+        let numbered = format!("{versioned}.{index}");
+        let mut choices = [plain, versioned, numbered].into_iter().map(|key| slug(&key));
+        choices.find(|key| taken.insert(key.clone())).unwrap_or_default()
+    };
+    runs.iter().enumerate().map(key).collect()
+}
+
+/// Text as part of a URL's fragment. Different texts stay different.
+fn slug(text: &str) -> String {
+    let spell = |byte: u8| match byte {
+        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'.' | b'-' => char::from(byte).to_string(),
+        b' ' => "+".into(),
+        _ => format!("_{byte:02x}"),
+    };
+    text.bytes().map(spell).collect()
+}
+
+/// The template escapes markup. This shows the control characters that a browser would hide.
+fn spell_out(value: &mut Value) {
+    match value {
+        Value::String(string) => *string = text::visible(string),
+        Value::Array(items) => items.iter_mut().for_each(spell_out),
+        Value::Object(fields) => fields.values_mut().for_each(spell_out),
+        _ => {}
+    }
+}

@@ -1,0 +1,85 @@
+//! JUnit XML. A test case fails exactly when it fails the gate.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
+
+use super::gate::{Decision, Gate, Held, Stale, Standing};
+use super::matrix::title;
+use super::outcome::Outcome;
+use super::{human, text};
+use crate::contract::Verdict;
+
+pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
+    let mut report = Report::new("hookproof");
+    for run in &gate.results.runs {
+        let mut suite = TestSuite::new(line(&title(run)));
+        suite.add_properties(
+            [
+                ("engine", line(&run.engine)),
+                ("version", line(&run.version)),
+                ("dialect", line(&run.dialect)),
+                ("surface", run.surface.to_string()),
+                ("proof", run.proof.to_string()),
+            ]
+            .iter()
+            .map(|(name, value)| (*name, value.as_str())),
+        );
+        let total =
+            run.results.iter().map(|result| result.duration_ms).fold(0, u64::saturating_add);
+        suite.set_time(Duration::from_millis(total));
+        suite.add_test_cases(gate.of_run(run).map(test_case));
+        report.add_test_suite(suite);
+    }
+    // What fails the gate without being a result must still turn a dashboard red.
+    let mut suite = TestSuite::new("hookproof");
+    for Stale { dialect, name, .. } in &gate.stale {
+        let name = format!("{name} ({dialect})");
+        suite.add_test_case(problem(&name, NonSuccessKind::Failure, Stale::ADVICE));
+    }
+    let explained = gate.cases.iter().any(|held| held.standing == Standing::Unjudged);
+    if gate.incomplete || (gate.decision() == Decision::Unjudged && !explained) {
+        suite.add_test_case(problem("the whole run", NonSuccessKind::Error, &gate.conclusion()));
+    }
+    if !suite.test_cases.is_empty() {
+        report.add_test_suite(suite);
+    }
+    report.to_string()
+}
+
+fn line(text: &str) -> String {
+    text::defuse(&text::line(text))
+}
+
+fn problem(name: &str, kind: NonSuccessKind, message: &str) -> TestCase {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(line(message));
+    let mut case = TestCase::new(line(name), status);
+    case.set_classname("hookproof");
+    case
+}
+
+fn test_case(held: &Held) -> TestCase {
+    let Held { run, result, .. } = held;
+    let mut status = match result.verdict {
+        _ if held.fails() => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        // An excused failure is no pass.
+        Verdict::Fail | Verdict::Unsupported => TestCaseStatus::skipped(),
+        Verdict::Pass | Verdict::Observed => TestCaseStatus::success(),
+    };
+    status.set_message(line(&held.headline())).set_type(result.verdict.to_string());
+    if held.fails() || result.verdict != Verdict::Unsupported {
+        // The writer would drop tabs.
+        status.set_description(human::explained(held, false).replace('\t', "\\t"));
+    }
+    let mut case = TestCase::new(line(&result.name()), status);
+    // Dashboards follow a test by class and name, so the version stays out of both.
+    let class = format!("{}.{}.{}.{}", run.engine, run.dialect, run.surface, run.proof);
+    case.set_classname(line(&class)).set_time(Duration::from_millis(result.duration_ms));
+    if let Some(value) = Outcome::of(result).value {
+        case.add_property(("value", line(&value).as_str()));
+        case.set_system_out(format!("observed: {}", line(&value)));
+    }
+    case
+}

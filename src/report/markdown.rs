@@ -1,0 +1,152 @@
+//! The report in GitHub's Markdown.
+
+use super::gate::{Decision, Gate, Held, Stale, Standing};
+use super::matrix::{Cell, Matrix, qualifiers, tally, title};
+use super::outcome::Outcome;
+use super::text::{self, markdown, markdown_code, markdown_prose};
+use crate::contract::{Level, Run, Verdict, clip};
+
+const LEGEND: &str = "✓ passes, ✗ fails, **error** could not be judged, – is unsupported, and a word \
+    is the value observed. A fraction counts the cases that got this verdict, when not all did.\n";
+
+pub(crate) fn write(gate: &Gate) -> String {
+    let matrix = Matrix::new(&gate.results.runs);
+    let word = match gate.decision() {
+        Decision::Passed => "Passed",
+        Decision::Failed => "Failed",
+        Decision::Unjudged => "Not judged",
+    };
+    let conclusion = format!("# hookproof\n\n**{word}**: {}.\n", markdown(&gate.conclusion()));
+    [conclusion, scores(&matrix), attention(gate), surfaces(&matrix), verdicts(&matrix)].concat()
+}
+
+/// A table, or nothing if it has no rows. The cells are Markdown already.
+pub(super) fn table(heading: &str, columns: &[String], rows: &[Vec<String>]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let line = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
+    let body: String = rows.iter().map(|row| line(row)).collect();
+    format!("\n{heading}\n\n{}|{}\n{body}", line(columns), "---|".repeat(columns.len()))
+}
+
+fn scores(matrix: &Matrix) -> String {
+    let row = |(column, run): (usize, &Run)| {
+        vec![
+            markdown(&title(run)),
+            run.proof.to_string(),
+            matrix.score_at(Level::Must, column).to_string(),
+            matrix.score_at(Level::Should, column).to_string(),
+            matrix.supported(column).to_string(),
+            tally(run),
+        ]
+    };
+    let rows: Vec<_> = matrix.runs.iter().enumerate().map(row).collect();
+    let columns = ["Engine", "Proof", "Must held", "Should held", "Supported", "Cases"];
+    let remarks = matrix.runs.iter().filter_map(|run| {
+        Some(format!("\nOn {}: {}\n", markdown(&title(run)), markdown(run.remark.as_ref()?)))
+    });
+    table("## Scores", &columns.map(String::from), &rows) + &remarks.collect::<String>()
+}
+
+/// For each run, the cases that a reader should look at.
+fn attention(gate: &Gate) -> String {
+    let columns = ["Case", "Verdict", "What happened"].map(String::from);
+    let mut out = String::new();
+    for run in &gate.results.runs {
+        let mut cases: Vec<&Held> = gate.of_run(run).filter(|held| is_notable(held)).collect();
+        cases.sort_by_key(|held| !held.fails());
+        let row = |held: &&Held| {
+            let outcome = Outcome::of(held.result).to_string();
+            let headline = markdown_prose(&clip(&held.headline(), 400));
+            vec![markdown_code(&held.result.name()), markdown(&outcome), headline]
+        };
+        let rows: Vec<_> = cases.iter().map(row).collect();
+        if !rows.is_empty() {
+            // Many engines' failures are for look-up. A gate's differences are the news.
+            let news = gate.baseline.is_some() || gate.results.runs.len() == 1;
+            let open = if news && gate.decision() != Decision::Passed { " open" } else { "" };
+            let summary =
+                format!("<details{open}><summary>{}</summary>", text::count(rows.len(), "case"));
+            let heading = format!("### On {}\n\n{summary}", markdown(&title(run)));
+            out += &(table(&heading, &columns, &rows) + "\n</details>\n");
+        }
+    }
+    let stale = |entry: &Stale| vec![markdown_code(entry.name), "–".into(), Stale::ADVICE.into()];
+    out +=
+        &table("### In the baseline", &columns, &gate.stale.iter().map(stale).collect::<Vec<_>>());
+    if out.is_empty() { out } else { format!("\n## Failures and changes\n{out}") }
+}
+
+fn is_notable(held: &Held) -> bool {
+    match held.standing {
+        Standing::AsExpected => false,
+        Standing::Newer => held.result.verdict != Verdict::Pass,
+        _ => true,
+    }
+}
+
+/// The cases on which one engine's surfaces were both judged, and disagree.
+fn surfaces(matrix: &Matrix) -> String {
+    let mut rows = Vec::new();
+    let subject =
+        |run: &Run| (run.engine.clone(), run.version.clone(), run.dialect.clone(), run.proof);
+    for (index, first) in matrix.runs.iter().enumerate() {
+        let later = matrix.runs[index + 1..].iter();
+        for second in
+            later.filter(|run| subject(run) == subject(first) && run.surface != first.surface)
+        {
+            for one in &first.results {
+                let same = second.results.iter().find(|other| other.name() == one.name());
+                let Some(other) = same else { continue };
+                let (a, b) = (Outcome::of(one), Outcome::of(other));
+                if a.is_judged() && b.is_judged() && a != b {
+                    let (a, b) =
+                        (format!("{}: {a}", first.surface), format!("{}: {b}", second.surface));
+                    let name = markdown_code(&one.name());
+                    rows.push(vec![markdown(&first.engine), name, markdown(&a), markdown(&b)]);
+                }
+            }
+        }
+    }
+    let columns = ["Engine", "Case", "On one surface", "On another"].map(String::from);
+    table("## Where an engine's surfaces differ", &columns, &rows)
+}
+
+fn verdicts(matrix: &Matrix) -> String {
+    let heading = |run: &Run| {
+        let lines = [vec![run.engine.clone()], qualifiers(run)].concat();
+        let alike = |other: &&Run| other.engine == run.engine && other.version != run.version;
+        let version = matrix.runs.iter().find(alike).map(|_| run.version.clone());
+        lines
+            .into_iter()
+            .chain(version)
+            .map(|line| markdown(&line))
+            .collect::<Vec<_>>()
+            .join("<br>")
+    };
+    let columns: Vec<String> = ["Name".into(), "Level".into()]
+        .into_iter()
+        .chain(matrix.runs.iter().map(heading))
+        .collect();
+    let mut out = String::new();
+    for area in matrix.areas() {
+        let rows = area.iter().map(|row| {
+            let level = row.level.map(|level| level.to_string()).unwrap_or_default();
+            [markdown_code(row.name), level].into_iter().chain(row.cells.iter().map(cell)).collect()
+        });
+        out += &table(&format!("### {}", markdown(area[0].area)), &columns, &Vec::from_iter(rows));
+    }
+    if out.is_empty() { out } else { format!("\n## Verdicts\n\n{LEGEND}{out}") }
+}
+
+fn cell(cell: &Cell) -> String {
+    let word = match cell.verdict() {
+        Some(Verdict::Pass) => "✓".into(),
+        Some(Verdict::Fail) => "**✗**".into(),
+        Some(Verdict::Error) => "**error**".into(),
+        Some(Verdict::Unsupported) => "–".into(),
+        Some(Verdict::Observed) | None => markdown(&cell.word()),
+    };
+    cell.share().map_or(word.clone(), |share| format!("{word} {share}"))
+}
