@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueEnum, value_parser};
 
 use crate::report::gate::Gate;
@@ -53,6 +53,9 @@ impl Format {
     }
 }
 
+/// A format with its file, or with none for stdout.
+type Pair = (Format, Option<PathBuf>);
+
 #[derive(Debug, Clone)]
 enum Given {
     Format(Format),
@@ -64,8 +67,7 @@ enum Given {
 pub(super) struct FormatArgs(Vec<Given>);
 
 impl FormatArgs {
-    /// Each format with its file, or with none for stdout.
-    pub fn pairs(&self) -> anyhow::Result<Vec<(Format, Option<PathBuf>)>> {
+    pub fn pairs(&self) -> anyhow::Result<Vec<Pair>> {
         let is_format = |given: &Given| matches!(given, Given::Format(_));
         let formats = self.0.iter().filter(|given| is_format(given)).count();
         // `--output FILE --format F` reads as well as the other way round.
@@ -79,15 +81,7 @@ impl FormatArgs {
                     Given::Output(path) => files.push(path),
                 }
             }
-            let mut filed =
-                formats.split_off(formats.len().saturating_sub(files.len())).into_iter();
-            pairs.extend(formats.into_iter().map(|format| (format, None)));
-            for path in files {
-                let format = filed.next().or_else(|| Format::of(path)).with_context(|| {
-                    format!("put `--format` before `--output {}`, or end the name in .json, .xml, .md or .html", path.display())
-                })?;
-                pairs.push((format, (path != "-").then(|| path.clone())));
-            }
+            pairs.extend(pair(formats, files)?);
         }
         let shown = || pairs.iter().filter(|(_, path)| path.is_none());
         ensure!(
@@ -96,6 +90,27 @@ impl FormatArgs {
         );
         Ok(pairs)
     }
+}
+
+/// Pairs some formats with the files that follow them.
+fn pair(mut formats: Vec<Format>, files: Vec<&PathBuf>) -> anyhow::Result<Vec<Pair>> {
+    // Where the order leaves any doubt, a file's ending decides.
+    let doubt = formats.len() != 1 || files.len() != 1 || formats == [Format::Github];
+    let claim = |path: &Path| Format::of(path).filter(|format| doubt && format.is_document());
+    formats.retain(|format| !files.iter().any(|path| claim(path) == Some(*format)));
+    let unclaimed = files.iter().filter(|path| claim(path).is_none()).count();
+    let mut filed = formats.split_off(formats.len().saturating_sub(unclaimed)).into_iter();
+    let mut pairs: Vec<Pair> = formats.into_iter().map(|format| (format, None)).collect();
+    for path in files {
+        let Some(format) = claim(path).or_else(|| filed.next()).or_else(|| Format::of(path)) else {
+            bail!(
+                "put `--format` before `--output {}`, or end the name in .json, .xml, .md or .html",
+                path.display()
+            );
+        };
+        pairs.push((format, (path != "-").then(|| path.clone())));
+    }
+    Ok(pairs)
 }
 
 impl clap::FromArgMatches for FormatArgs {

@@ -34,3 +34,5 @@ pub(crate) mod merge;
 mod outcome;
 #[cfg(feature = "cli")]
 pub(crate) mod style;
+#[cfg(all(test, feature = "cli"))]
+mod tests;

@@ -45,12 +45,14 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
         "areas": Vec::from_iter(matrix.areas().map(area)),
     });
     spell_out(&mut page);
-    page["style"] = STYLE.into();
-    page["script"] = SCRIPT.into();
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     // The name's ending turns on HTML escaping.
-    environment.render_named_str("page.html", PAGE, Serde(&page))
+    let body = environment.render_named_str("page.html", PAGE, Serde(&page))?;
+    // The page may be printed into a CI log, which obeys `::` and `##[`.
+    let body = body.replace("::", ":&#58;").replace('[', "&#91;");
+    let styled = body.replacen("<style>", &format!("<style>\n{STYLE}"), 1);
+    Ok(styled.replacen("<script>", &format!("<script>\n{SCRIPT}"), 1) + "\n")
 }
 
 /// A run without its results.
