@@ -1,0 +1,55 @@
+name: hookproof
+description: Check a coding agent's hooks against the contract, with no key and no network.
+
+inputs:
+  engine:
+    description: A built-in engine such as `codex`, or the path of a manifest.
+    required: true
+  version:
+    description: The agent's version or npm tag, such as `latest`. By default, the pinned one.
+    default: ""
+  bin:
+    description: Your own build of the agent. Nothing is installed from npm when this is set.
+    default: ""
+  baseline:
+    description: The file of verdicts to expect. Without it, every failure fails the step.
+    default: ""
+  args:
+    description: More arguments for `hookproof run`, split at white space, such as `core --shard 1/3`.
+    default: ""
+  output:
+    description: The folder for results.json, junit.xml and report.html.
+    default: hookproof-results
+
+outputs:
+  exit-code:
+    description: 0 as expected, 1 a failure or difference, 2 bad input, 3 something not judged.
+    value: ${{ steps.run.outputs.exit-code }}
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/step" key'
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/hookproof
+        key: hookproof-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.key }}
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/step" build'
+    # Ubuntu's images forbid the user namespaces that confine an agent. A hosted runner is thrown
+    # away after the job; a runner of your own is left as it is.
+    - if: runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+    - id: run
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/step" run'
+      env:
+        INPUT_ENGINE: ${{ inputs.engine }}
+        INPUT_VERSION: ${{ inputs.version }}
+        INPUT_BIN: ${{ inputs.bin }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_OUTPUT: ${{ inputs.output }}
