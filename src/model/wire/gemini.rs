@@ -73,12 +73,8 @@ fn message(part: &Value) -> Message {
     let Some(result) = part.get("functionResponse") else {
         return Message::User(text(part));
     };
-    let id = result["id"].as_str().unwrap_or_default();
-    // Gemini CLI puts the tool's name before an id that the model gave.
-    let prefix = format!("{}__", text(&result["name"]));
-    let id = id.strip_prefix(&prefix).unwrap_or(id).to_owned();
     let content = ["response", "parts"].into_iter().filter_map(|key| result.get(key)).map(text);
-    Message::Result { id, text: content.collect::<Vec<_>>().join("\n") }
+    Message::Result { id: text(&result["id"]), text: content.collect::<Vec<_>>().join("\n") }
 }
 
 fn part(piece: &Piece) -> Value {
@@ -126,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_request_is_heard_without_what_the_model_wrote() {
-        let result = json!({"id": "sh__c1", "name": "sh", "response": {"error": "denied"}});
+        let result = json!({"id": "c1", "name": "sh", "response": {"error": "denied"}});
         let body = json!({
             "systemInstruction": {"parts": [{"text": "rules"}]},
             "tools": [{"functionDeclarations": [{"name": "sh"}]}],
