@@ -4,6 +4,7 @@
 mod baselines;
 mod files;
 mod formats;
+mod page;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,6 +1,7 @@
 //! One self-contained page: clauses down, engines across, and the evidence behind each cell.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ptr::from_ref;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -10,7 +11,7 @@ use super::gate::{Decision, Gate, Held, Stale};
 use super::matrix::{Cell, Matrix, Row, Score, qualifiers, tally, title};
 use super::outcome::Outcome;
 use super::text;
-use crate::contract::{Level, Run};
+use crate::contract::{CaseResult, Level, Run};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -19,15 +20,19 @@ const SCRIPT: &str = include_str!("page.js");
 pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
     let matrix = Matrix::new(&gate.results.runs);
     let keys = keys(matrix.runs);
+    let held = gate.cases.iter().map(|held| (from_ref(held.result), held)).collect();
     let area = |rows: &[Row]| {
         let scores: Vec<_> = (0..keys.len()).map(|column| Score::new(rows, column)).collect();
-        let shown: Vec<_> = rows.iter().map(|one| row(gate, one, &keys)).collect();
+        let shown: Vec<_> = rows.iter().map(|one| row(gate, &held, one, &keys)).collect();
         json!({ "name": rows[0].area, "scores": scores, "rows": shown })
     };
     let runs = matrix.runs.iter().enumerate().map(|(column, run)| {
+        // The proof has a badge of its own.
+        let mut qualifiers = qualifiers(run);
+        qualifiers.retain(|qualifier| *qualifier != run.proof.to_string());
         json!({
             "engine": run.engine, "version": run.version, "proof": run.proof, "remark": run.remark,
-            "qualifiers": qualifiers(&Run { proof: Default::default(), ..header(run) }),
+            "qualifiers": qualifiers,
             "title": title(run), "tally": tally(run), "supported": matrix.supported(column),
             "must": matrix.score_at(Level::Must, column),
             "should": matrix.score_at(Level::Should, column),
@@ -55,17 +60,12 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
     Ok(styled.replacen("<script>", &format!("<script>\n{SCRIPT}"), 1) + "\n")
 }
 
-/// A run without its results.
-fn header(run: &Run) -> Run {
-    let (engine, dialect) = (run.engine.clone(), run.dialect.clone());
-    Run { engine, dialect, surface: run.surface, shard: run.shard, ..Run::default() }
-}
-
-fn row(gate: &Gate, row: &Row, keys: &[String]) -> Value {
+fn row(gate: &Gate, held: &HashMap<*const CaseResult, &Held>, row: &Row, keys: &[String]) -> Value {
     let id = slug(row.name);
     let cell = |((cell, key), run): ((&Cell, &String), &Run)| {
-        let in_cell = |held: &&Held| cell.0.iter().any(|case| std::ptr::eq(*case, held.result));
-        let cases: Vec<&Held> = gate.cases.iter().filter(in_cell).collect();
+        let mut cases: Vec<&Held> = cell.0.iter().map(|case| held[&from_ref(*case)]).collect();
+        // The cases that gave the cell its verdict come first.
+        cases.sort_by_key(|held| Some(held.result.verdict) != cell.verdict());
         let mut outcomes: Vec<_> =
             cell.0.iter().map(|case| format!("{} {}", case.case, Outcome::of(case))).collect();
         outcomes.sort();
@@ -77,7 +77,8 @@ fn row(gate: &Gate, row: &Row, keys: &[String]) -> Value {
         })
     };
     let cells: Vec<_> = row.cells.iter().zip(keys).zip(&gate.results.runs).map(cell).collect();
-    json!({ "id": id, "name": row.name, "level": row.level, "statement": row.statement, "cells": cells })
+    let Row { name, level, statement, .. } = row;
+    json!({ "id": id, "name": name, "level": level, "statement": statement, "cells": cells })
 }
 
 fn case(held: &Held) -> Value {

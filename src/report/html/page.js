@@ -112,5 +112,6 @@ document.addEventListener("keydown", (event) => {
   byId("search").focus();
 });
 window.addEventListener("hashchange", follow);
+// Earlier than this, the browser's own jump to the address would take the focus away again.
+window.addEventListener("load", follow);
 filter();
-follow();
