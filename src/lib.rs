@@ -7,9 +7,13 @@ mod cli;
 mod contract;
 mod dialect;
 mod engine;
+mod judge;
 mod model;
+mod reference;
 mod report;
+mod run;
 mod sandbox;
+mod trials;
 
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]
@@ -20,4 +24,7 @@ pub use engine::{
     Confirmation, Description, Engine, EngineError, Interrupt, Launch, McpServer, Prompt, Session,
     SessionId, Trust, User,
 };
+pub use libtest_mimic;
 pub use model::{Message, Model, ModelError, Part};
+pub use reference::Reference;
+pub use trials::trials;

@@ -45,7 +45,7 @@ impl Start {
     pub fn prepare(agent: Agent, launch: Launch, model_url: String) -> Result<Self, EngineError> {
         let file = launch.home.join(SESSION_FILE);
         let session = match &launch.session {
-            SessionId::New => uuid(),
+            SessionId::New => crate::contract::random_uuid(),
             SessionId::Assigned(id) => id.clone(),
             SessionId::Resume => fs::read_to_string(&file).map_err(failed_to("read", &file))?,
         };
@@ -168,12 +168,4 @@ fn expand(text: &str, values: &Values) -> String {
 
 fn text(path: &Path) -> String {
     path.display().to_string()
-}
-
-fn uuid() -> String {
-    let digit = |c| match c {
-        'x' => fastrand::digit(16),
-        fixed => fixed,
-    };
-    "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".chars().map(digit).collect()
 }

@@ -3,11 +3,17 @@
 mod destination;
 mod diff;
 mod engines;
+mod entrants;
+mod explain;
 mod format;
 mod list;
 mod output;
 mod progress;
 mod report;
+mod run;
+mod runtime;
+mod selection;
+mod worker;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -44,6 +50,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check an engine against the contract
+    Run(run::Args),
+    /// Show what a clause means and how it is checked
+    Explain(explain::Args),
+    #[command(name = crate::run::worker::SUBCOMMAND, hide = true)]
+    Worker,
     /// List the clauses of the contract
     List(list::Args),
     /// List the agents that can run here, or install them
@@ -74,6 +86,9 @@ pub(crate) enum Exit {
 #[doc(hidden)]
 pub fn cli_main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Run(args) => run::main(args),
+        Command::Explain(args) => explain::main(args),
+        Command::Worker => worker::main(),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
         Command::Report(args) => report::main(args),

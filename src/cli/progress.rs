@@ -56,8 +56,14 @@ impl Progress {
         self.bar.suspend(|| super::warn(message));
     }
 
-    /// Takes the bar off the screen.
-    pub fn finish(&self) {
+    /// Prints a line above the bar.
+    pub fn note(&self, message: &str) {
+        self.bar.suspend(|| super::eprint(&text::for_log(&format!("{message}\n"))));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
 }

@@ -72,6 +72,11 @@ impl Case {
         })
     }
 
+    /// The case's hooks, and those that only its twin has.
+    pub fn all_hooks(&self) -> impl Iterator<Item = &Hook> {
+        self.hooks.iter().chain(self.twin.iter().flat_map(|twin| twin.hooks.iter().flatten()))
+    }
+
     /// Every check on this case's own evidence, nested ones included.
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         let lists = [&self.control, &self.ready, &self.expect].into_iter();

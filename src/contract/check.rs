@@ -15,6 +15,8 @@ keyed_enum! {
             lines: Option<Vec<String>>,
             /// Compared with the file as it was at the first prompt.
             unchanged: Option<bool>,
+            /// Each line ends in the SHA-256 of the line before it.
+            #[serde(default)] chained: bool,
         }),
         /// About the runs of one hook, or of all with `*`. With no other key: it ran.
         "hook" => Hook(HookCheck {
@@ -73,10 +75,8 @@ keyed_enum! {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ProcessState {
-    /// The fixture's processes announced themselves.
+    /// The fixture's processes were seen, and were gone sooner than they end by themselves.
     #[default]
-    Seen,
-    /// They were seen, and were gone at the sample, sooner than they end by themselves.
     Ended,
     /// At least one was there at the sample, or lived out its time.
     Survived,

@@ -57,6 +57,8 @@ pub(crate) struct Clause {
     pub file: String,
     /// The line on which each case starts.
     pub lines: Vec<usize>,
+    /// Each case as the file writes it.
+    pub texts: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -161,9 +163,14 @@ impl Suite {
             lines.push(line_and_column(&source.text, start).0);
             cases.push(case);
         }
+        let ends = lines.iter().skip(1).map(|next| next - 1).chain([usize::MAX]);
+        let text = |(start, end): (&usize, usize)| {
+            source.text.lines().take(end).skip(*start).collect::<Vec<_>>().join("\n")
+        };
+        let texts = lines.iter().zip(ends).map(text).collect();
         let ClauseFile { level, core, statement, why, .. } = file;
         let file = source.name.clone();
-        self.clauses.push(Clause { id, level, core, statement, why, cases, file, lines });
+        self.clauses.push(Clause { id, level, core, statement, why, cases, file, lines, texts });
         Ok(())
     }
 
@@ -196,10 +203,14 @@ impl Suite {
         let narrow = |clause: &Clause| {
             let wanted =
                 |case: &Case| filters.is_empty() || filters.iter().any(|f| names(clause, case, f));
-            let kept = clause.cases.iter().zip(&clause.lines).filter(|(case, _)| wanted(case));
-            let (cases, lines): (Vec<_>, Vec<_>) =
-                kept.map(|(case, line)| (case.clone(), *line)).unzip();
-            (!cases.is_empty()).then(|| Clause { cases, lines, ..clause.clone() })
+            let kept: Vec<usize> =
+                (0..clause.cases.len()).filter(|i| wanted(&clause.cases[*i])).collect();
+            (!kept.is_empty()).then(|| Clause {
+                cases: kept.iter().map(|i| clause.cases[*i].clone()).collect(),
+                lines: kept.iter().map(|i| clause.lines[*i]).collect(),
+                texts: kept.iter().map(|i| clause.texts[*i].clone()).collect(),
+                ..clause.clone()
+            })
         };
         Ok(self.clauses.iter().filter_map(narrow).collect())
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Call;
 use super::template::Values;
-use super::{Call, Event};
 
 /// Plain data, which can be saved and judged again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub(crate) struct Evidence {
     /// The files that checks name, at the first prompt and at the end. An absent file has no key.
     pub files_before: BTreeMap<String, FileState>,
     pub files: BTreeMap<String, FileState>,
+    /// The calls of the script that the model never got to make.
+    pub unplayed: Vec<String>,
     pub ending: Ending,
     /// The end of the engine's own error output. It explains a verdict and never decides one.
     pub stderr: String,
@@ -65,7 +67,7 @@ pub(crate) enum Entry {
     },
     /// A word that a hook wrote to the journal.
     Note {
-        hook: String,
+        key: String,
         word: String,
     },
     Notice(String),
@@ -81,7 +83,8 @@ pub(crate) enum Entry {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HookRun {
     pub hook: String,
-    pub event: Option<Event>,
+    /// In the dialect's spelling.
+    pub event: String,
     /// Tells this run's lines in the journal from those of other runs.
     pub key: String,
     pub stdin: String,
@@ -115,6 +118,11 @@ pub(crate) struct Sample {
 }
 
 impl Evidence {
+    /// The folder that the case was played in.
+    pub fn sandbox(&self) -> Option<&str> {
+        self.values.get("sandbox")?.as_str()
+    }
+
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.timeline.iter().map(|moment| &moment.entry)
     }

@@ -54,6 +54,18 @@ pub(crate) fn clip(text: &str, limit: usize) -> String {
     }
 }
 
+/// A version 4 UUID, which some engines demand of a session id.
+pub(crate) fn random_uuid() -> String {
+    let hex = format!("{:032x}", fastrand::u128(..));
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+/// The SHA-256 of some bytes, as `sha256sum` prints it.
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Gives a fieldless enum the spelling that it has in files.
 macro_rules! display_as_serialized {
     ($($name:ty),+) => {$(

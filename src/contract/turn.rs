@@ -1,11 +1,12 @@
 //! The script of a case: prompts, the model's replies, and what the harness does in between.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Tool;
 use super::keyed::keyed_enum;
+use super::{Call, Tool};
 
 /// One prompt, and all that follows until the engine is idle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -83,7 +84,12 @@ keyed_enum! {
             content: Option<String>,
             #[serde(default)] relative: bool,
         }),
-        "edit" => Edit(EditCall { edit: String, old: String, new: String }),
+        "edit" => Edit(EditCall {
+            edit: String,
+            old: String,
+            new: String,
+            #[serde(default)] relative: bool,
+        }),
         "patch" => Patch(PatchCall { patch: String, old: String, new: String }),
         "mcp" => Mcp(McpCall { mcp: String }),
         "subagent" => Subagent(SubagentCall { subagent: Vec<ScriptedCall> }),
@@ -103,6 +109,43 @@ impl ScriptedCall {
             Self::Mcp(_) => Tool::Mcp,
             Self::Subagent(_) => Tool::Subagent,
             Self::ShellInput(_) => Tool::ShellInput,
+        }
+    }
+
+    /// The call as an engine gets it. A subagent is given `task`.
+    pub fn into_call(self, project: &Path, task: &str) -> Call {
+        let absolute = |path: String| project.join(path).display().to_string();
+        let spelt = |path, relative| if relative { path } else { absolute(path) };
+        match self {
+            Self::Shell(call) => Call::Shell { command: call.shell, dir: call.dir.map(absolute) },
+            Self::Read(call) => Call::Read { path: absolute(call.read) },
+            Self::Write(call) => Call::Write {
+                path: spelt(call.write, call.relative),
+                content: call.content.unwrap_or_else(|| "written\n".into()),
+            },
+            Self::Edit(call) => {
+                Call::Edit { path: spelt(call.edit, call.relative), old: call.old, new: call.new }
+            }
+            Self::Patch(call) => {
+                Call::Patch { path: absolute(call.patch), old: call.old, new: call.new }
+            }
+            Self::Mcp(call) => Call::Mcp { name: call.mcp },
+            Self::Subagent(_) => Call::Subagent { task: task.to_owned() },
+            Self::ShellInput(call) if call.shell_input.is_empty() => Call::OpenShell,
+            Self::ShellInput(call) => Call::ShellInput { text: call.shell_input },
+        }
+    }
+
+    pub fn subject(&self) -> String {
+        self.clone().into_call(Path::new(""), "a subagent").subject().to_owned()
+    }
+
+    pub fn changed_file(&self) -> Option<&str> {
+        match self {
+            Self::Write(call) => Some(&call.write),
+            Self::Edit(call) => Some(&call.edit),
+            Self::Patch(call) => Some(&call.patch),
+            _ => None,
         }
     }
 

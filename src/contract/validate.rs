@@ -11,7 +11,7 @@ const PLACEHOLDERS: [&str; 13] = [
     "uuid",
     "project",
     "home",
-    "bin",
+    "sandbox",
     "config",
     "config-dir",
     "config-name",
@@ -20,6 +20,8 @@ const PLACEHOLDERS: [&str; 13] = [
     "project-variable",
     "launch-marker",
 ];
+
+const PROJECTS: [&str; 3] = ["basic", "malformed", "sample"];
 
 /// The parts of a payload that a check can name.
 const FIELDS: [&str; 10] = [
@@ -62,6 +64,19 @@ pub(super) fn case(
     }
     if let Some((value, _)) = case.values.iter().find(|(_, checks)| checks.is_empty()) {
         return Err(format!("the value `{value}` has no checks"));
+    }
+    if let Some(project) = case.project.as_deref().filter(|name| !PROJECTS.contains(name)) {
+        return Err(format!("there is no project `{project}`{}", suggestion(project, PROJECTS)));
+    }
+    let escapes =
+        |path: &&String| path.starts_with('/') || path.split('/').any(|part| part == "..");
+    let made = case
+        .folder
+        .iter()
+        .chain(case.links.keys())
+        .chain(case.all_hooks().flat_map(|hook| &hook.folder));
+    if let Some(path) = made.into_iter().find(escapes) {
+        return Err(format!("`{path}` would lie outside the sandbox"));
     }
     placeholders(case)?;
     for act in case.turns.iter().flat_map(|turn| turn.acts()) {

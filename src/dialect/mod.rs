@@ -2,6 +2,7 @@
 //! `dialects/`.
 
 mod answer;
+mod parse;
 mod payload;
 mod render;
 mod spec;
@@ -17,6 +18,7 @@ use crate::contract::source::{Source, SourceError, with_suggestion};
 use crate::contract::{suggestion, template};
 
 pub(crate) use answer::{recognise, shell_body};
+pub(crate) use parse::{Configured, Problem, ProblemKind};
 pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};
 

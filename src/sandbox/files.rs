@@ -11,11 +11,18 @@ use super::{SandboxError, failed_to};
 
 /// Files to write, by path. Those that start with `#!` become executable.
 #[derive(Debug, Default)]
-pub(crate) struct Files(pub BTreeMap<PathBuf, Vec<u8>>);
+pub(crate) struct Files {
+    pub contents: BTreeMap<PathBuf, Vec<u8>>,
+    folders: Vec<PathBuf>,
+}
 
 impl Files {
     pub fn add(&mut self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) {
-        self.0.insert(path.into(), content.into());
+        self.contents.insert(path.into(), content.into());
+    }
+
+    pub fn add_folder(&mut self, path: PathBuf) {
+        self.folders.push(path);
     }
 
     /// Writes them all.
@@ -24,7 +31,10 @@ impl Files {
     /// start with "Text file busy". So scripts are written as drafts, and `cp` makes the real ones.
     pub async fn write(&self) -> Result<(), SandboxError> {
         let mut scripts = BTreeMap::<&Path, Vec<&Path>>::new();
-        for (path, content) in &self.0 {
+        for folder in &self.folders {
+            fs::create_dir_all(folder).map_err(failed_to("make", folder))?;
+        }
+        for (path, content) in &self.contents {
             let folder = path.parent().unwrap_or(path);
             let mut target = path.clone();
             if content.starts_with(b"#!") {

@@ -1,8 +1,12 @@
 //! A case's temp folder, with its project copy, HOME, PATH and every process started in it.
 
+#[cfg(feature = "cli")]
+pub(crate) mod confine;
 mod files;
 mod os;
 pub(crate) mod process;
+#[cfg(feature = "cli")]
+mod run_folder;
 mod tail;
 
 use std::collections::BTreeMap;
@@ -11,11 +15,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use files::{Files, write_atomically};
+#[cfg(feature = "cli")]
+pub(crate) use run_folder::RunFolder;
 pub(crate) use tail::Tail;
 
 /// Names the sandbox in the environment of each of its processes, so that teardown finds those
 /// that left their group.
 pub(crate) const OWNER_VARIABLE: &str = "HOOKPROOF_SANDBOX";
+
+/// Starts the name of each folder that is made in the system's temp folder.
+const PREFIX: &str = "hookproof-";
 
 /// A file operation that failed.
 #[derive(Debug, thiserror::Error)]
@@ -44,7 +53,9 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     /// Makes a new sandbox below `parent`.
     pub fn create(parent: &Path, keep: bool) -> Result<Self, SandboxError> {
-        let folder = tempfile::Builder::new().prefix("hookproof-").tempdir_in(parent);
+        // Short names further down leave room for the sockets that agents make.
+        let prefix = if parent == std::env::temp_dir() { PREFIX } else { "" };
+        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent);
         let folder = folder.map_err(failed_to("make a folder in", parent))?;
         // Hooks report their real folder, so checks need the real path.
         let root = folder.path().canonicalize().map_err(failed_to("resolve", folder.path()))?;
@@ -83,7 +94,7 @@ impl Sandbox {
         .collect()
     }
 
-    /// Kills every process that was started in this sandbox.
+    /// Kills every process that was started in this sandbox, or in one below it.
     pub fn end_processes(&self) {
         os::kill_marked(format!("{OWNER_VARIABLE}={}", self.root.display()).as_bytes());
     }
@@ -115,5 +126,30 @@ pub(crate) fn quote(text: &str) -> String {
     match !text.is_empty() && text.chars().all(plain) {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
+/// Whether an error means that the machine is out of files, space, memory or processes, which is
+/// no fault of an engine or a hook.
+pub(crate) fn is_exhaustion(error: &(dyn std::error::Error + 'static)) -> bool {
+    use nix::libc::{EAGAIN, EDQUOT, EMFILE, ENFILE, ENOMEM, ENOSPC};
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    let mut codes = causes.filter_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+    codes.any(|code| [EAGAIN, EDQUOT, EMFILE, ENFILE, ENOMEM, ENOSPC].contains(&code))
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn open_file_limit() -> usize {
+    use nix::sys::resource::{Resource, getrlimit};
+    getrlimit(Resource::RLIMIT_NOFILE).map_or(256, |(soft, _)| soft.min(1 << 20) as usize)
+}
+
+/// Makes room for many cases at once, as far as the hard limit allows.
+#[cfg(feature = "cli")]
+pub(crate) fn raise_open_file_limit() {
+    use nix::sys::resource::{Resource, getrlimit, setrlimit};
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        // Under the old limit fewer cases run at once, and that is all.
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(4096)), hard);
     }
 }

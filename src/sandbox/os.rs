@@ -10,11 +10,13 @@ fn all() -> impl Iterator<Item = Pid> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw))
 }
 
-/// Kills each process whose environment holds this `NAME=value`, until none is left.
+/// Kills each process whose environment holds this `NAME=folder` or one below it, until none is left.
 pub(super) fn kill_marked(mark: &[u8]) {
     let marked = |pid: &Pid| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|entry| entry == mark)
+        environment.split(|byte| *byte == 0).any(|entry| {
+            entry.strip_prefix(mark).is_some_and(|below| below.is_empty() || below[0] == b'/')
+        })
     };
     // A process may fork between the scan and the signal. The bound is for one that cannot die.
     for _ in 0..1000 {

@@ -13,8 +13,8 @@ use tokio::process::{Child, Command};
 
 use super::os;
 
-/// How much of each output is kept. The rest is read and dropped.
-pub(crate) const OUTPUT_LIMIT: usize = 16 << 20;
+/// How much of each output of a hook or a command is kept.
+const OUTPUT_LIMIT: usize = 16 << 20;
 
 /// How long processes get between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(500);
@@ -23,6 +23,8 @@ const GRACE: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Limits {
     pub timeout: Duration,
+    /// How many bytes of each output are kept. The rest is read and dropped.
+    pub output: usize,
     pub kills: Kills,
     /// KILL follows TERM.
     pub escalates: bool,
@@ -32,7 +34,13 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub fn within(timeout: Duration) -> Self {
-        Self { timeout, kills: Kills::Group, escalates: true, waits_for_pipes: false }
+        Self {
+            timeout,
+            output: OUTPUT_LIMIT,
+            kills: Kills::Group,
+            escalates: true,
+            waits_for_pipes: false,
+        }
     }
 }
 
@@ -120,8 +128,8 @@ pub(crate) async fn run(command: &mut Command, input: &[u8], limits: Limits) -> 
     let finish = async {
         let drain = async {
             tokio::join!(
-                drain(&mut stdout, &mut output.stdout),
-                drain(&mut stderr, &mut output.stderr)
+                drain(&mut stdout, &mut output.stdout, limits.output),
+                drain(&mut stderr, &mut output.stderr, limits.output)
             )
         };
         tokio::select! {
@@ -136,8 +144,8 @@ pub(crate) async fn run(command: &mut Command, input: &[u8], limits: Limits) -> 
             group.signal(Signal::SIGTERM);
             let closed = async {
                 let _ = tokio::join!(
-                    drain(&mut stdout, &mut output.stdout),
-                    drain(&mut stderr, &mut output.stderr),
+                    drain(&mut stdout, &mut output.stdout, limits.output),
+                    drain(&mut stderr, &mut output.stderr, limits.output),
                     group.child.wait()
                 );
             };
@@ -148,31 +156,31 @@ pub(crate) async fn run(command: &mut Command, input: &[u8], limits: Limits) -> 
         }
     }
     group.release();
-    take_buffered(&stdout, &mut output.stdout);
-    take_buffered(&stderr, &mut output.stderr);
+    take_buffered(&stdout, &mut output.stdout, limits.output);
+    take_buffered(&stderr, &mut output.stderr, limits.output);
     Ok(output)
 }
 
-async fn drain(pipe: &mut (impl AsyncRead + Unpin), kept: &mut Vec<u8>) {
+async fn drain(pipe: &mut (impl AsyncRead + Unpin), kept: &mut Vec<u8>, limit: usize) {
     let mut chunk = Vec::with_capacity(16 << 10);
     while let Ok(1..) = pipe.read_buf(&mut chunk).await {
-        keep(kept, &chunk);
+        keep(kept, &chunk, limit);
         chunk.clear();
     }
 }
 
 /// Takes what the pipe holds now, without waiting for a child that may still write to it.
-fn take_buffered(pipe: &impl AsFd, kept: &mut Vec<u8>) {
+fn take_buffered(pipe: &impl AsFd, kept: &mut Vec<u8>, limit: usize) {
     // No pipe holds more than a megabyte, so any more comes from such a child.
     let mut chunk = [0; 8 << 10];
     for _ in 0..128 {
         match nix::unistd::read(pipe, &mut chunk) {
-            Ok(size @ 1..) => keep(kept, &chunk[..size]),
+            Ok(size @ 1..) => keep(kept, &chunk[..size], limit),
             _ => return,
         }
     }
 }
 
-fn keep(kept: &mut Vec<u8>, chunk: &[u8]) {
-    kept.extend_from_slice(&chunk[..chunk.len().min(OUTPUT_LIMIT - kept.len())]);
+fn keep(kept: &mut Vec<u8>, chunk: &[u8], limit: usize) {
+    kept.extend_from_slice(&chunk[..chunk.len().min(limit - kept.len())]);
 }

@@ -1,0 +1,160 @@
+//! The arguments that choose engines.
+
+use std::path::PathBuf;
+
+use anyhow::{bail, ensure};
+
+use crate::agent::{Agent, Manifest, Unavailable};
+use crate::contract::{Proof, Run, Surface, nearest};
+use crate::dialect::Dialect;
+use crate::engine::{Description, Engine};
+use crate::reference::Reference;
+
+const REFERENCE: &str = "reference";
+
+#[derive(clap::Args)]
+pub(super) struct EngineArgs {
+    /// A built-in engine or a manifest file; repeat it to compare several [default: reference]
+    #[arg(long, value_name = "NAME|MANIFEST")]
+    pub engine: Vec<String>,
+    /// The agent's program, in place of the installed one
+    #[arg(long, value_name = "PATH")]
+    pub bin: Option<PathBuf>,
+    /// The dialect to speak [default: the engine's own; for the reference, cursor and claude-code]
+    #[arg(long, value_name = "NAME")]
+    pub dialect: Option<String>,
+    /// How to run the agent [default: the manifest's]
+    #[arg(long, value_enum)]
+    pub surface: Option<Surface>,
+}
+
+/// An engine that was asked for.
+pub(super) struct Entrant {
+    pub kind: Kind,
+    /// The arguments that choose it alone.
+    pub arguments: Vec<String>,
+}
+
+pub(super) enum Kind {
+    Reference(Reference),
+    Agent(Box<Agent>),
+    Unavailable(Unavailable),
+}
+
+impl Kind {
+    /// The heading of this engine's results.
+    pub fn run(&self) -> Option<Run> {
+        let (engine, surface) = match self {
+            Self::Reference(reference) => (reference.describe(), Surface::Headless),
+            Self::Agent(agent) => (agent.describe(), agent.surface()),
+            Self::Unavailable(_) => return None,
+        };
+        let dialect = engine.dialect.name().to_owned();
+        Some(Run {
+            engine: engine.name,
+            version: engine.version,
+            dialect,
+            surface,
+            proof: Proof::Live,
+            ..Run::default()
+        })
+    }
+}
+
+impl EngineArgs {
+    fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in &self.engine {
+            if !names.contains(&name.as_str()) {
+                names.push(name);
+            }
+        }
+        if names.is_empty() { vec![REFERENCE] } else { names }
+    }
+
+    /// Finds each engine, and starts none.
+    pub fn entrants(&self) -> anyhow::Result<Vec<Entrant>> {
+        let names = self.names();
+        let agents = names.iter().filter(|name| **name != REFERENCE).count();
+        ensure!(
+            self.bin.is_none() || agents == 1,
+            "`--bin` goes with exactly one `--engine` that is an agent"
+        );
+        let mut entrants = Vec::new();
+        for name in names {
+            if name == REFERENCE {
+                entrants.extend(self.references()?.into_iter().map(|reference| Entrant {
+                    arguments: vec![
+                        "--dialect".into(),
+                        reference.description.dialect.name().into(),
+                    ],
+                    kind: Kind::Reference(reference),
+                }));
+                continue;
+            }
+            let kind = match Agent::find(
+                manifest(name)?,
+                self.surface,
+                self.dialect.as_deref(),
+                self.bin.as_deref(),
+            ) {
+                Ok(agent) => Kind::Agent(Box::new(agent)),
+                Err(Unavailable::Usage(error)) => bail!(error),
+                Err(unavailable) => Kind::Unavailable(unavailable),
+            };
+            let given = [
+                ("--engine", Some(name.to_owned())),
+                ("--bin", self.bin.as_ref().map(|bin| bin.display().to_string())),
+                ("--dialect", self.dialect.clone()),
+                ("--surface", self.surface.map(|surface| surface.to_string())),
+            ];
+            let arguments =
+                given.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+            entrants.push(Entrant { kind, arguments: arguments.flatten().collect() });
+        }
+        Ok(entrants)
+    }
+
+    /// What each engine is, whether or not it can run here.
+    pub fn descriptions(&self) -> anyhow::Result<Vec<Description>> {
+        let mut descriptions = Vec::new();
+        for name in self.names() {
+            match name {
+                REFERENCE => {
+                    descriptions.extend(self.references()?.iter().map(Reference::describe))
+                }
+                _ => descriptions
+                    .push(manifest(name)?.describe(self.surface, self.dialect.as_deref())?),
+            }
+        }
+        Ok(descriptions)
+    }
+
+    fn references(&self) -> anyhow::Result<Vec<Reference>> {
+        ensure!(
+            self.surface.is_none_or(|surface| surface == Surface::Headless),
+            "the reference engine only runs headless"
+        );
+        let names = self.dialect.as_deref().map_or(Reference::DIALECTS.to_vec(), |name| vec![name]);
+        let reference = |name| {
+            let dialect = Dialect::builtin(name)?;
+            ensure!(
+                dialect.has_json_config(),
+                "the reference engine runs commands, and `{name}` is a plugin dialect"
+            );
+            Ok(Reference::new(dialect))
+        };
+        names.into_iter().map(reference).collect()
+    }
+}
+
+fn manifest(name: &str) -> anyhow::Result<Manifest> {
+    Manifest::load(name).map_err(|error| {
+        match nearest(name, Manifest::names().chain([REFERENCE])) {
+            Some(REFERENCE) if !name.contains(['/', '.']) => {
+                anyhow::anyhow!("unknown engine `{name}`; did you mean `{REFERENCE}`?")
+            }
+            _ => error.into(),
+        }
+    })
+}

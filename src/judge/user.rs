@@ -1,0 +1,56 @@
+//! Checks on what the user was shown.
+
+use regex_lite::Regex;
+
+use super::{Finding, quoted};
+use crate::contract::{Entry, Evidence, UserSawCheck, template};
+
+fn notices(evidence: &Evidence) -> impl Iterator<Item = &str> {
+    evidence.entries().filter_map(|entry| match entry {
+        Entry::Notice(text) => Some(text.as_str()),
+        _ => None,
+    })
+}
+
+/// A line without what differs from run to run: paths, markers and numbers.
+fn gist(line: &str, evidence: &Evidence) -> String {
+    let token = evidence.values.get("token").map(template::as_text);
+    let varies =
+        |word: &&str| word.contains('/') || token.as_ref().is_some_and(|t| word.contains(t));
+    let words = line.split_whitespace().filter(|word| !varies(word));
+    words.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).collect()
+}
+
+pub(super) fn saw(check: &UserSawCheck, evidence: &Evidence) -> Finding {
+    let mut expected = format!("a notice that matches {}", quoted(&check.user_saw));
+    let Ok(pattern) = Regex::new(&check.user_saw) else {
+        return Finding::new(false, expected, "that is not a regular expression");
+    };
+    let mut shown: Vec<&str> = notices(evidence).collect();
+    if let Some(twin) = evidence.twin.as_ref().filter(|_| check.unlike_twin) {
+        expected.push_str(" and that the control run did not give");
+        let usual: Vec<String> =
+            notices(twin).flat_map(str::lines).map(|line| gist(line, twin)).collect();
+        let lines = shown.into_iter().flat_map(str::lines);
+        shown = lines.filter(|line| !usual.contains(&gist(line, evidence))).collect();
+    }
+    // The sandbox's own name must not be what matches.
+    let root = evidence.sandbox();
+    let bare = |notice: &str| root.map_or(notice.to_owned(), |root| notice.replace(root, ""));
+    match shown.iter().find(|notice| pattern.is_match(&bare(notice))) {
+        Some(notice) => Finding::new(true, expected, format!("the user saw {}", quoted(notice))),
+        None if shown.is_empty() => Finding::new(false, expected, "the user was shown none"),
+        None => Finding::new(
+            false,
+            expected,
+            format!("the user saw only {}", quoted(&shown.join("\n"))),
+        ),
+    }
+}
+
+pub(super) fn asked(about: &str, evidence: &Evidence) -> Finding {
+    let asked =
+        evidence.entries().any(|entry| matches!(entry, Entry::Question(q) if q.contains(about)));
+    let seen = if asked { "they were asked" } else { "they were not" };
+    Finding::new(asked, format!("the user to be asked about {}", quoted(about)), seen)
+}

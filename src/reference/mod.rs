@@ -1,0 +1,128 @@
+//! The reference engine: a real hook engine that keeps the whole contract. It uses only the
+//! public trait, and knows nothing of cases.
+
+mod answers;
+mod config;
+mod gate;
+mod hooks;
+mod matcher;
+mod mcp;
+mod protect;
+mod rules;
+mod seams;
+mod session;
+mod tools;
+mod trust;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::contract::Feature;
+use crate::dialect::Dialect;
+use crate::engine::{Description, Engine, EngineError, Launch, Session};
+
+pub(crate) use rules::Rules;
+pub(crate) use seams::Seams;
+
+const FEATURES: [Feature; 23] = [
+    Feature::Read,
+    Feature::Write,
+    Feature::Edit,
+    Feature::Patch,
+    Feature::Mcp,
+    Feature::Subagent,
+    Feature::ShellInput,
+    Feature::CallFolder,
+    Feature::RelativePaths,
+    Feature::LongSession,
+    Feature::Resume,
+    Feature::AssignedSession,
+    Feature::Cancel,
+    Feature::Terminate,
+    Feature::Approvals,
+    Feature::EditedApprovals,
+    Feature::Unattended,
+    Feature::AcceptEdits,
+    Feature::DenyRules,
+    Feature::Notices,
+    Feature::Trust,
+    Feature::Reload,
+    Feature::ProviderKey,
+];
+
+/// Builds one session's seams, and may change its launch.
+pub(crate) type Wiring = Arc<dyn Fn(&mut Launch) -> Seams + Send + Sync>;
+
+/// hookproof's own engine, which keeps every `must` and `should` of the contract.
+#[derive(Clone)]
+pub struct Reference {
+    pub(crate) description: Description,
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) wiring: Wiring,
+}
+
+impl Reference {
+    /// The dialects that between them express every clause.
+    pub(crate) const DIALECTS: [&str; 2] = ["cursor", "claude-code"];
+
+    /// The reference engine in a dialect whose hooks are commands in a JSON file.
+    pub fn new(dialect: Dialect) -> Self {
+        let hook_dirs = dialect.spec.config.hook_dir.as_ref().map(|_| Feature::HookDirs);
+        let description = Description::new("reference", env!("CARGO_PKG_VERSION"), dialect);
+        Self {
+            description: description.with(FEATURES).with(hook_dirs),
+            rules: Arc::default(),
+            wiring: Arc::new(|_| Seams::default()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Reference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Reference").field(&self.description.dialect).finish()
+    }
+}
+
+#[async_trait]
+impl Engine for Reference {
+    fn describe(&self) -> Description {
+        self.description.clone()
+    }
+
+    async fn start(&self, mut launch: Launch) -> Result<Box<dyn Session>, EngineError> {
+        let seams = (self.wiring)(&mut launch);
+        let context =
+            Context { launch, engine: self.description.clone(), rules: self.rules.clone() };
+        Ok(Box::new(session::Running::start(context, seams).await?))
+    }
+}
+
+/// What every part of a session reads.
+#[derive(Debug, Clone)]
+pub(crate) struct Context {
+    pub launch: Launch,
+    pub engine: Description,
+    pub rules: Arc<Rules>,
+}
+
+impl Context {
+    fn has(&self, feature: Feature) -> bool {
+        self.engine.features.contains(&feature)
+    }
+
+    /// Shows text that a hook may have written, so it must not be able to drive the terminal.
+    fn notice(&self, text: &str) {
+        let shown = crate::contract::clip(text, 2000);
+        let safe = shown.chars().flat_map(|c| match c.is_control() && c != '\n' {
+            true => c.escape_default().collect::<Vec<_>>(),
+            false => vec![c],
+        });
+        self.launch.user.notice(&safe.collect::<String>());
+    }
+
+    /// Where the engine keeps something between starts.
+    fn state_file(&self, name: &str) -> std::path::PathBuf {
+        self.launch.home.join(format!(".reference-{name}"))
+    }
+}

@@ -1,0 +1,124 @@
+//! The reference's tools.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+
+use super::mcp;
+use crate::contract::Call;
+use crate::sandbox::process::{self, Group, Kills, Limits};
+use crate::sandbox::{self};
+
+/// Ends a command's output. The folder that it finished in follows.
+const END: &str = "\u{1e}end:";
+
+/// What lasts from one call to the next.
+#[derive(Debug, Default)]
+pub(crate) struct Workspace {
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+    /// `export` lines from the start hook.
+    pub exports: String,
+    pub mcp: Option<Peer>,
+    pub shell: Option<Peer>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Outcome {
+    pub text: String,
+    pub failed: bool,
+}
+
+/// A process that is talked to line by line.
+#[derive(Debug)]
+pub(crate) struct Peer {
+    _group: Group,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+}
+
+impl Peer {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let mut group = Group::spawn(command, Kills::Group)?;
+        let pipes = group.child.stdin.take().zip(group.child.stdout.take());
+        let (input, output) = pipes.ok_or_else(|| io::Error::other("the process has no pipes"))?;
+        Ok(Self { _group: group, input, output: BufReader::new(output) })
+    }
+
+    pub async fn send(&mut self, text: &str) -> io::Result<()> {
+        self.input.write_all(text.as_bytes()).await
+    }
+
+    pub async fn line(&mut self) -> io::Result<String> {
+        let mut line = String::new();
+        match self.output.read_line(&mut line).await? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            _ => Ok(line),
+        }
+    }
+}
+
+pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Result<Outcome> {
+    let absent = |what| io::Error::other(format!("there is no {what}"));
+    let text = match call {
+        Call::Shell { command, dir } => return shell(command, dir.as_deref(), workspace).await,
+        Call::Read { path } => fs::read_to_string(workspace.cwd.join(path))?,
+        Call::Write { path, content } => write(&workspace.cwd.join(path), content)?,
+        Call::Edit { path, old, new } | Call::Patch { path, old, new } => {
+            let path = workspace.cwd.join(path);
+            let content = fs::read_to_string(&path)?;
+            if !content.contains(old) {
+                return Err(absent("such text in the file"));
+            }
+            write(&path, &content.replacen(old, new, 1))?
+        }
+        Call::Mcp { name } => {
+            mcp::touch(workspace.mcp.as_mut().ok_or_else(|| absent("MCP server"))?, name).await?
+        }
+        Call::OpenShell => {
+            workspace.shell = Some(Peer::spawn(&mut sandbox::command(
+                "/bin/sh",
+                &workspace.cwd,
+                &workspace.env,
+            ))?);
+            "The shell is running.".into()
+        }
+        Call::ShellInput { text } => {
+            let shell = workspace.shell.as_mut().ok_or_else(|| absent("running shell"))?;
+            shell.send(&format!("{text}\necho '{END}'\n")).await?;
+            let mut output = String::new();
+            while !output.contains(END) {
+                output += &shell.line().await?;
+            }
+            output.replace(END, "")
+        }
+        Call::Subagent { .. } => return Err(absent("subagent within a subagent")),
+    };
+    Ok(Outcome { text, failed: false })
+}
+
+fn write(path: &Path, content: &str) -> io::Result<String> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, content)?;
+    Ok("Written.".into())
+}
+
+async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::Result<Outcome> {
+    let folder = dir.map_or_else(|| workspace.cwd.clone(), |dir| workspace.cwd.join(dir));
+    let script =
+        format!("{}\ntrap 'printf \"{END}%s\" \"$PWD\"' EXIT\neval \"$1\"", workspace.exports);
+    let mut command = sandbox::command("/bin/sh", &folder, &workspace.env);
+    command.args(["-c", &script, "sh", line]);
+    let output = process::run(&mut command, b"", Limits::within(Duration::from_secs(120))).await?;
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let (text, ended_in) = stdout.rsplit_once(END).unwrap_or((&stdout, ""));
+    if dir.is_none() && !ended_in.is_empty() {
+        workspace.cwd = ended_in.into();
+    }
+    let text = format!("{text}{}", String::from_utf8_lossy(&output.stderr));
+    Ok(Outcome { text, failed: !output.status.is_some_and(|status| status.success()) })
+}

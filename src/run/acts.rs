@@ -1,0 +1,136 @@
+//! What the harness does to a running case from outside the engine.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::time::Instant;
+
+use super::director::Director;
+use super::journal::make_fifo;
+use super::play::{LIFETIME, Scene};
+use super::stage::truncated;
+use crate::contract::{Act, ConfigChange, Ending, Entry, Interruption, Sample};
+use crate::engine::Interrupt;
+use crate::sandbox::{self, process};
+
+/// The names under which a fixture's process can `linger`. Each holds a FIFO of that name open, so
+/// end of file means that it is gone, whatever its group, session or pid namespace.
+const LIFELINES: [&str; 3] = ["hook", "child", "grandchild"];
+
+/// Makes the lifelines for a case that samples them.
+pub(super) fn prepare(scene: &Scene) -> io::Result<()> {
+    let samples = scene
+        .case
+        .turns
+        .iter()
+        .flat_map(|turn| turn.acts())
+        .any(|act| matches!(act, Act::AwaitExit(_)));
+    match scene.journal.as_ref().filter(|_| samples) {
+        Some(journal) => {
+            LIFELINES.iter().try_for_each(|name| make_fifo(&journal.join(format!("alive-{name}"))))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn perform(director: &Director, acts: &[Act]) {
+    for act in acts {
+        if let Err(cause) = perform_one(director, act).await {
+            director.end_with(Ending::Aborted(cause.to_string()));
+        }
+    }
+}
+
+async fn perform_one(director: &Director, act: &Act) -> io::Result<()> {
+    let scene = &director.scene;
+    let announce = |what: &str| director.timeline.record(Entry::Act(what.to_owned()));
+    match act {
+        Act::Run(act) => {
+            announce(&format!("runs `{}`", act.run));
+            let mut command = sandbox::command("/bin/sh", &scene.project, &scene.env);
+            let limits = process::Limits::within(Duration::from_secs(60));
+            let output = process::run(command.args(["-c", &act.run]), b"", limits).await?;
+            if !output.status.is_some_and(|status| status.success()) {
+                let stderr = String::from_utf8_lossy(&output.stderr);
+                return Err(io::Error::other(format!("`{}` failed: {}", act.run, stderr.trim())));
+            }
+        }
+        Act::Config(act) => {
+            let config = scene
+                .config
+                .as_ref()
+                .ok_or_else(|| io::Error::other("the project has no config"))?;
+            let (what, text) = match act.config {
+                ConfigChange::Edit => ("edits", Some(config.edited.clone())),
+                ConfigChange::Truncate => ("truncates", Some(truncated(&config.original))),
+                ConfigChange::Restore => ("restores", Some(config.original.clone())),
+                ConfigChange::Touch => ("touches", None),
+            };
+            announce(&format!("{what} the hook config"));
+            match text {
+                Some(text) => std::fs::write(&config.path, text)?,
+                None => File::options()
+                    .append(true)
+                    .open(&config.path)?
+                    .set_modified(SystemTime::now())?,
+            }
+        }
+        Act::Interrupt(act) => {
+            let (what, how) = match act.interrupt {
+                Interruption::Cancel => ("cancels the turn", Interrupt::Cancel),
+                Interruption::Terminate => ("tells the engine to terminate", Interrupt::Terminate),
+            };
+            announce(what);
+            director.interrupt(how);
+        }
+        Act::Observe(act) => tokio::time::sleep(Duration::from_secs_f64(act.observe)).await,
+        Act::AwaitExit(act) => {
+            let sample =
+                sample(director, Duration::from_secs_f64(act.await_exit) * scene.stretch).await?;
+            director.timeline.record(Entry::Sample(sample));
+        }
+    }
+    Ok(())
+}
+
+async fn sample(director: &Director, patience: Duration) -> io::Result<Sample> {
+    let Some(journal) = &director.scene.journal else { return Ok(Sample::default()) };
+    let announced: Vec<(String, f64)> = director.timeline.read(|moments| {
+        let notes = moments.iter().filter_map(|moment| match &moment.entry {
+            Entry::Note { word, .. } => Some((word.strip_prefix("alive-")?.to_owned(), moment.at)),
+            _ => None,
+        });
+        notes.collect()
+    });
+    let deadline = Instant::now() + patience;
+    let mut sample = Sample::default();
+    for (name, _) in &announced {
+        sample.seen.push(name.clone());
+        if !ends_by(&journal.join(format!("alive-{name}")), deadline).await? {
+            sample.alive.push(name.clone());
+        }
+    }
+    // The announcement was read a little after it was made, hence the second in hand.
+    let lifetime = f64::from(LIFETIME * director.scene.stretch - 1);
+    sample.expired =
+        announced.first().is_some_and(|(_, at)| director.timeline.now() - at >= lifetime);
+    Ok(sample)
+}
+
+async fn ends_by(lifeline: &Path, deadline: Instant) -> io::Result<bool> {
+    let mut pipe = pipe::OpenOptions::new().open_receiver(lifeline)?;
+    // A FIFO that had no writer when it was opened never signals readiness, so ask it directly.
+    let ended =
+        |pipe: &pipe::Receiver| match nix::unistd::read(pipe, &mut [0]).map_err(io::Error::from) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
+            read => read.map(|size| size == 0),
+        };
+    if !ended(&pipe)? {
+        let _ = tokio::time::timeout_at(deadline, pipe.read(&mut [0])).await;
+    }
+    ended(&pipe)
+}

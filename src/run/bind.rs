@@ -1,0 +1,250 @@
+//! Derives what a case needs from what it uses, and binds its hooks to a dialect's events.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Scripts, stage};
+use crate::contract::{
+    Act, Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Mode, Place, Restart,
+    ScriptedCall, Spelling, Tool,
+};
+use crate::dialect::{Dialect, EventSpec, Layout, Reach};
+use crate::engine::Description;
+
+/// Words in a script which show that it is about a hook as a process, not about its answer.
+const PROCESS_WORDS: [&str; 8] =
+    ["exit", "exit_2", "exec", "kill", "linger", "raw", "unread", "env"];
+
+/// Why a case cannot be played on an engine.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unsupported(String);
+
+/// A hook in one vendor's spelling.
+#[derive(Debug, Clone)]
+pub(crate) struct Binding {
+    pub dialect: Dialect,
+    pub event: String,
+    pub matcher: Option<String>,
+}
+
+/// Each hook's binding, by id. An optional hook that the dialect lacks has none.
+pub(crate) type Bindings = BTreeMap<String, Binding>;
+
+fn require(offered: bool, what: &str) -> Result<(), Unsupported> {
+    offered.then_some(()).ok_or_else(|| lacks(what))
+}
+
+fn lacks(what: &str) -> Unsupported {
+    Unsupported(format!("the engine does not offer {what}"))
+}
+
+/// Where a plugin starts the scripts, a verdict on that would be one on the plugin.
+fn require_commands(dialect: &Dialect, what: &str) -> Result<(), Unsupported> {
+    let plugin = dialect.spec.config.layout == Layout::Plugin;
+    require(!plugin, &format!("command hooks, so a plugin and not the engine would decide {what}"))
+}
+
+pub(crate) fn bind(
+    case: &Case,
+    engine: &Description,
+    scripts: &Scripts,
+) -> Result<Bindings, Unsupported> {
+    if let Some(twin) = case.twin_case() {
+        bind(&twin, engine, scripts)?;
+    }
+    let mut bindings = Bindings::new();
+    for hook in &case.hooks {
+        let dialect = match &hook.dialect {
+            Some(name) => foreign(name, &engine.dialect)?,
+            None => engine.dialect.clone(),
+        };
+        if hook.optional && dialect.spec.events_for(hook.on, hook.tool).next().is_none() {
+            continue;
+        }
+        let id = hook.id();
+        let checks: Vec<&HookCheck> =
+            hook_checks(case).filter(|c| c.hook == id || c.hook == "*").collect();
+        let script = scripts.get(&hook.script).map(String::as_str).unwrap_or_default();
+        bindings.insert(id, bind_hook(hook, dialect, &words(script), &checks)?);
+    }
+    check_dialect(case, &engine.dialect, scripts)?;
+    for feature in features(case, engine) {
+        if !engine.features.contains(&feature) {
+            return Err(match engine.undriven.get(&feature) {
+                Some(why) => {
+                    Unsupported(format!("hookproof cannot drive {} here: {why}", feature.phrase()))
+                }
+                None => lacks(feature.phrase()),
+            });
+        }
+    }
+    Ok(bindings)
+}
+
+fn foreign(name: &str, own: &Dialect) -> Result<Dialect, Unsupported> {
+    let dialect = Dialect::builtin(name).map_err(|error| Unsupported(error.to_string()))?;
+    let file = &dialect.spec.config.project;
+    match *file == own.spec.config.project {
+        true => Err(Unsupported(format!("`{file}` is the engine's own file, not a foreign one"))),
+        false => Ok(dialect),
+    }
+}
+
+fn hook_checks(case: &Case) -> impl Iterator<Item = &HookCheck> {
+    case.checks().filter_map(|check| match check {
+        Check::Hook(hook) => Some(hook),
+        _ => None,
+    })
+}
+
+/// The words of a script, comments left out.
+pub(super) fn words(script: &str) -> BTreeSet<&str> {
+    let code = script.lines().filter(|line| !line.trim_start().starts_with('#'));
+    code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))).collect()
+}
+
+fn bind_hook(
+    hook: &Hook,
+    dialect: Dialect,
+    words: &BTreeSet<&str>,
+    checks: &[&HookCheck],
+) -> Result<Binding, Unsupported> {
+    let spec = &dialect.spec;
+    let tool = hook.tool.map(|tool| dialect.seen_as(tool));
+    let about_process = |check: &&HookCheck| {
+        check.variable.is_some()
+            || check.documented.is_some()
+            || check.field.as_deref() == Some("pwd")
+    };
+    if PROCESS_WORDS.iter().any(|word| words.contains(word))
+        || checks.iter().any(about_process)
+        || hook.spelling != Spelling::Absolute
+    {
+        require_commands(&dialect, "how a hook is started, read and ended")?;
+    }
+    if hook.matcher.is_some() {
+        require_commands(&dialect, "what a matcher selects")?;
+        require(spec.config.matcher.is_some(), "matchers")?;
+    }
+    require(
+        spec.config.timeout.is_some() || (hook.timeout.is_none() && !hook.malformed),
+        "hook timeouts",
+    )?;
+    require(dialect.has_json_config() || !hook.malformed, "a JSON hook config")?;
+    require(spec.config.fail_closed.is_some() || !hook.fail_closed, "a fail-closed option")?;
+    require(spec.config.user.is_some() || hook.place != Place::User, "user-level hooks")?;
+    require(spec.config.hook_dir.is_some() || hook.place != Place::HookDir, "hook folders")?;
+
+    let gap = |event: &EventSpec| {
+        let uses = |answer: &Answer| {
+            *answer != Answer::Abstain && words.contains(answer.function().as_str())
+        };
+        if let Some(answer) =
+            Answer::ALL.into_iter().filter(uses).find(|a| !event.answers.contains_key(a))
+        {
+            return Some(format!("the answer `{answer}` to the {} event", hook.on));
+        }
+        if words.contains("exit_2") && !event.exit_2 {
+            return Some(format!("a meaning for exit code 2 on the {} event", hook.on));
+        }
+        let mut fields = checks.iter().filter_map(|check| check.field.as_deref());
+        let field = fields.find(|field| !dialect.carries(event, field))?;
+        Some(format!("`{field}` in the {} event's payload", hook.on))
+    };
+    let candidates = || spec.events_for(hook.on, tool);
+    let Some((name, event)) = candidates().find(|(_, event)| gap(event).is_none()) else {
+        let gap = candidates().find_map(|(_, event)| gap(event));
+        return Err(lacks(&gap.unwrap_or_else(|| format!("a {} event", hook.on))));
+    };
+    let matcher = match (&hook.matcher, tool) {
+        (Some(matcher), _) => Some(matcher.clone()),
+        (None, Some(tool)) if event.tools.is_empty() => {
+            let named =
+                spec.tools.get(&tool).ok_or_else(|| lacks(&format!("hooks on a {tool} tool")))?;
+            Some(named.name.clone())
+        }
+        (None, _) => None,
+    };
+    Ok(Binding { event: name.to_owned(), matcher, dialect: dialect.clone() })
+}
+
+fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<(), Unsupported> {
+    let spec = &dialect.spec;
+    let mut names = BTreeSet::new();
+    case.map_placeholders(|name| {
+        names.insert(name.to_owned());
+        None
+    });
+    let by_variable = case.hooks.iter().any(|hook| hook.spelling == Spelling::Variable);
+    if by_variable || names.contains("project-variable") {
+        require(!spec.variables.project.is_empty(), "a variable for the project root")?;
+    }
+    require(spec.config.user.is_some() || !names.contains("user-config"), "user-level hooks")?;
+    match case.damage {
+        Some(Damage::Disabled) => {
+            require(spec.config.disable.is_some(), "a switch that turns a file's hooks off")?
+        }
+        Some(_) => require(dialect.has_json_config(), "a JSON hook config")?,
+        None => {}
+    }
+    let sets =
+        |hook: &Hook| scripts.get(&hook.script).is_some_and(|s| words(s).contains("set_variable"));
+    if case.hooks.iter().any(sets) {
+        let (reach, who) = match hook_checks(case).any(|check| check.variable.is_some()) {
+            true => (Reach::Hooks, "later hooks"),
+            false => (Reach::Shell, "the shell tool"),
+        };
+        require(spec.variables.reach == Some(reach), &format!("session variables to {who}"))?;
+    }
+    match case.project.as_deref().and_then(stage::vendor_file) {
+        Some(file) => require(file == spec.config.project, &format!("hooks in `{file}`")),
+        None => Ok(()),
+    }
+}
+
+fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
+    let mut needs: BTreeSet<Feature> = case.needs.iter().copied().collect();
+    let mut need = |when: bool, feature| needs.extend(when.then_some(feature));
+    let check = |test: fn(&Check) -> bool| case.checks().any(test);
+    let asks = case.mode == Mode::Ask && !case.user.absent;
+    need(asks || check(|check| matches!(check, Check::UserAsked(_))), Feature::Approvals);
+    need(check(|check| matches!(check, Check::UserSaw(_))), Feature::Notices);
+    need(case.mode == Mode::AcceptEdits, Feature::AcceptEdits);
+    need(case.user.absent, Feature::Unattended);
+    need(!case.user.edits.is_empty(), Feature::EditedApprovals);
+    need(!case.deny_rules.is_empty(), Feature::DenyRules);
+    need(case.untrusted, Feature::Trust);
+    need(case.session_id.is_some(), Feature::AssignedSession);
+    let in_hook_dir = case.hooks.iter().any(|hook| hook.place == Place::HookDir);
+    need(in_hook_dir || !case.hook_dirs.is_empty(), Feature::HookDirs);
+    for (index, turn) in case.turns.iter().enumerate() {
+        need(turn.restart == Some(Restart::Resume), Feature::Resume);
+        // An engine that exits after each prompt takes the next by resuming.
+        let follows = index > 0 && turn.restart.is_none();
+        need(follows && !engine.features.contains(&Feature::Resume), Feature::LongSession);
+        for call in turn.all_calls() {
+            call.tool().feature().into_iter().for_each(|feature| need(true, feature));
+            need(
+                matches!(call, ScriptedCall::Shell(call) if call.dir.is_some()),
+                Feature::CallFolder,
+            );
+            need(matches!(call, ScriptedCall::Edit(call) if call.relative), Feature::RelativePaths);
+            need(
+                matches!(call, ScriptedCall::Write(call) if call.relative),
+                Feature::RelativePaths,
+            );
+        }
+        for act in turn.acts() {
+            if let Act::Interrupt(act) = act {
+                need(act.interrupt == Interruption::Cancel, Feature::Cancel);
+                need(act.interrupt == Interruption::Terminate, Feature::Terminate);
+            }
+        }
+    }
+    needs
+}
+
+/// Whether the case has the model call this tool.
+pub(super) fn calls(case: &Case, tool: Tool) -> bool {
+    case.turns.iter().flat_map(|turn| turn.all_calls()).any(|call| call.tool() == tool)
+}

@@ -1,0 +1,300 @@
+//! Plays the model and the user of one case.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::acts;
+use super::journal::Timeline;
+use super::play::Scene;
+use crate::contract::{
+    Call, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request, ScriptedCall,
+    Turn, clip,
+};
+use crate::engine::{Confirmation, Description, Interrupt, Person, Prompt};
+use crate::model::{Message, ModelError, Part, Script};
+
+/// How many requests beyond its script make a run endless.
+const REQUEST_CAP: usize = 40;
+
+/// How long the user waits for a hook, or the parent's reply for its subagent.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+#[derive(Debug)]
+pub(super) struct Director {
+    pub scene: Scene,
+    pub timeline: Timeline,
+    engine_reads: bool,
+    state: Mutex<State>,
+    files_before: OnceLock<BTreeMap<String, FileState>>,
+    subagent_busy: watch::Sender<bool>,
+    cut_short: watch::Sender<Option<Ending>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    replies: VecDeque<Reply>,
+    subagent: Option<Subagent>,
+    /// Present during a turn.
+    interrupt: Option<watch::Sender<Option<Interrupt>>>,
+    failing: bool,
+    /// The model has just read the file that it is about to change.
+    just_read: bool,
+    shell_open: bool,
+    calls: usize,
+    spare_requests: usize,
+    unplayed: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Subagent {
+    call: String,
+    task: String,
+    replies: VecDeque<Reply>,
+}
+
+impl Director {
+    pub fn new(scene: Scene, engine: &Description) -> std::io::Result<Self> {
+        acts::prepare(&scene)?;
+        Ok(Self {
+            timeline: Timeline::open(scene.journal.as_deref(), &scene.bindings)?,
+            scene,
+            engine_reads: engine.features.contains(&Feature::Read),
+            state: Mutex::default(),
+            files_before: OnceLock::new(),
+            subagent_busy: watch::Sender::default(),
+            cut_short: watch::Sender::default(),
+        })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn begin(&self, turn: &Turn) -> Prompt {
+        let (sender, interrupt) = watch::channel(None);
+        let mut state = self.state();
+        state.replies = turn.script().into();
+        state.interrupt = Some(sender);
+        state.failing = false;
+        self.timeline.record(Entry::Prompt(turn.prompt().to_owned()));
+        Prompt { text: turn.prompt().to_owned(), interrupt }
+    }
+
+    pub fn end_turn(&self) {
+        let mut state = self.state();
+        state.interrupt = None;
+        let mut left = std::mem::take(&mut state.replies);
+        left.extend(state.subagent.iter_mut().flat_map(|subagent| subagent.replies.drain(..)));
+        state
+            .unplayed
+            .extend(left.iter().flat_map(|reply| &reply.calls).map(ScriptedCall::subject));
+    }
+
+    pub fn interrupt(&self, how: Interrupt) {
+        if let Some(sender) = &self.state().interrupt {
+            sender.send_replace(Some(how));
+        }
+    }
+
+    pub fn end_with(&self, ending: Ending) {
+        self.cut_short.send_replace(Some(ending));
+    }
+
+    /// Completes if the run has to be stopped.
+    pub async fn cut_short(&self) -> Ending {
+        let ending = self.cut_short.subscribe().wait_for(Option::is_some).await.map(|e| e.clone());
+        ending.ok().flatten().unwrap_or_default()
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.end_turn();
+        Evidence {
+            values: self.scene.values.clone(),
+            stretch: self.scene.stretch,
+            timeline: self.timeline.finish(),
+            files_before: self.files_before.get().cloned().unwrap_or_default(),
+            files: self.scene.files(),
+            unplayed: self.state().unplayed.clone(),
+            ..Evidence::default()
+        }
+    }
+
+    fn is_subagent(&self, conversation: &[Message]) -> bool {
+        self.state().subagent.as_ref().is_some_and(|subagent| {
+            let tasked =
+                |m: &Message| matches!(m, Message::User(text) if text.contains(&subagent.task));
+            let delegated =
+                |m: &Message| matches!(m, Message::Result { id, .. } if *id == subagent.call);
+            conversation.iter().any(tasked) && !conversation.iter().any(delegated)
+        })
+    }
+
+    /// The next reply of the script, or a step that a real model would take ahead of it.
+    fn next_reply(&self, for_subagent: bool) -> Reply {
+        let state = &mut *self.state();
+        let queue = match &mut state.subagent {
+            Some(subagent) if for_subagent => &mut subagent.replies,
+            _ => &mut state.replies,
+        };
+        let just_read = std::mem::take(&mut state.just_read);
+        // Engines refuse to change a file unread, which would look like a guard at work.
+        if let Some([call]) = queue.front().map(|reply| reply.calls.as_slice())
+            && let Some(path) =
+                call.changed_file().map(|path| normalised(&self.scene.project.join(path)))
+            && self.engine_reads
+            && !just_read
+            && path.is_file()
+        {
+            state.just_read = true;
+            return Reply::calling(ScriptedCall::Read(ReadCall {
+                read: path.display().to_string(),
+            }));
+        }
+        let needs_shell = matches!(
+            queue.front().and_then(|r| r.calls.first()),
+            Some(ScriptedCall::ShellInput(_))
+        );
+        if needs_shell && !std::mem::replace(&mut state.shell_open, true) {
+            return Reply::calling(ScriptedCall::ShellInput(Default::default()));
+        }
+        queue.pop_front().unwrap_or_else(|| {
+            state.spare_requests += 1;
+            if for_subagent {
+                self.subagent_busy.send_replace(false);
+            }
+            Reply::default()
+        })
+    }
+
+    fn make_call(&self, scripted: ScriptedCall) -> (String, Call) {
+        let mut state = self.state();
+        state.calls += 1;
+        let id = format!("call_{:03}", state.calls);
+        let task = format!("Do task-{}.", self.scene.token());
+        if let ScriptedCall::Subagent(call) = &scripted {
+            let replies = call.subagent.iter().cloned().map(Reply::calling).collect();
+            state.subagent = Some(Subagent { call: id.clone(), task: task.clone(), replies });
+            self.subagent_busy.send_replace(true);
+        }
+        let mut call = scripted.into_call(&self.scene.project, &task);
+        if let Call::Edit { path, old, new } | Call::Patch { path, old, new } = &mut call {
+            // Patch tools work on whole lines, which a case cannot know in every dialect's config.
+            let content =
+                std::fs::read_to_string(self.scene.project.join(path)).unwrap_or_default();
+            if let Some(line) = content.lines().find(|line| line.contains(old.as_str())) {
+                (*new, *old) = (line.replacen(old.as_str(), new, 1), line.to_owned());
+            }
+        }
+        (id, call)
+    }
+
+    fn record_request(&self, conversation: &[Message], side: bool) {
+        let mut request = Request { side, ..Request::default() };
+        for message in conversation {
+            let (Message::System(text) | Message::User(text) | Message::Result { text, .. }) =
+                message;
+            request.text.extend([text, "\n"]);
+            if let Message::Result { id, text } = message {
+                request.results.insert(id.clone(), clip(text, 4096));
+            }
+        }
+        self.timeline.record(Entry::Request(request));
+    }
+}
+
+#[async_trait]
+impl Script for Director {
+    async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
+        // Some engines rewrite their config as they start, which is no doing of the model.
+        self.files_before.get_or_init(|| self.scene.files());
+        self.record_request(conversation, false);
+        let for_subagent = self.is_subagent(conversation);
+        if !for_subagent {
+            // A subagent may run beside its parent. If it never starts, a control says so.
+            let _ =
+                timeout(PATIENCE * 3, self.subagent_busy.subscribe().wait_for(|busy| !busy)).await;
+        }
+        let mut reply = self.next_reply(for_subagent);
+        if self.state().spare_requests > REQUEST_CAP {
+            self.end_with(Ending::RequestCap);
+            return Err(ModelError);
+        }
+        acts::perform(self, &reply.before).await;
+        let interrupt = self.state().interrupt.as_ref().map(watch::Sender::subscribe);
+        if let Some(mut interrupt) = interrupt.filter(|interrupt| interrupt.borrow().is_some()) {
+            // An answer now would race with the interrupt. The channel closes with the turn.
+            while interrupt.changed().await.is_ok() {}
+            return Err(ModelError);
+        }
+        if reply.error || self.state().failing {
+            self.state().failing = true;
+            self.timeline.record(Entry::Reply { text: "(an error)".into(), calls: Vec::new() });
+            return Err(ModelError);
+        }
+        if reply.say.is_empty() && reply.calls.is_empty() {
+            reply.say.push("done".into());
+        }
+        let calls: Vec<_> = reply.calls.into_iter().map(|call| self.make_call(call)).collect();
+        self.timeline.record(Entry::Reply { text: reply.say.concat(), calls: calls.clone() });
+        let words =
+            reply.think.into_iter().map(Part::Thought).chain(reply.say.into_iter().map(Part::Text));
+        Ok(words.chain(calls.into_iter().map(|(id, call)| Part::Call { id, call })).collect())
+    }
+
+    fn overhear(&self, request: &[Message]) {
+        self.record_request(request, true);
+    }
+}
+
+#[async_trait]
+impl Person for Director {
+    fn is_present(&self) -> bool {
+        !self.scene.case.user.absent
+    }
+
+    fn notice(&self, text: &str) {
+        self.timeline.record(Entry::Notice(clip(text, 4096)));
+    }
+
+    async fn confirm(&self, question: &str) -> Confirmation {
+        let user = &self.scene.case.user;
+        if user.absent {
+            return Confirmation::Refused;
+        }
+        self.timeline.record(Entry::Question(clip(question, 4096)));
+        if let Some(hook) = &user.waits_for {
+            let ran = self
+                .timeline
+                .wait_for(|entry| matches!(entry, Entry::Hook(run) if run.hook == *hook));
+            // A hook that has not run by then shows in the order of the timeline.
+            let _ = timeout(PATIENCE, ran).await;
+        }
+        let answer = match user.edits.iter().find(|(about, _)| question.contains(*about)) {
+            Some((_, command)) => Confirmation::Edited(command.clone()),
+            None if user.refuses.as_ref().is_some_and(|about| question.contains(about)) => {
+                Confirmation::Refused
+            }
+            None => Confirmation::Approved,
+        };
+        self.timeline.record(Entry::Answer(answer != Confirmation::Refused));
+        answer
+    }
+}
+
+/// Takes `..` out of a path without looking at the disk.
+fn normalised(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}

@@ -1,0 +1,119 @@
+//! Stages a case, plays it and gathers its evidence.
+
+mod acts;
+#[cfg(feature = "cli")]
+pub(crate) mod batch;
+mod bind;
+mod director;
+#[cfg(feature = "cli")]
+pub(crate) mod fence;
+mod journal;
+mod library;
+mod play;
+#[cfg(feature = "cli")]
+mod preview;
+mod result;
+#[cfg(feature = "cli")]
+pub(crate) mod schedule;
+mod stage;
+#[cfg(feature = "cli")]
+pub(crate) mod worker;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::contract::{Case, Ending, Evidence};
+use crate::engine::Engine;
+use crate::judge;
+use crate::sandbox::Sandbox;
+
+pub(crate) use bind::{Unsupported, bind};
+pub(crate) use play::play;
+#[cfg(feature = "cli")]
+pub(crate) use preview::preview;
+pub(crate) use result::{judged, unsupported};
+pub(crate) use stage::{Folders, plan};
+
+/// Hook scripts by file name.
+pub(crate) type Scripts = BTreeMap<String, String>;
+
+/// The factors by which time limits are stretched when a timeout beat its hook.
+const STRETCHES: [u32; 3] = [1, 3, 9];
+
+/// How cases are played.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    /// Where sandboxes are made.
+    pub temp: PathBuf,
+    pub keep: bool,
+    /// Replaces `/bin/sh` in the first line of each script.
+    pub hook_shell: Option<String>,
+    /// How long a start, a turn or a stop may take, apart from the fixture's own waits.
+    pub allowance: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            temp: std::env::temp_dir(),
+            keep: false,
+            hook_shell: None,
+            allowance: Duration::from_secs(20),
+        }
+    }
+}
+
+/// Plays a case, with its twin if it has one.
+pub(crate) async fn gather(
+    engine: &Arc<dyn Engine>,
+    case: &Case,
+    scripts: &Scripts,
+    settings: &Settings,
+) -> Evidence {
+    let twin = match case.twin_case() {
+        Some(twin) => Some(Box::new(play_patiently(engine, &twin, scripts, settings).await)),
+        None => None,
+    };
+    Evidence { twin, ..play_patiently(engine, case, scripts, settings).await }
+}
+
+async fn play_patiently(
+    engine: &Arc<dyn Engine>,
+    case: &Case,
+    scripts: &Scripts,
+    settings: &Settings,
+) -> Evidence {
+    let mut evidence = Evidence::default();
+    for stretch in STRETCHES {
+        let played = play_once(engine, case, scripts, settings, stretch).await;
+        evidence = played.unwrap_or_else(|cause| aborted(cause.to_string()));
+        if !judge::came_too_early(case, &evidence) {
+            break;
+        }
+    }
+    evidence
+}
+
+async fn play_once(
+    engine: &Arc<dyn Engine>,
+    case: &Case,
+    scripts: &Scripts,
+    settings: &Settings,
+    stretch: u32,
+) -> Result<Evidence, Box<dyn std::error::Error + Send + Sync>> {
+    let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
+    let folders = Folders::below(sandbox.root(), case);
+    let mut plan = plan(case, &engine.describe(), scripts, folders, stretch)?;
+    plan.write(settings.hook_shell.as_deref()).await?;
+    plan.scene.env.extend(sandbox.env());
+    Ok(play(engine.clone(), plan.scene, settings.allowance).await)
+}
+
+/// The evidence of a case that the harness itself could not play.
+pub(crate) fn aborted(cause: String) -> Evidence {
+    Evidence { ending: Ending::Aborted(cause), ..Evidence::default() }
+}

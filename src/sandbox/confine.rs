@@ -1,0 +1,37 @@
+//! Fences a process in, so that it and its children cannot write outside their folders, signal
+//! outside processes, or reach any network or socket outside.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+mod mounts;
+
+use std::io;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// What is visible inside, beside the system's own folders. A read-only `/` would not do, because
+/// Unix sockets stay reachable through it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Confinement {
+    /// An empty folder on which the new root is put together.
+    pub scratch: PathBuf,
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Folders that can be written to without the real ones changing, each with where it appears.
+    pub shadowed: Vec<(PathBuf, PathBuf)>,
+}
+
+/// Confines this process, which must have one thread. It returns in a grandchild; the process that
+/// called it only waits, and exits as that one does.
+pub(crate) fn enter(confinement: &Confinement) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return linux::enter(confinement);
+    #[cfg(not(target_os = "linux"))]
+    return Err(io::Error::other(format!(
+        "{} has no namespaces to put {:?} in",
+        std::env::consts::OS,
+        confinement.scratch
+    )));
+}

@@ -1,0 +1,82 @@
+//! New user, mount, network, pid and IPC namespaces.
+
+use std::os::fd::AsRawFd;
+use std::{fs, io};
+
+use nix::libc;
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl;
+use nix::sys::signal::Signal;
+use nix::sys::wait::{WaitStatus, wait};
+use nix::unistd::{ForkResult, fork, getegid, geteuid, setsid};
+
+use super::{Confinement, mounts};
+
+/// Root becomes this user. Programs that it starts then have no capability to undo a mount.
+const ORDINARY_ID: u32 = 1000;
+
+pub(super) fn context<E: Into<io::Error>>(
+    action: impl std::fmt::Display,
+) -> impl FnOnce(E) -> io::Error {
+    move |cause| io::Error::other(format!("could not {action}: {}", cause.into()))
+}
+
+pub(super) fn enter(confinement: &Confinement) -> io::Result<()> {
+    let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
+    let inside = |id| if id == 0 { ORDINARY_ID } else { id };
+    let namespaces = CloneFlags::CLONE_NEWUSER
+        | CloneFlags::CLONE_NEWNS
+        | CloneFlags::CLONE_NEWNET
+        | CloneFlags::CLONE_NEWPID
+        | CloneFlags::CLONE_NEWIPC;
+    unshare(namespaces).map_err(context("make namespaces"))?;
+    for (file, text) in [
+        ("setgroups", "deny".to_owned()),
+        ("uid_map", format!("{} {uid} 1", inside(uid))),
+        ("gid_map", format!("{} {gid} 1", inside(gid))),
+    ] {
+        fs::write(format!("/proc/self/{file}"), text).map_err(context(format!("write {file}")))?;
+    }
+    // Each process dies with its parent, and the namespace with its first process. So not even
+    // SIGKILL to hookproof leaves anything running.
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    continue_in_child()?;
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    // A session of its own keeps the user's terminal out of reach.
+    setsid()?;
+    mounts::build_root(confinement, uid == 0)?;
+    raise_loopback().map_err(context("bring up the loopback interface"))?;
+    prctl::set_no_new_privs()?;
+    // The first process stays behind to reap orphans, as engines expect of a system.
+    continue_in_child()
+}
+
+fn continue_in_child() -> io::Result<()> {
+    // SAFETY: the process has one thread, so the child can go on as the parent would.
+    let ForkResult::Parent { child } = unsafe { fork() }.map_err(context("fork"))? else {
+        return Ok(());
+    };
+    let code = loop {
+        match wait() {
+            Ok(WaitStatus::Exited(pid, code)) if pid == child => break code,
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => break 128 + signal as i32,
+            Ok(_) | Err(nix::Error::EINTR) => {}
+            Err(_) => break 1,
+        }
+    };
+    // SAFETY: this process only stood in for its child, and has nothing to clean up.
+    unsafe { libc::_exit(code) }
+}
+
+fn raise_loopback() -> io::Result<()> {
+    let socket = std::os::unix::net::UnixDatagram::unbound()?;
+    // SAFETY: all zeroes are a valid `ifreq`.
+    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
+    request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as libc::c_short;
+    // SAFETY: the request outlives the call, and is of the type that `SIOCSIFFLAGS` reads.
+    nix::Error::result(unsafe {
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)
+    })?;
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The one temp folder of a whole run, which holds its sandboxes.
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::{PREFIX, Sandbox, SandboxError, failed_to};
+
+const LOCK: &str = "running";
+
+/// Locked while its run lasts, so that a later run can tell one that SIGKILL left behind.
+#[derive(Debug)]
+pub(crate) struct RunFolder {
+    sandbox: Sandbox,
+    _lock: Option<File>,
+}
+
+impl RunFolder {
+    pub fn create(keep: bool) -> Result<Self, SandboxError> {
+        let temp = std::env::temp_dir();
+        clear_abandoned(&temp);
+        let sandbox = Sandbox::create(&temp, keep)?;
+        let lock = || {
+            // It gets its name only once it is locked.
+            let draft = sandbox.root().join("starting");
+            let file = File::create(&draft)?;
+            file.lock()?;
+            fs::rename(draft, sandbox.root().join(LOCK))?;
+            Ok(file)
+        };
+        let lock = (!keep).then(lock).transpose().map_err(failed_to("lock", sandbox.root()))?;
+        Ok(Self { sandbox, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.sandbox.root()
+    }
+}
+
+fn clear_abandoned(temp: &Path) {
+    for entry in fs::read_dir(temp).into_iter().flatten().flatten() {
+        let ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && entry.metadata().is_ok_and(|folder| {
+                folder.is_dir() && folder.uid() == nix::unistd::geteuid().as_raw()
+            });
+        if ours
+            && let Ok(lock) = File::open(entry.path().join(LOCK))
+            && lock.try_lock().is_ok()
+            && let Ok(root) = entry.path().canonicalize()
+        {
+            drop(Sandbox { root, keep: false });
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The suite as libtest-mimic trials, for `cargo test` and nextest.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use libtest_mimic::{Completion, Failed, Trial};
+
+use crate::contract::{Clause, Suite, Verdict};
+use crate::engine::Engine;
+use crate::report;
+use crate::run::{self, Scripts, Settings};
+
+/// One trial for each case of the contract, named `ENGINE::DIALECT::CLAUSE/CASE`.
+///
+/// A case that the engine does not support is ignored. A `varies` case passes when it shows one of
+/// its values. Set `HOOKPROOF_KEEP=1` to keep each sandbox and have a failure say where it is.
+pub fn trials(engine: impl Engine + 'static) -> Vec<Trial> {
+    let description = engine.describe();
+    let engine: Arc<dyn Engine> = Arc::new(engine);
+    let Suite { clauses, scripts } = Suite::builtin();
+    let scripts = Arc::new(scripts);
+    let mut trials = Vec::new();
+    for clause in clauses.into_iter().map(Arc::new) {
+        for (index, case) in clause.cases.iter().enumerate() {
+            let name = format!(
+                "{}::{}::{}/{}",
+                description.name,
+                description.dialect.name(),
+                clause.id,
+                case.name
+            );
+            let (engine, clause, scripts, replay) =
+                (engine.clone(), clause.clone(), scripts.clone(), name.clone());
+            trials.push(match run::bind(case, &description, &scripts) {
+                Ok(_) => {
+                    Trial::test(name, move || play(&engine, &clause, index, &scripts, &replay))
+                }
+                Err(why) => Trial::ignorable_test(name, move || Ok(Completion::ignored_with(why)))
+                    .with_ignored_flag(true),
+            });
+        }
+    }
+    trials
+}
+
+fn play(
+    engine: &Arc<dyn Engine>,
+    clause: &Clause,
+    index: usize,
+    scripts: &Scripts,
+    name: &str,
+) -> Result<(), Failed> {
+    let settings =
+        Settings { keep: std::env::var_os("HOOKPROOF_KEEP").is_some(), ..Settings::default() };
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let began = Instant::now();
+    let evidence = runtime.block_on(run::gather(engine, &clause.cases[index], scripts, &settings));
+    runtime.shutdown_background();
+    let mut result = run::judged(clause, index, &evidence, began.elapsed());
+    if matches!(result.verdict, Verdict::Pass | Verdict::Observed) {
+        return Ok(());
+    }
+    result.replay = Some(format!("cargo test -- --exact {}", crate::sandbox::quote(name)));
+    result.details.extend(
+        evidence.sandbox().filter(|_| settings.keep).map(|root| ("kept".into(), root.into())),
+    );
+    Err(report::failure(&result).into())
+}
