@@ -19,7 +19,7 @@ pub use case::Mode;
 pub use feature::Feature;
 
 pub(crate) use call::Tool;
-pub(crate) use case::{Case, Damage, Hook, Listed, Place, Spelling, UserScript};
+pub(crate) use case::{Case, Damage, Hook, Listed, Place, Spelling};
 pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level, Suite};
 pub(crate) use event::{Answer, Event};

@@ -12,8 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use nix::sys::stat::Mode;
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe;
 use tokio::sync::watch;
 
 use super::bind::Bindings;
@@ -34,7 +33,9 @@ pub(super) struct Timeline {
 struct Journal {
     folder: PathBuf,
     bindings: Bindings,
-    fifo: AsyncFd<File>,
+    fifo: File,
+    /// The same FIFO, for its readiness alone.
+    bell: pipe::Receiver,
     unfinished_line: Mutex<Vec<u8>>,
 }
 
@@ -53,11 +54,12 @@ impl Timeline {
                 .write(true)
                 .custom_flags(nix::libc::O_NONBLOCK)
                 .open(path)?;
-            let fifo = AsyncFd::with_interest(fifo, Interest::READABLE)?;
+            let bell = pipe::Receiver::from_file(fifo.try_clone()?)?;
             io::Result::Ok(Journal {
                 folder: folder.to_owned(),
                 bindings: bindings.clone(),
                 fifo,
+                bell,
                 unfinished_line: Mutex::default(),
             })
         };
@@ -90,7 +92,7 @@ impl Timeline {
         let Some(journal) = &self.journal else { return };
         let mut pending = journal.unfinished_line.lock().unwrap_or_else(PoisonError::into_inner);
         // The read ends with `WouldBlock`, and keeps what it got before that.
-        let _ = journal.fifo.get_ref().take(1 << 20).read_to_end(&mut pending);
+        let _ = (&journal.fifo).take(1 << 20).read_to_end(&mut pending);
         let whole = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         for line in String::from_utf8_lossy(pending.drain(..whole).as_slice()).lines() {
             read_entry(line, &journal.folder, &journal.bindings)
@@ -102,9 +104,10 @@ impl Timeline {
     /// Takes in the hooks' lines as they come. It never returns.
     pub async fn follow(&self) -> std::convert::Infallible {
         while let Some(journal) = &self.journal
-            && let Ok(mut ready) = journal.fifo.readable().await
+            && journal.bell.readable().await.is_ok()
         {
-            ready.clear_ready();
+            // This clears the readiness, ahead of the read, so that no line is missed.
+            let _ = journal.bell.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
             self.take_in();
         }
         std::future::pending().await
