@@ -26,6 +26,9 @@ pub(super) struct EngineArgs {
     /// How to run the agent [default: the manifest's]
     #[arg(long, value_enum)]
     pub surface: Option<Surface>,
+    /// Play the agent's emulation, which needs nothing installed
+    #[arg(long, requires = "engine", conflicts_with_all = ["bin", "surface"])]
+    pub emulated: bool,
 }
 
 /// An engine that was asked for.
@@ -50,12 +53,17 @@ impl Kind {
             Self::Unavailable(_) => return None,
         };
         let dialect = engine.dialect.name().to_owned();
+        let remark = match self {
+            Self::Reference(reference) => reference.remark.clone(),
+            _ => None,
+        };
         Some(Run {
             engine: engine.name,
             version: engine.version,
             dialect,
             surface,
-            proof: Proof::Live,
+            proof: if remark.is_some() { Proof::Emulated } else { Proof::Live },
+            remark,
             ..Run::default()
         })
     }
@@ -82,7 +90,14 @@ impl EngineArgs {
         );
         let mut entrants = Vec::new();
         for name in names {
-            if name == REFERENCE {
+            if self.emulated {
+                let emulation = self.emulation(name)?;
+                let mut arguments = vec!["--engine", name, "--emulated"];
+                arguments.extend(self.dialect.iter().flat_map(|name| ["--dialect", name]));
+                let arguments = arguments.into_iter().map(str::to_owned).collect();
+                entrants.push(Entrant { kind: Kind::Reference(emulation), arguments });
+                continue;
+            } else if name == REFERENCE {
                 entrants.extend(self.references()?.into_iter().map(|reference| Entrant {
                     arguments: vec![
                         "--dialect".into(),
@@ -120,6 +135,7 @@ impl EngineArgs {
         let mut descriptions = Vec::new();
         for name in self.names() {
             match name {
+                _ if self.emulated => descriptions.push(self.emulation(name)?.describe()),
                 REFERENCE => {
                     descriptions.extend(self.references()?.iter().map(Reference::describe))
                 }
@@ -128,6 +144,14 @@ impl EngineArgs {
             }
         }
         Ok(descriptions)
+    }
+
+    fn emulation(&self, name: &str) -> anyhow::Result<Reference> {
+        let emulation = Reference::emulating(name)?;
+        Ok(match &self.dialect {
+            Some(dialect) => emulation.speaking(dialect)?,
+            None => emulation,
+        })
     }
 
     fn references(&self) -> anyhow::Result<Vec<Reference>> {

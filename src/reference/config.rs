@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use notify::{RecursiveMode, Watcher};
 
 use super::seams::ConfigSource;
-use super::{Context, matcher, trust};
+use super::sources::{self, Site, Source};
+use super::{Context, Rules, matcher, trust};
 use crate::contract::Place;
 use crate::contract::source::{FILE_LIMIT, line_and_column, read_bounded};
 use crate::dialect::{Configured, Dialect, Problem, ProblemKind};
@@ -21,6 +22,8 @@ pub(crate) struct Registered {
     pub dialect: Dialect,
     pub place: Place,
     pub file: PathBuf,
+    /// The line of its command, from 1.
+    pub line: usize,
     /// Where it runs, unless hooks follow the shell.
     pub folder: PathBuf,
 }
@@ -36,53 +39,28 @@ pub(crate) struct Loaded {
     pub problems: Vec<String>,
 }
 
-struct Source {
-    file: PathBuf,
-    dialect: Dialect,
-    place: Place,
-    folder: PathBuf,
-}
-
-fn sources(context: &Context) -> Vec<Source> {
-    let (launch, own) = (&context.launch, &context.engine.dialect);
-    let root = if context.rules.searches_upward { &launch.project } else { &launch.cwd };
-    let foreign =
-        context.rules.foreign_dialect.iter().filter_map(|name| Dialect::builtin(name).ok());
-    let source = |file, dialect: &Dialect, place, folder: &Path| Source {
-        file,
-        dialect: dialect.clone(),
-        place,
-        folder: folder.to_owned(),
-    };
-    let config = &own.spec.config;
-    // The user's come first, so that a project's copy of a command cannot replace theirs.
-    let mut sources = Vec::from_iter(
-        config.user.iter().map(|file| source(launch.home.join(file), own, Place::User, root)),
-    );
-    for dialect in std::iter::once(own.clone()).chain(foreign) {
-        sources.push(source(
-            root.join(&dialect.spec.config.project),
-            &dialect,
-            Place::Project,
-            root,
-        ));
-    }
-    for (dir, file) in launch.hook_dirs.iter().zip(config.hook_dir.iter().cycle()) {
-        sources.push(source(dir.join(file), own, Place::HookDir, dir));
-    }
-    sources
-}
-
 pub(super) fn load(context: &Context) -> Loaded {
+    let launch = &context.launch;
+    let site = Site {
+        project: launch.project.clone(),
+        cwd: launch.cwd.clone(),
+        home: Some(launch.home.clone()),
+        hook_dirs: launch.hook_dirs.clone(),
+        plugins: context.plugins.iter().map(|root| launch.project.join(root)).collect(),
+    };
+    survey(&site, &context.engine.dialect, &context.rules)
+}
+
+pub(super) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
     let mut loaded = Loaded::default();
     let mut seen = BTreeSet::new();
     let mut all_disabled = false;
-    for source in sources(context) {
+    for source in sources::list(site, own, rules) {
         // One file that is reached by two paths is read once.
         if seen.insert(source.file.canonicalize().unwrap_or_else(|_| source.file.clone())) {
-            let disabled = loaded.read(&source, context);
-            all_disabled |= disabled
-                && (source.place == Place::User || context.rules.project_disables_user_hooks);
+            let disabled = loaded.read(&source, own, rules);
+            all_disabled |=
+                disabled && (source.place() == Place::User || rules.project_disables_user_hooks);
         }
         loaded.files.push(source.file);
     }
@@ -94,14 +72,14 @@ pub(super) fn load(context: &Context) -> Loaded {
             hook.command.clone(),
             folder.clone(),
         ));
-        !all_disabled && (first || context.rules.runs_duplicates)
+        !all_disabled && (first || rules.runs_duplicates)
     });
     loaded
 }
 
 impl Loaded {
     /// Adds one file's hooks, and says whether it switches hooks off.
-    fn read(&mut self, source: &Source, context: &Context) -> bool {
+    fn read(&mut self, source: &Source, own: &Dialect, rules: &Rules) -> bool {
         let text = match read_bounded(&source.file, FILE_LIMIT) {
             Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
             Err(error) if error.kind() == ErrorKind::NotFound => return false,
@@ -111,23 +89,22 @@ impl Loaded {
                 return false;
             }
         };
-        let mut parsed = source.dialect.parse_config(&text);
-        parsed.hooks.retain(|hook| {
-            match matcher::matches(hook.matcher.as_deref(), "", &context.rules) {
-                Ok(_) => true,
-                Err(message) => {
-                    parsed.problems.push(Problem {
-                        kind: ProblemKind::BadMatcher,
-                        span: hook.span.clone(),
-                        message,
-                    });
-                    false
-                }
+        let layout = source.rule.layout.as_deref().and_then(|name| Dialect::builtin(name).ok());
+        let dialect = layout.as_ref().unwrap_or(own);
+        let mut parsed = dialect.parse_config(&text);
+        parsed.hooks.retain(|hook| match matcher::matches(hook.matcher.as_deref(), "", rules) {
+            Ok(_) => true,
+            Err(message) => {
+                parsed.problems.push(Problem {
+                    kind: ProblemKind::BadMatcher,
+                    span: hook.span.clone(),
+                    message,
+                });
+                false
             }
         });
         let fatal = |problem: &Problem| {
-            problem.kind == ProblemKind::Syntax
-                || context.rules.drops_file_on.contains(&problem.kind)
+            problem.kind == ProblemKind::Syntax || rules.drops_file_on.contains(&problem.kind)
         };
         for problem in &parsed.problems {
             if fatal(problem) || !matches!(problem.kind, ProblemKind::Bom | ProblemKind::Comment) {
@@ -145,9 +122,10 @@ impl Loaded {
         }
         if !parsed.disabled {
             self.hooks.extend(parsed.hooks.into_iter().map(|configured| Registered {
+                line: line_and_column(&text, configured.span.start).0,
                 configured,
-                dialect: source.dialect.clone(),
-                place: source.place,
+                dialect: dialect.clone(),
+                place: source.place(),
                 file: source.file.clone(),
                 folder: source.folder.clone(),
             }));

@@ -3,6 +3,7 @@
 
 mod answers;
 mod config;
+mod emulation;
 mod gate;
 mod hooks;
 mod matcher;
@@ -11,9 +12,11 @@ mod protect;
 mod rules;
 mod seams;
 mod session;
+mod sources;
 mod tools;
 mod trust;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,8 +25,10 @@ use crate::contract::Feature;
 use crate::dialect::Dialect;
 use crate::engine::{Description, Engine, EngineError, Launch, Session};
 
+pub(crate) use config::Loaded;
 pub(crate) use rules::Rules;
 pub(crate) use seams::Seams;
+pub(crate) use sources::Site;
 
 const FEATURES: [Feature; 23] = [
     Feature::Read,
@@ -60,6 +65,10 @@ pub struct Reference {
     pub(crate) description: Description,
     pub(crate) rules: Arc<Rules>,
     pub(crate) wiring: Wiring,
+    /// What backs an emulation. The plain reference has none.
+    pub(crate) remark: Option<String>,
+    /// The roots of installed plugins, each absolute or from the project's root.
+    pub(crate) plugins: Vec<PathBuf>,
 }
 
 impl Reference {
@@ -74,7 +83,14 @@ impl Reference {
             description: description.with(FEATURES).with(hook_dirs),
             rules: Arc::default(),
             wiring: Arc::new(|_| Seams::default()),
+            remark: None,
+            plugins: Vec::new(),
         }
+    }
+
+    /// What the engine would load there if the project were trusted. Nothing is run.
+    pub(crate) fn survey(&self, site: &Site) -> Loaded {
+        config::survey(site, &self.description.dialect, &self.rules)
     }
 }
 
@@ -92,8 +108,12 @@ impl Engine for Reference {
 
     async fn start(&self, mut launch: Launch) -> Result<Box<dyn Session>, EngineError> {
         let seams = (self.wiring)(&mut launch);
-        let context =
-            Context { launch, engine: self.description.clone(), rules: self.rules.clone() };
+        let context = Context {
+            launch,
+            engine: self.description.clone(),
+            rules: self.rules.clone(),
+            plugins: self.plugins.clone(),
+        };
         Ok(Box::new(session::Running::start(context, seams).await?))
     }
 }
@@ -104,6 +124,7 @@ pub(crate) struct Context {
     pub launch: Launch,
     pub engine: Description,
     pub rules: Arc<Rules>,
+    pub plugins: Vec<PathBuf>,
 }
 
 impl Context {
@@ -122,7 +143,7 @@ impl Context {
     }
 
     /// Where the engine keeps something between starts.
-    fn state_file(&self, name: &str) -> std::path::PathBuf {
+    fn state_file(&self, name: &str) -> PathBuf {
         self.launch.home.join(format!(".reference-{name}"))
     }
 }

@@ -4,14 +4,21 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
+use super::sources::FileRule;
 use crate::contract::Event;
-use crate::dialect::ProblemKind;
+use crate::dialect::{Dialect, ProblemKind};
 use crate::sandbox::process::Kills;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct Rules {
+    /// An emulation's dialects, its own first, each with the rules for hooks that are spelt in it.
+    #[serde(skip)]
+    pub dialects: Vec<(Dialect, Rules)>,
+
     // Loading.
+    /// The config files, in the order in which their hooks run. With none, the dialect's are read.
+    pub files: Vec<FileRule>,
     /// The problems that cost a whole file. Any other costs at most its own entry.
     pub drops_file_on: BTreeSet<ProblemKind>,
     pub reports_config_problems: bool,
@@ -65,6 +72,8 @@ pub(crate) struct Rules {
 impl Default for Rules {
     fn default() -> Self {
         Self {
+            dialects: Vec::new(),
+            files: Vec::new(),
             drops_file_on: [ProblemKind::Syntax].into(),
             reports_config_problems: true,
             searches_upward: true,

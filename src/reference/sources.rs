@@ -1,0 +1,140 @@
+//! Lists the files that an engine reads hooks from, in the order in which their hooks run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::Rules;
+use crate::contract::Place;
+use crate::dialect::{Dialect, ProblemKind};
+
+/// The folders in which an engine looks for hooks.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Site {
+    pub project: PathBuf,
+    /// Where the engine starts: the root, or a folder below it.
+    pub cwd: PathBuf,
+    /// Without it, the user's files are left out.
+    pub home: Option<PathBuf>,
+    pub hook_dirs: Vec<PathBuf>,
+    /// The roots of the plugins that are installed.
+    pub plugins: Vec<PathBuf>,
+}
+
+impl Site {
+    /// A project by itself, with the engine started at its root.
+    pub fn project(root: &Path) -> Self {
+        Self { project: root.to_owned(), cwd: root.to_owned(), ..Self::default() }
+    }
+}
+
+/// A config file that an engine reads.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct FileRule {
+    pub under: Base,
+    /// A last part such as `*.json` stands for each such file.
+    pub path: String,
+    /// The dialect whose layout the file has, if not the engine's own.
+    pub layout: Option<String>,
+    /// The key that holds the events, if not the layout's.
+    pub root: Option<String>,
+    /// The engine's names for the file's events, where they differ.
+    pub renames: BTreeMap<String, String>,
+    /// In place of the engine's rule.
+    pub drops_file_on: Option<BTreeSet<ProblemKind>>,
+    /// A file beside it that takes over each event that both list.
+    pub yields_to: Option<String>,
+}
+
+/// The folder that a file's path starts from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Base {
+    Home,
+    #[default]
+    Project,
+    HookDir,
+    Plugin,
+}
+
+/// One file that is or could be a config.
+#[derive(Debug, Clone)]
+pub(crate) struct Source {
+    pub file: PathBuf,
+    pub rule: FileRule,
+    /// The folder that `rule.under` stands for.
+    pub base: PathBuf,
+    /// Where its hooks run, unless hooks follow the shell.
+    pub folder: PathBuf,
+}
+
+impl Source {
+    pub fn place(&self) -> Place {
+        match self.rule.under {
+            Base::Home | Base::Plugin => Place::User,
+            Base::Project => Place::Project,
+            Base::HookDir => Place::HookDir,
+        }
+    }
+}
+
+pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Source> {
+    let root = if rules.searches_upward { &site.project } else { &site.cwd };
+    let mut sources = Vec::new();
+    for rule in file_rules(own, rules) {
+        let bases = match rule.under {
+            Base::Home => site.home.as_slice(),
+            Base::Project => std::slice::from_ref(root),
+            Base::HookDir => &site.hook_dirs,
+            Base::Plugin => &site.plugins,
+        };
+        for base in bases {
+            let folder = if rule.under == Base::HookDir { base } else { root };
+            sources.extend(expand(&base.join(&rule.path)).into_iter().map(|file| Source {
+                file,
+                rule: rule.clone(),
+                base: base.clone(),
+                folder: folder.clone(),
+            }));
+        }
+    }
+    sources
+}
+
+/// The rules' own list, or else the dialect's files.
+pub(super) fn file_rules(own: &Dialect, rules: &Rules) -> Vec<FileRule> {
+    let mut files = rules.files.clone();
+    if files.is_empty() {
+        let config = &own.spec.config;
+        // The user's come first, so that a project's copy of a command cannot replace theirs.
+        let paths = [
+            (Base::Home, config.user.as_ref()),
+            (Base::Project, Some(&config.project)),
+            (Base::HookDir, config.hook_dir.as_ref()),
+        ];
+        files.extend(paths.into_iter().filter_map(|(under, path)| {
+            Some(FileRule { under, path: path?.clone(), ..FileRule::default() })
+        }));
+    }
+    let foreign = rules.foreign_dialect.iter().filter_map(|name| Dialect::builtin(name).ok());
+    files.extend(foreign.map(|dialect| FileRule {
+        path: dialect.spec.config.project.clone(),
+        layout: Some(dialect.name().to_owned()),
+        ..FileRule::default()
+    }));
+    files
+}
+
+fn expand(path: &Path) -> Vec<PathBuf> {
+    let ending = path.file_name().and_then(|name| name.to_str()?.strip_prefix('*'));
+    let (Some(ending), Some(folder)) = (ending, path.parent()) else {
+        return vec![path.to_owned()];
+    };
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
+    files.retain(|file| file.to_string_lossy().ends_with(ending));
+    files.sort();
+    files
+}
