@@ -7,6 +7,7 @@ mod entrants;
 mod explain;
 mod format;
 mod list;
+mod mutants;
 mod output;
 mod progress;
 mod report;
@@ -54,6 +55,8 @@ enum Command {
     Run(run::Args),
     /// Show what a clause means and how it is checked
     Explain(explain::Args),
+    /// Prove that every clause can fail, on engines that are broken on purpose
+    Mutants(mutants::Args),
     #[command(name = crate::run::worker::SUBCOMMAND, hide = true)]
     Worker,
     /// List the clauses of the contract
@@ -88,6 +91,7 @@ pub fn cli_main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::main(args),
         Command::Explain(args) => explain::main(args),
+        Command::Mutants(args) => mutants::main(args),
         Command::Worker => worker::main(),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use clap::ValueEnum;
@@ -18,7 +19,7 @@ use crate::contract::{CaseResult, Clause, Results, Run, Suite, Verdict};
 use crate::run::batch::{Batch, Player};
 use crate::run::fence::Fence;
 use crate::run::schedule::{Lanes, Shard, cores};
-use crate::run::{Scripts, Settings};
+use crate::run::{Scripts, Settings, aborted, judged};
 use crate::sandbox::{RunFolder, quote};
 
 const EXAMPLES: &str = "\
@@ -137,6 +138,15 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         whole: finished && args.selection.is_whole() && args.shard.is_none(),
         unjudged: !finished || columns.len() < asked,
     };
+    for column in &mut columns {
+        for (place, (clause, index)) in cases.iter().enumerate() {
+            // So that the results of an interrupted run cannot pass for whole ones.
+            let unplayed = || {
+                judged(clause, *index, &aborted("the run was interrupted".into()), Duration::ZERO)
+            };
+            column.results.entry(place).or_insert_with(unplayed);
+        }
+    }
     let shard = args.shard.map(Shard::numbers);
     let runs = columns.into_iter().map(|column| Run {
         results: column.results.into_values().collect(),

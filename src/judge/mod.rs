@@ -44,7 +44,8 @@ impl Finding {
 pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     if let Some(twin_case) = case.twin_case() {
         let Some(twin) = &evidence.twin else {
-            return error("the control run was not played", Vec::new());
+            let aborted = unsound(&Case::default(), evidence);
+            return aborted.unwrap_or_else(|| error("the control run was not played", Vec::new()));
         };
         if let Some(unsound) = unsound(&twin_case.expand(&twin.values), twin) {
             return Judgement { blames_twin: true, ..unsound };

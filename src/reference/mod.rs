@@ -8,6 +8,8 @@ mod gate;
 mod hooks;
 mod matcher;
 mod mcp;
+#[cfg(feature = "cli")]
+pub(crate) mod mutants;
 mod protect;
 mod rules;
 mod seams;
