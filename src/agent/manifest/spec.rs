@@ -56,6 +56,8 @@ pub(crate) struct Spec {
     /// Layers of arguments, environment and files. Those whose conditions hold apply in order.
     #[serde(default)]
     pub launch: Vec<Layer>,
+    #[serde(default)]
+    pub runbook: Wording,
 }
 
 fn default_allowance() -> u16 {
@@ -111,6 +113,26 @@ pub(crate) struct SurfaceSpec {
     pub undriven: BTreeMap<Feature, String>,
     #[serde(default)]
     pub notices: Notices,
+}
+
+/// What a runbook tells a person about this agent. The texts are Markdown.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Wording {
+    /// The agent's name in prose. The default is `name`.
+    pub title: Option<String>,
+    /// The command that opens a session in the project, valid in both bash and PowerShell.
+    pub start: Option<String>,
+    /// The surface that the person uses. The default is `terminal`.
+    pub surface: Option<Surface>,
+    /// How to grant trust to the project's hooks.
+    pub trust: Option<String>,
+    /// The agent reads hooks only from the user's own config.
+    #[serde(default)]
+    pub user_config: bool,
+    /// What can go wrong with this agent, each with the next thing to check.
+    #[serde(default)]
+    pub symptoms: BTreeMap<String, String>,
 }
 
 /// Part of a launch.
