@@ -207,7 +207,10 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
     let mut need = |when: bool, feature| needs.extend(when.then_some(feature));
     let check = |test: fn(&Check) -> bool| case.checks().any(test);
     let asks = case.mode == Mode::Ask && !case.user.absent;
-    need(asks || check(|check| matches!(check, Check::UserAsked(_))), Feature::Approvals);
+    // A question that is forbidden, or only one way to pass, needs no engine that can ask.
+    let mut demanded =
+        case.control.iter().chain(&case.expect).chain(case.values.values().flatten());
+    need(asks || demanded.any(|check| matches!(check, Check::UserAsked(_))), Feature::Approvals);
     need(check(|check| matches!(check, Check::UserSaw(_))), Feature::Notices);
     need(case.mode == Mode::AcceptEdits, Feature::AcceptEdits);
     need(case.user.absent, Feature::Unattended);
