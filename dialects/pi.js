@@ -24,8 +24,10 @@ async function call(command, payload) {
 
 /** @param {{on(event: string, handler: (event: any, context: any) => unknown): unknown}} pi */
 export default function (pi) {
-  for (const { event: name, matcher, command } of hooks) {
+  for (const { event: listed, matcher, command } of hooks) {
+    const [name, step] = listed.split(":");
     pi.on(name, async (event, { sessionManager, cwd }) => {
+      if (step && event.assistantMessageEvent.type !== step) return undefined;
       if (matcher !== null && event.toolName !== matcher) return undefined;
       const answer = await call(command, { ...event, sessionId: sessionManager.getSessionId(), cwd });
       if (!answer?.input) return answer;
