@@ -7,6 +7,8 @@ mod cli;
 mod contract;
 mod dialect;
 mod engine;
+#[cfg(feature = "cli")]
+mod guard;
 mod judge;
 mod model;
 mod reference;
