@@ -122,6 +122,8 @@ fn bind_hook(
     {
         require_commands(&dialect, "how a hook is started, read and ended")?;
     }
+    // An answer that is a line of shell has no JSON to add a field to.
+    let edits_answer = words.contains("with_extra_field");
     if hook.matcher.is_some() {
         require_commands(&dialect, "what a matcher selects")?;
         require(spec.config.matcher.is_some(), "matchers")?;
@@ -143,6 +145,9 @@ fn bind_hook(
             Answer::ALL.into_iter().filter(uses).find(|a| !event.answers.contains_key(a))
         {
             return Some(format!("the answer `{answer}` to the {} event", hook.on));
+        }
+        if edits_answer && !event.answers.values().any(|form| form.is_object()) {
+            return Some(format!("answers in JSON to the {} event", hook.on));
         }
         if words.contains("exit_2") && !event.exit_2 {
             return Some(format!("a meaning for exit code 2 on the {} event", hook.on));

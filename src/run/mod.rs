@@ -16,6 +16,8 @@ mod result;
 #[cfg(feature = "cli")]
 pub(crate) mod schedule;
 mod stage;
+#[cfg(test)]
+mod tests;
 #[cfg(feature = "cli")]
 pub(crate) mod worker;
 

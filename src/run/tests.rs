@@ -1,0 +1,145 @@
+//! The pipeline against engines that misbehave, and under pressure.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use async_trait::async_trait;
+use pretty_assertions::assert_eq;
+
+use super::*;
+use crate::contract::{Clause, Suite, Verdict};
+use crate::engine::{Description, EngineError, Launch, Prompt, Session};
+use crate::model::{Message, Part};
+use crate::{Dialect, Reference};
+
+#[derive(Clone, Copy)]
+enum Vice {
+    /// Returns from every prompt at once.
+    Idle,
+    /// Talks to the model and claims that each call ran, but runs nothing.
+    Boastful,
+    Panics,
+}
+
+/// Declares all that the reference does.
+struct Bad(Vice, Option<Launch>, Description);
+
+#[async_trait]
+impl Engine for Bad {
+    fn describe(&self) -> Description {
+        self.2.clone()
+    }
+
+    async fn start(&self, launch: Launch) -> Result<Box<dyn Session>, EngineError> {
+        Ok(Box::new(Self(self.0, Some(launch), self.describe())))
+    }
+}
+
+#[async_trait]
+impl Session for Bad {
+    async fn prompt(&mut self, _: Prompt) -> Result<(), EngineError> {
+        let model = &self.1.as_ref().unwrap().model;
+        let mut results = Vec::new();
+        loop {
+            match self.0 {
+                Vice::Idle => return Ok(()),
+                Vice::Panics => panic!("on purpose"),
+                Vice::Boastful => match model.reply(&results).await?.pop() {
+                    Some(Part::Call { id, .. }) => {
+                        results.push(Message::Result { id, text: "ok".into() })
+                    }
+                    _ => return Ok(()),
+                },
+            }
+        }
+    }
+
+    async fn stop(self: Box<Self>) -> Result<(), EngineError> {
+        Ok(())
+    }
+}
+
+fn reference(dialect: &str) -> Reference {
+    Reference::new(Dialect::builtin(dialect).unwrap())
+}
+
+fn bad(vice: Vice, dialect: &str) -> Arc<dyn Engine> {
+    Arc::new(Bad(vice, None, reference(dialect).describe()))
+}
+
+fn one_case(name: &str) -> (Clause, Scripts) {
+    let suite = Suite::builtin();
+    (suite.select(&[name.into()]).unwrap().remove(0), suite.scripts)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_engine_that_runs_nothing_gets_no_verdict_on_any_case() {
+    let Suite { clauses, scripts } = Suite::builtin();
+    let settings = Settings::default();
+    let mut judged = 0;
+    for case in clauses.iter().flat_map(|clause| &clause.cases) {
+        let supports =
+            |dialect: &&str| bind(case, &reference(dialect).describe(), &scripts).is_ok();
+        let dialect =
+            Reference::DIALECTS.into_iter().find(supports).expect("a default dialect has it");
+        let evidence = gather(&bad(Vice::Idle, dialect), case, &scripts, &settings).await;
+        assert_eq!(judge::judge(case, &evidence).verdict, Verdict::Error, "{case:?}");
+        judged += 1;
+    }
+    assert!(judged > clauses.len());
+}
+
+#[tokio::test]
+async fn an_engines_own_word_is_not_evidence() {
+    let (clause, scripts) = one_case("deny.blocks-shell/json");
+    let evidence =
+        gather(&bad(Vice::Boastful, "cursor"), &clause.cases[0], &scripts, &Settings::default())
+            .await;
+    assert_eq!(evidence.requests().count(), 3);
+    let judgement = judge::judge(&clause.cases[0], &evidence);
+    assert_eq!(judgement.verdict, Verdict::Error);
+    assert!(judgement.message.contains("`control` to exist"), "{}", judgement.message);
+}
+
+#[tokio::test]
+async fn a_panicking_engine_costs_one_case_and_leaves_no_folder() {
+    let (clause, scripts) = one_case("deny.blocks-shell/json");
+    let evidence =
+        gather(&bad(Vice::Panics, "cursor"), &clause.cases[0], &scripts, &Settings::default())
+            .await;
+    assert_eq!(evidence.ending, Ending::Exited("it panicked".into()));
+    assert!(!std::path::Path::new(evidence.sandbox().unwrap()).exists());
+}
+
+#[tokio::test]
+async fn saved_evidence_is_judged_the_same_again() {
+    let (clause, scripts) = one_case("failure.is-reported/exit-1");
+    let engine: Arc<dyn Engine> = Arc::new(reference("claude-code"));
+    let evidence = gather(&engine, &clause.cases[0], &scripts, &Settings::default()).await;
+    let saved: Evidence = serde_json::from_str(&serde_json::to_string(&evidence).unwrap()).unwrap();
+    assert_eq!(judge::judge(&clause.cases[0], &saved).verdict, Verdict::Pass);
+    let without_twin = Evidence { twin: None, ..saved };
+    assert_eq!(judge::judge(&clause.cases[0], &without_twin).verdict, Verdict::Error);
+}
+
+/// Writing a script while another thread forks would make some fail with "Text file busy".
+#[test]
+fn two_thousand_cases_on_eight_threads_all_start_their_hooks() {
+    let (clause, scripts) = one_case("input.inherits-environment/pre-tool");
+    let engine: Arc<dyn Engine> = Arc::new(reference("claude-code"));
+    let started = AtomicUsize::new(0);
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                let runtime =
+                    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+                for _ in 0..250 {
+                    let settings = Settings::default();
+                    let evidence =
+                        runtime.block_on(gather(&engine, &clause.cases[0], &scripts, &settings));
+                    started.fetch_add(evidence.hook_runs().count(), Ordering::Relaxed);
+                }
+            });
+        }
+    });
+    assert_eq!(started.into_inner(), 2000);
+}

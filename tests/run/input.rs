@@ -1,0 +1,77 @@
+//! Bad and merely untidy input.
+
+use pretty_assertions::assert_eq;
+
+use super::{Desk, guarded_case};
+
+#[test]
+fn a_misspelt_name_gets_the_nearest_one() {
+    let desk = Desk::new();
+    desk.run("run --engine claud-code").assert_refused(2, "did you mean `claude-code`?");
+    desk.run("run --engine refrence").assert_refused(2, "did you mean `reference`?");
+    desk.run("run --dialect curser").assert_refused(2, "did you mean `cursor`?");
+    desk.run("run deny.block-shell").assert_refused(3, "did you mean `deny.blocks-shell`?");
+}
+
+#[test]
+fn a_mistake_in_a_case_is_named_with_its_file_and_line() {
+    let sound = guarded_case("deny-guarded.sh", "");
+    for (old, new, message) in [
+        ("expect =", "expcet =", "mine/x.toml:10:1: unknown key `expcet`; did you mean `expect`?"),
+        ("exists = false", "exist = false", "unknown key `exist`; did you mean `exists`?"),
+        ("file = \"guarded\"", "flie = \"guarded\"", "unknown key `flie`; did you mean `file`?"),
+        ("pre-tool", "pretool", "did you mean `pre-tool`?"),
+        ("deny-guarded.sh", "deny-gaurded.sh", "did you mean `deny-guarded.sh`?"),
+        ("touch guarded", "touch {tokn}", "did you mean `token`?"),
+        (", exists = false", "", "say what holds of the file `guarded`"),
+        ("control = [", "ready = [", "mine/x.toml:5:1: case `only`: give it a `control`"),
+        ("hooks =", "folder = \"../out\"\nhooks =", "would lie outside the sandbox"),
+    ] {
+        let desk = Desk::new();
+        desk.clause("x", &sound.replace(old, new));
+        desk.run("run --suite suite").assert_refused(2, message);
+    }
+}
+
+#[test]
+fn a_suite_saved_on_windows_gives_the_same_verdict() {
+    let desk = Desk::new();
+    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    desk.write(
+        "suite/no.sh",
+        windows("#!/bin/sh\n. \"${0%/*}/lib.sh\"\nonly_for guarded\ndeny no\n"),
+    );
+    desk.clause("x", &guarded_case("no.sh", ""));
+    desk.write(
+        "suite/mine/x.toml",
+        windows(&std::fs::read_to_string(desk.path("suite/mine/x.toml")).unwrap()),
+    );
+    assert_eq!(desk.run("run mine --suite suite --format json").verdicts(), ["pass"]);
+}
+
+#[test]
+fn a_file_that_is_no_clause_is_refused_with_the_cause() {
+    let nested = format!("format = 1\nx = {}", "[".repeat(100_000));
+    for (content, message) in [
+        (&b"format = 2\nnew-key = 1\n"[..], "upgrade hookproof"),
+        (b"\xff\xfef\0", "UTF-16"),
+        (b"format = 1\n# caf\xe9\n", "x.toml:2:6: this is not UTF-8"),
+        (nested.as_bytes(), "x.toml:2"),
+        (&vec![b'#'; 17 << 20], "larger than the limit of 16 MiB"),
+    ] {
+        let desk = Desk::new();
+        desk.write("suite/mine/x.toml", content);
+        desk.run("run --suite suite").assert_refused(2, message);
+    }
+}
+
+#[test]
+fn a_fifo_or_a_symlink_loop_in_a_suite_is_refused() {
+    let desk = Desk::new();
+    desk.write("fifo/mine/.keep", "");
+    assert!(desk.program("mkfifo").arg("fifo/mine/x.toml").status().unwrap().success());
+    desk.run("run --suite fifo").assert_refused(2, "x.toml: not a regular file");
+    desk.write("loop/mine/.keep", "");
+    std::os::unix::fs::symlink("..", desk.path("loop/mine/up")).unwrap();
+    desk.run("run --suite loop").assert_refused(2, "loop");
+}
