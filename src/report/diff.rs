@@ -182,8 +182,9 @@ impl Change {
             (Some(Verdict::Fail), Some(Verdict::Pass | Verdict::Observed)) => Kind::Fixed,
             _ => Kind::Changed,
         };
-        let telling = [after, before].into_iter().flatten().find(|case| !case.message.is_empty());
-        let message = telling.map(|case| case.message.clone()).unwrap_or_default();
+        let said = |case: Option<&CaseResult>| case.map(|case| case.message.clone());
+        let [now, then] = [after, before].map(|case| said(case).filter(|said| !said.is_empty()));
+        let message = now.or(then.map(|then| format!("before: {then}"))).unwrap_or_default();
         Some(Self { kind, name: after.or(before)?.name(), old, new, message })
     }
 

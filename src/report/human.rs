@@ -79,7 +79,8 @@ pub(super) fn columns(lines: &[Vec<(Style, String)>]) -> String {
             let cell = text::line(cell);
             let padding = " ".repeat(width - cell.chars().count() + 2);
             // Defused here, because a colour code in front would hide a leading `::`.
-            shown += &(paint(*style, text::defuse(&cell)) + &padding);
+            let painted = (!cell.is_empty()).then(|| paint(*style, text::defuse(&cell)));
+            shown += &(painted.unwrap_or_default() + &padding);
         }
         out += shown.trim_end();
         out.push('\n');

@@ -5,6 +5,7 @@ mod baselines;
 mod files;
 mod formats;
 mod page;
+mod runs;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
