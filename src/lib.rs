@@ -14,6 +14,8 @@ mod model;
 mod reference;
 mod report;
 mod run;
+#[cfg(feature = "cli")]
+mod runbook;
 mod sandbox;
 mod trials;
 

@@ -22,7 +22,7 @@ use crate::model::server::Server;
 
 pub(crate) use install::install;
 pub(crate) use manifest::{Manifest, ManifestError};
-pub(crate) use program::{Missing, Program, Search, package_version};
+pub(crate) use program::{Missing, Program, Search, package_version, version_in};
 
 /// Why an agent cannot be run.
 #[derive(Debug, thiserror::Error)]
@@ -107,8 +107,7 @@ impl Agent {
 
     /// The command that prints the version, for a program that no package names.
     pub fn version_command(&self) -> Vec<String> {
-        let args = self.manifest.spec.program.version_args.clone();
-        [self.program.command.clone(), args.unwrap_or_else(|| vec!["--version".into()])].concat()
+        [self.program.command.clone(), self.manifest.version_arguments()].concat()
     }
 
     /// Takes the version from the output of [`Self::version_command`].

@@ -196,7 +196,7 @@ pub(crate) fn package_version(manifest: &Manifest, program: &Path) -> Option<Str
 }
 
 /// The first word that looks like a version.
-pub(super) fn version_in(output: &str) -> Option<String> {
+pub(crate) fn version_in(output: &str) -> Option<String> {
     let words = output.split(|c: char| !c.is_ascii_alphanumeric() && !".-+".contains(c));
     words
         .map(|word| word.trim_start_matches('v').trim_end_matches('.'))

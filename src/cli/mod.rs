@@ -12,6 +12,7 @@ mod output;
 mod progress;
 mod report;
 mod run;
+mod runbook;
 mod runtime;
 mod selection;
 mod worker;
@@ -59,6 +60,8 @@ enum Command {
     Mutants(mutants::Args),
     #[command(name = crate::run::worker::SUBCOMMAND, hide = true)]
     Worker,
+    /// Write a checklist for an agent that a person runs, and judge what they did
+    Runbook(runbook::Args),
     /// List the clauses of the contract
     List(list::Args),
     /// List the agents that can run here, or install them
@@ -93,6 +96,7 @@ pub fn cli_main() -> ExitCode {
         Command::Explain(args) => explain::main(args),
         Command::Mutants(args) => mutants::main(args),
         Command::Worker => worker::main(),
+        Command::Runbook(args) => runbook::main(args),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
         Command::Report(args) => report::main(args),

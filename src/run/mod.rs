@@ -39,6 +39,13 @@ pub(crate) use play::play;
 pub(crate) use preview::preview;
 pub(crate) use result::{judged, unsupported};
 pub(crate) use stage::{Folders, plan};
+#[cfg(feature = "cli")]
+pub(crate) use {
+    bind::{Binding, Bindings},
+    journal::read_entry,
+    play::Scene,
+    result::{blank, judged_as},
+};
 
 /// Hook scripts by file name.
 pub(crate) type Scripts = BTreeMap<String, String>;

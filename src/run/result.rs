@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::Unsupported;
-use crate::contract::{CaseResult, Clause, Entry, Evidence, Step, Verdict, Violation, clip};
+use crate::contract::{Case, CaseResult, Clause, Entry, Evidence, Step, Verdict, Violation, clip};
 use crate::judge;
 
 /// How many steps are kept from each end of a long timeline.
 const STEPS_PER_END: usize = 20;
 
-fn blank(clause: &Clause, index: usize) -> CaseResult {
+/// A case's name and statement, with no verdict yet.
+pub(crate) fn blank(clause: &Clause, index: usize) -> CaseResult {
     CaseResult {
         clause: Some(clause.id.clone()),
         case: clause.cases[index].name.clone(),
@@ -31,7 +32,17 @@ pub(crate) fn judged(
     evidence: &Evidence,
     took: Duration,
 ) -> CaseResult {
-    let judgement = judge::judge(&clause.cases[index], evidence);
+    judged_as(blank(clause, index), &clause.cases[index], evidence, took)
+}
+
+/// Judges a case under the name that `blank` gives it.
+pub(crate) fn judged_as(
+    blank: CaseResult,
+    case: &Case,
+    evidence: &Evidence,
+    took: Duration,
+) -> CaseResult {
+    let judgement = judge::judge(case, evidence);
     let shown = evidence.twin.as_deref().filter(|_| judgement.blames_twin).unwrap_or(evidence);
     let tidy = |text: &str| tidied(text, shown);
     let violations = judgement.violations.iter();
@@ -46,7 +57,7 @@ pub(crate) fn judged(
         timeline: timeline(shown),
         details: if troubled { details(shown) } else { Vec::new() },
         value: judgement.value,
-        ..blank(clause, index)
+        ..blank
     }
 }
 

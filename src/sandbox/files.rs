@@ -25,6 +25,12 @@ impl Files {
         self.folders.push(path);
     }
 
+    #[cfg(feature = "cli")]
+    pub fn extend(&mut self, more: Self) {
+        self.contents.extend(more.contents);
+        self.folders.extend(more.folders);
+    }
+
     /// Writes them all.
     ///
     /// A script that this process held open for writing while another thread forked could fail to

@@ -14,6 +14,8 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "cli")]
+pub(crate) use files::remove_tree;
 pub(crate) use files::{Files, write_atomically};
 #[cfg(feature = "cli")]
 pub(crate) use run_folder::RunFolder;

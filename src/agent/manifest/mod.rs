@@ -90,6 +90,19 @@ impl Manifest {
         &self.spec.name
     }
 
+    /// What a person types to run the program.
+    pub fn program_name(&self) -> &str {
+        self.spec.program.names.first().unwrap_or(&self.spec.name)
+    }
+
+    pub fn version_arguments(&self) -> Vec<String> {
+        self.spec.program.version_args.clone().unwrap_or_else(|| vec!["--version".into()])
+    }
+
+    pub fn wording(&self) -> &spec::Wording {
+        &self.spec.runbook
+    }
+
     /// The folder of a user's own manifest.
     pub(super) fn folder(&self) -> Option<&Path> {
         self.text.folder.as_deref()

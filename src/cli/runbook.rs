@@ -1,0 +1,196 @@
+//! `hookproof runbook`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::Subcommand;
+
+use super::destination::Destination;
+use super::output::{Coverage, OutputArgs};
+use super::selection::Selection;
+use super::{Exit, runtime};
+use crate::agent::{Manifest, version_in};
+use crate::contract::Results;
+use crate::contract::source::FORMAT;
+use crate::report::text;
+use crate::runbook::{DEFAULT_ACTS, Folder, Runbook, Shell};
+
+const EXAMPLES: &str = "\
+Examples:
+  hookproof runbook --engine cursor > cursor.md     The default checklist
+  hookproof runbook deny --engine amp --shell powershell
+                                                    Every deny case that a person can play
+  hookproof runbook --engine codex --tests hookproof.toml
+                                                    Your own harmless tests, on your own hooks
+  hookproof runbook check hookproof-cursor          Judge what you did";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(subcommand_negates_reqs = true)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    choice: Choice,
+    /// The shell that the commands are written for
+    #[arg(long, value_enum, default_value_t)]
+    shell: Shell,
+    /// Write the runbook to FILE
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+/// Which acts, for which agent.
+#[derive(clap::Args)]
+struct Choice {
+    /// Areas, clauses, CLAUSE/CASE names or `core` [default: four basic clauses]
+    #[arg(value_name = "CLAUSE_OR_AREA")]
+    filters: Vec<String>,
+    /// The agent, or a manifest's path
+    #[arg(long, value_name = "NAME|MANIFEST", required = true)]
+    engine: Option<String>,
+    /// Make the acts from the harmless tests in FILE, and from its project's hooks
+    #[arg(long, value_name = "FILE", conflicts_with = "filters")]
+    tests: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make the disposable project, in a new or empty folder
+    Setup {
+        dir: PathBuf,
+        #[command(flatten)]
+        choice: Choice,
+        /// The agent's version, or what it prints when asked for it
+        #[arg(long, value_name = "TEXT")]
+        agent_version: Option<String>,
+        /// Merge the entries into your own hook config, until teardown
+        #[arg(long)]
+        user_config: bool,
+    },
+    /// Switch to an act's hooks, with fresh files and an empty journal
+    Begin { dir: PathBuf, act: usize },
+    /// Run the current act's next command for the second terminal
+    Step { dir: PathBuf },
+    /// Judge the acts from their journals and files
+    Check {
+        dir: PathBuf,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Remove the folder, and any entries that set-up merged into your config
+    Teardown { dir: PathBuf },
+}
+
+pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
+    let Some(command) = args.command else {
+        let Some(runbook) = args.choice.runbook()? else { return Ok(Exit::Unjudged) };
+        let page = runbook.page(args.shell, &args.choice.arguments())?;
+        match args.output {
+            Some(path) => Destination::check(&path)?.write(&page)?,
+            None => super::print(&page)?,
+        }
+        return Ok(Exit::Success);
+    };
+    let news = match command {
+        Command::Check { dir, output } => return check(&dir, &output),
+        Command::Setup { dir, choice, agent_version, user_config } => {
+            let Some(runbook) = choice.runbook()? else { return Ok(Exit::Unjudged) };
+            set_up(&runbook, &dir, choice.manifest()?, agent_version.as_deref(), user_config)?
+        }
+        Command::Begin { dir, act } => format!("act {act}: {}", Folder::open(&dir)?.begin(act)?),
+        Command::Step { dir } => format!("ran `{}`", Folder::open(&dir)?.step()?),
+        Command::Teardown { dir } => match Folder::tear_down(&dir)? {
+            Some(config) => {
+                format!("removed {} and its entries in {}", dir.display(), config.display())
+            }
+            None => format!("removed {}", dir.display()),
+        },
+    };
+    super::print(&format!("{}\n", text::for_log(&text::line(&news))))?;
+    Ok(Exit::Success)
+}
+
+fn set_up(
+    runbook: &Runbook,
+    dir: &Path,
+    manifest: String,
+    version: Option<&str>,
+    user_config: bool,
+) -> anyhow::Result<String> {
+    let home = user_config.then(|| std::env::home_dir().context("HOME is not set")).transpose()?;
+    let version = version.and_then(version_in).unwrap_or_else(|| {
+        super::warn("no version was given with `--agent-version`, so the results say `unknown`");
+        "unknown".into()
+    });
+    let folder = runtime::block_on(async {
+        Ok(runbook.set_up(dir, manifest, version, home.as_deref()).await?)
+    })?;
+    let acts = text::count(runbook.act_count(), "act");
+    let merged = folder.user_config().map(|path| format!(", with entries in {}", path.display()));
+    Ok(format!("set up {acts} in {}{}", folder.root().display(), merged.unwrap_or_default()))
+}
+
+fn check(dir: &Path, output: &OutputArgs) -> anyhow::Result<Exit> {
+    let folder = Folder::open(dir)?;
+    let outputs = output.prepare()?;
+    outputs.admit([&folder.run()])?;
+    let results = Results { format: FORMAT, runs: vec![folder.check()?] };
+    outputs.finish(&results, Coverage { whole: false, unjudged: false })
+}
+
+impl Choice {
+    fn engine(&self) -> &str {
+        self.engine.as_deref().unwrap_or_default()
+    }
+
+    /// What finds the manifest again from any folder.
+    fn manifest(&self) -> anyhow::Result<String> {
+        let engine = self.engine();
+        Ok(match engine.contains('/') || engine.ends_with(".toml") {
+            true => std::path::absolute(engine)?.display().to_string(),
+            false => engine.to_owned(),
+        })
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let mut words = self.filters.clone();
+        words.extend(["--engine".to_owned(), self.engine().to_owned()]);
+        words.extend(self.tests.iter().flat_map(|file| ["--tests".to_owned(), file.clone()]));
+        words
+    }
+
+    /// If there is no act to play, it says why and gives `None`.
+    fn runbook(&self) -> anyhow::Result<Option<Runbook>> {
+        anyhow::ensure!(
+            self.engine() != "reference",
+            "the reference engine needs no runbook; `hookproof run` checks it"
+        );
+        let manifest = Manifest::load(self.engine())?;
+        let runbook = match &self.tests {
+            Some(file) => Runbook::of_tests(manifest, Path::new(file))?,
+            None => {
+                let mut filters = self.filters.clone();
+                if filters.is_empty() {
+                    filters = DEFAULT_ACTS.map(String::from).into();
+                }
+                let selection = Selection { filters, suite: Vec::new(), level: Vec::new() };
+                let Some(mut suite) = selection.load()? else { return Ok(None) };
+                // Acts come in the order in which their clauses are named.
+                suite.clauses.sort_by_key(|clause| {
+                    let names = |filter: &String| filter.split('/').next() == Some(&clause.id);
+                    selection.filters.iter().position(names).unwrap_or(usize::MAX)
+                });
+                Runbook::of_suite(manifest, suite)?
+            }
+        };
+        if runbook.act_count() == 0 {
+            let reasons = runbook.left_out().iter().map(|result| {
+                format!("\n  {}: {}", text::line(&result.name()), text::line(&result.message))
+            });
+            super::error(&format!("nothing here can be an act{}", reasons.collect::<String>()));
+            return Ok(None);
+        }
+        Ok(Some(runbook))
+    }
+}

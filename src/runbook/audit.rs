@@ -1,0 +1,222 @@
+//! Holds what the model did against what the act asks for.
+//!
+//! The judge takes it for granted that the script was played. A real model may skip a call or
+//! work round a block, and neither may become a verdict on the engine.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::act::{Act, Step, WITNESS};
+use crate::contract::{
+    Check, Entry, Event, HookRun, Moment, ScriptedCall, Tool, Verdict, clip, template,
+};
+use crate::dialect::Dialect;
+
+/// Programs with which a model looks at a file before it changes it.
+const READERS: [&str; 12] =
+    ["cat", "grep", "head", "ls", "nl", "pwd", "sha256sum", "shasum", "stat", "tail", "test", "wc"];
+
+pub(super) struct Audit<'a> {
+    act: &'a Act,
+    dialect: &'a Dialect,
+    root: String,
+    /// The hooks' runs, cut at each command of the second terminal.
+    parts: Vec<Vec<&'a HookRun>>,
+}
+
+/// The calls that belong between two commands of the second terminal.
+#[derive(Default)]
+struct Wanted<'a> {
+    calls: Vec<&'a ScriptedCall>,
+    continued: Vec<&'a ScriptedCall>,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(act: &'a Act, timeline: &'a [Moment], dialect: &'a Dialect, root: &Path) -> Self {
+        let run = |moment: &'a Moment| match &moment.entry {
+            Entry::Hook(run) => Some(run),
+            _ => None,
+        };
+        let parts = timeline.split(|moment| matches!(moment.entry, Entry::Act(_)));
+        let parts = parts.map(|part| part.iter().filter_map(run).collect()).collect();
+        Self { act, dialect, root: format!("{}/", root.display()), parts }
+    }
+
+    /// Why the judge's verdict cannot stand, if it cannot.
+    pub fn objection(&self, verdict: Verdict) -> Option<String> {
+        if self.runs().next().is_none() {
+            return Some(
+                "no hook ran; the act was skipped, or the agent has not loaded or trusted the hooks"
+                    .into(),
+            );
+        }
+        if let Some(command) = self.act.commands().nth(self.parts.len() - 1) {
+            return Some(format!("the step that runs `{command}` was skipped"));
+        }
+        let wanted = self.wanted();
+        let mut parts = wanted.iter().zip(&self.parts);
+        let missing = parts.clone().find_map(|(wanted, runs)| self.missing(wanted, runs));
+        let passed = verdict == Verdict::Pass;
+        missing
+            .or_else(|| parts.find_map(|(wanted, runs)| self.uncalled_for(wanted, runs, passed)))
+            .or_else(|| (!passed).then(|| self.stop_misplayed(&wanted)).flatten())
+    }
+
+    /// The call of the act that a hook ran for.
+    pub fn scripted(&self, run: &HookRun) -> Option<&ScriptedCall> {
+        let mut calls = self.act.case.turns.iter().flat_map(|turn| turn.all_calls());
+        calls.find(|call| self.is_for(run, call))
+    }
+
+    /// A call in words, such as "Bash `ls`".
+    pub fn name(&self, run: &HookRun) -> String {
+        let subject = ["command", "path", "patch"].into_iter().find_map(|name| field(run, name));
+        let subject = clip(&subject.unwrap_or_default().replace(&self.root, ""), 80);
+        format!("{} `{}`", field(run, "tool").unwrap_or("tool"), subject.replace('\n', " "))
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &HookRun> {
+        self.parts.iter().flatten().copied()
+    }
+
+    fn on(&self, event: Event) -> impl Iterator<Item = String> {
+        self.act.case.hooks.iter().filter(move |hook| hook.on == event).map(|hook| hook.id())
+    }
+
+    fn wanted(&self) -> Vec<Wanted<'a>> {
+        let parts = self.act.steps.split(|step| matches!(step, Step::Run(_)));
+        let gather = |steps: &'a [Step]| {
+            let mut wanted = Wanted::default();
+            for step in steps {
+                if let Step::Prompt { calls, continued } = step {
+                    wanted.calls.extend(calls);
+                    wanted.continued.extend(continued);
+                }
+            }
+            wanted
+        };
+        parts.map(gather).collect()
+    }
+
+    fn missing(&self, wanted: &Wanted, runs: &[&HookRun]) -> Option<String> {
+        let call = wanted.calls.iter().find(|call| {
+            let seen_by = |id: String| {
+                runs.iter().filter(|run| run.hook == id && self.is_for(run, call)).count()
+            };
+            let seen = self.on(Event::PreTool).map(seen_by).max().unwrap_or_default();
+            seen < wanted.calls.iter().filter(|other| other == call).count()
+        })?;
+        Some(format!(
+            "no hook saw the {} call `{}` at its place in the act; the model skipped it, changed \
+             it or took another tool",
+            call.tool(),
+            clip(&call.subject(), 120)
+        ))
+    }
+
+    /// A call that the act does not ask for, and that may have brought the verdict about.
+    fn uncalled_for(&self, wanted: &Wanted, runs: &[&HookRun], passed: bool) -> Option<String> {
+        let counts = self.act.case.checks().any(|check| match check {
+            Check::Hook(c) => c.times.is_some() || c.values.is_some() || c.distinct.is_some(),
+            _ => false,
+        });
+        let mut open: Vec<_> = wanted.calls.iter().chain(&wanted.continued).collect();
+        let mut ids = BTreeSet::new();
+        // One call that the engine reports twice is the engine's doing, and the judge's to see.
+        let mut witnessed = (runs.iter().filter(|run| run.hook == WITNESS))
+            .filter(|run| field(run, "call").is_none_or(|id| ids.insert(id)));
+        let stray = witnessed.find(|run| {
+            if let Some(index) = open.iter().position(|call| self.is_for(run, call)) {
+                open.remove(index);
+                return false;
+            }
+            match passed {
+                true => self.changes_files(run) && self.scripted(run).is_none(),
+                false => counts || !self.only_reads(run),
+            }
+        })?;
+        Some(format!("the model also called {}, which the act does not ask for", self.name(stray)))
+    }
+
+    /// The person ended more turns than the act has, or the model did not wait for the hook's word
+    /// or did not follow it.
+    fn stop_misplayed(&self, wanted: &[Wanted]) -> Option<String> {
+        let id = self.on(Event::Stop).next()?;
+        let stops: Vec<_> = self.runs().filter(|run| run.hook == id).collect();
+        let first = |run: &&&HookRun| run.fields.get("continued") == Some(&Value::Bool(false));
+        let answered = stops.iter().any(|run| run.fields.get("continued") == Some(&true.into()));
+        let turns = stops.iter().filter(first).count();
+        let mut continued = wanted.iter().flat_map(|wanted| &wanted.continued);
+        let before_stop = || self.runs().take_while(|run| run.hook != id);
+        let early = continued.clone().find(|call| before_stop().any(|run| self.is_for(run, call)));
+        if let Some(call) = early {
+            return Some(format!("the model ran `{}` before the hook asked", call.subject()));
+        }
+        let undone = continued.find(|call| !self.runs().any(|run| self.is_for(run, call)));
+        match undone {
+            Some(call) if answered || stops.len() > self.act.prompts() => Some(format!(
+                "the turn went on, but the model did not run `{}` as the hook asked",
+                call.subject()
+            )),
+            _ if turns > self.act.prompts() => Some(format!(
+                "the stop hook saw {turns} turns end, and the act has {}; either there was a \
+                 further prompt, or the engine repeats the event",
+                self.act.prompts()
+            )),
+            _ => None,
+        }
+    }
+
+    /// Whether the run's tool is this kind, or `None` if its payload names no tool.
+    fn uses(&self, run: &HookRun, tool: Tool) -> Option<bool> {
+        let spelling = self.dialect.spec.tools.get(&self.dialect.seen_as(tool));
+        field(run, "tool").map(|name| spelling.is_some_and(|tool| tool.name == name))
+    }
+
+    fn is_for(&self, run: &HookRun, call: &ScriptedCall) -> bool {
+        let subject = call.subject();
+        if let ScriptedCall::Shell(_) = call {
+            return self.command(run).is_some_and(|command| command.trim() == subject.trim());
+        }
+        let names_it = |line: &str| {
+            let path = line.rsplit_once("File: ").map_or(line, |(_, path)| path);
+            let bare = |path: &str| path.trim_start_matches("./").to_owned();
+            bare(path.strip_prefix(&self.root).unwrap_or(path)) == bare(&subject)
+        };
+        let named = ["path", "patch"].into_iter().filter_map(|name| field(run, name));
+        let payload = serde_json::from_str(&run.stdin).unwrap_or_default();
+        let mut texts = named.chain(template::strings(&payload));
+        self.uses(run, call.tool()) == Some(true) && texts.any(|text| text.lines().any(names_it))
+    }
+
+    fn command<'r>(&self, run: &'r HookRun) -> Option<&'r str> {
+        let other = [Tool::Write, Tool::Edit, Tool::Patch].map(|tool| self.uses(run, tool));
+        field(run, "command").filter(|_| !other.contains(&Some(true)))
+    }
+
+    fn only_reads(&self, run: &HookRun) -> bool {
+        let Some(command) = self.command(run) else {
+            return self.uses(run, Tool::Read) == Some(true);
+        };
+        let mut words = command.split_whitespace();
+        let reader = match words.next() {
+            Some("sed") => words.next() == Some("-n") && !command.contains(" -i"),
+            program => program.is_some_and(|program| READERS.contains(&program)),
+        };
+        reader && !command.contains(['>', ';', '|', '&', '`', '$', '\n'])
+    }
+
+    fn changes_files(&self, run: &HookRun) -> bool {
+        let mut writers = [Tool::Write, Tool::Edit, Tool::Patch].into_iter();
+        match self.command(run) {
+            Some(_) => !self.only_reads(run),
+            None => writers.any(|tool| self.uses(run, tool) == Some(true)),
+        }
+    }
+}
+
+fn field<'r>(run: &'r HookRun, name: &str) -> Option<&'r str> {
+    run.fields.get(name)?.as_str()
+}
