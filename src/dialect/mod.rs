@@ -3,9 +3,11 @@
 
 mod answer;
 mod parse;
+mod parsed;
 mod payload;
 mod render;
 mod spec;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -18,7 +20,7 @@ use crate::contract::source::{Source, SourceError, with_suggestion};
 use crate::contract::{suggestion, template};
 
 pub(crate) use answer::{recognise, shell_body};
-pub(crate) use parse::{Configured, Problem, ProblemKind};
+pub(crate) use parsed::{Configured, Grammar, Problem, ProblemKind, Shape};
 pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};
 

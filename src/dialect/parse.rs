@@ -1,250 +1,347 @@
-//! Reads a JSON hook config, keeping the place of each hook and of each problem.
+//! Reads a hook config, keeping the place of each hook and of each problem.
 //!
 //! It reads all that it can. What a problem costs is for an engine's rules to say.
 
+use std::mem::discriminant;
 use std::ops::Range;
 
-use jsonc_parser::ast::{Object, Value as Node};
-use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value;
 
+use super::parsed::{Configured, Grammar, Options, Parsed, Problem, ProblemKind, Shape};
+use super::spec::Config;
+use super::tree::{Kind, Node};
 use super::{Dialect, Layout};
-use crate::contract::{suggestion, template};
+use crate::contract::{clip, suggestion, template};
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Parsed {
-    pub hooks: Vec<Configured>,
-    pub problems: Vec<Problem>,
-    /// The file switches hooks off.
-    pub disabled: bool,
-}
+/// The key of a group's entries, and the usual wrapper round the events.
+const HOOKS: &str = "hooks";
 
-/// A hook as a config file lists it.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Configured {
-    pub event: String,
-    pub matcher: Option<String>,
-    pub command: String,
-    /// Seconds.
-    pub timeout: Option<f64>,
-    pub fail_closed: bool,
-    /// The bytes of its command in the file.
-    pub span: Range<usize>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Problem {
-    pub kind: ProblemKind,
-    pub span: Range<usize>,
-    pub message: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum ProblemKind {
-    /// Nothing could be read.
-    Syntax,
-    Bom,
-    Comment,
-    UnknownEvent,
-    /// A list, group or entry of the wrong shape.
-    BadEntry,
-    /// A value of the wrong type.
-    BadValue,
-    BadMatcher,
-}
+/// Each suggestion costs a comparison with every event, so a file of junk gets only so many.
+const SUGGESTIONS: usize = 100;
 
 impl Dialect {
-    pub(crate) fn parse_config(&self, text: &str) -> Parsed {
-        let mut parser = Parser { dialect: self, parsed: Parsed::default() };
-        // Blanks in place of a BOM keep every offset.
-        let blanked = text.strip_prefix('\u{feff}').map(|rest| format!("   {rest}"));
-        if blanked.is_some() {
-            parser.problem(ProblemKind::Bom, 0..3, "the file starts with a byte order mark");
+    pub(crate) fn parse_config(&self, text: &str, grammar: &Grammar, shape: &Shape) -> Parsed {
+        let own = self.spec.events.keys().chain(&self.spec.other_events);
+        let mut parser = Parser {
+            config: &self.spec.config,
+            grammar,
+            shape,
+            events: own.chain(&shape.events).map(String::as_str).collect(),
+            event: None,
+            parsed: Parsed::default(),
+        };
+        if let Some(file) = parser.tree(text) {
+            parser.settings(&file);
+            parser.root(&file);
         }
-        parser.file(blanked.as_deref().unwrap_or(text));
         parser.parsed
     }
 }
 
 struct Parser<'a> {
-    dialect: &'a Dialect,
+    config: &'a Config,
+    grammar: &'a Grammar,
+    shape: &'a Shape,
+    events: Vec<&'a str>,
+    /// The event that is being read.
+    event: Option<String>,
     parsed: Parsed,
 }
 
-fn span(node: &impl Ranged) -> Range<usize> {
-    node.start()..node.end()
-}
-
-fn syntax_tree(
-    text: &str,
-    allow_comments: bool,
-) -> Result<Option<Node<'_>>, jsonc_parser::errors::ParseError> {
-    let options = ParseOptions {
-        allow_comments,
-        allow_loose_object_property_names: false,
-        allow_trailing_commas: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        allow_hexadecimal_numbers: false,
-        allow_unary_plus_numbers: false,
-        allow_bare_decimal_point_numbers: false,
-        allow_non_finite_numbers: false,
-        allow_extended_string_escapes: false,
-    };
-    jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).map(|tree| tree.value)
-}
-
 impl Parser<'_> {
-    fn problem(&mut self, kind: ProblemKind, span: Range<usize>, message: impl Into<String>) {
-        self.parsed.problems.push(Problem { kind, span, message: message.into() });
+    fn problem(&mut self, kind: ProblemKind, span: &Range<usize>, message: impl Into<String>) {
+        let problem = Problem::new(kind, span.clone(), message);
+        self.parsed.problems.push(Problem { event: self.event.clone(), ..problem });
     }
 
-    fn file(&mut self, text: &str) {
-        let tree = syntax_tree(text, false).or_else(|strict| {
-            let lenient = syntax_tree(text, true)?;
-            self.problem(
-                ProblemKind::Comment,
-                strict.range().start..strict.range().end,
-                "JSON has no comments",
-            );
-            Ok::<_, jsonc_parser::errors::ParseError>(lenient)
-        });
-        let file = match tree {
-            Ok(Some(Node::Object(file))) => file,
-            Ok(_) => {
-                return self.problem(ProblemKind::Syntax, 0..0, "the file is not a JSON object");
-            }
-            Err(error) => {
-                return self.problem(
-                    ProblemKind::Syntax,
-                    error.range().start..error.range().end,
-                    error.kind().to_string(),
-                );
-            }
+    fn tree(&mut self, text: &str) -> Option<Node> {
+        // Blanks in place of a BOM keep every offset.
+        let blanked = text.strip_prefix('\u{feff}').map(|rest| format!("   {rest}"));
+        if blanked.is_some() && !self.shape.toml {
+            self.problem(ProblemKind::Bom, &(0..3), "the file starts with a byte order mark");
+        }
+        let text = blanked.as_deref().unwrap_or(text);
+        let tree = match self.shape.toml {
+            true => Node::from_toml(text),
+            false => Node::from_json(text, false).or_else(|(comment, _)| {
+                let lenient = Node::from_json(text, true)?;
+                self.problem(ProblemKind::Comment, &comment, "JSON has no comments");
+                Ok(lenient)
+            }),
         };
-        let config = &self.dialect.spec.config;
-        self.parsed.disabled = config.disable.as_ref().is_some_and(|keys| has_keys(&file, keys));
-        match config.root.as_ref().map(|root| last(&file, root)) {
-            None => self.events(&file),
-            Some(Some(Node::Object(events))) => self.events(events),
-            Some(Some(other)) => {
-                self.problem(ProblemKind::BadEntry, span(other), "this must be an object of events")
+        let (span, cause) = match tree {
+            Ok(file) if file.is_object() => return Some(file),
+            Ok(other) => (other.span, "the file is not a JSON object".into()),
+            Err(error) => error,
+        };
+        self.problem(ProblemKind::Syntax, &span, cause);
+        None
+    }
+
+    fn settings(&mut self, file: &Node) {
+        let disable = self.shape.disable.as_ref().or(self.config.disable.as_ref());
+        let switch = disable.filter(|keys| file.holds(keys)).and_then(|keys| keys.keys().next());
+        self.parsed.disabled = switch.and_then(|key| Some(file.get(key)?.span.clone()));
+        for member in file.members() {
+            if self.shape.only_keys.as_ref().is_some_and(|keys| !keys.contains(&member.key)) {
+                let message = format!("`{}` may not stand at the top", clip(&member.key, 80));
+                self.problem(ProblemKind::BadSetting, &member.key_span, message);
             }
-            Some(None) => {}
+        }
+        for (key, wanted) in &self.config.top {
+            let message = format!("`{key}` must be {wanted}");
+            match file.get(key) {
+                Some(found) if found.value().as_f64() == wanted.as_f64() => {}
+                Some(found) => self.problem(ProblemKind::BadSetting, &found.span, message),
+                None => self.problem(ProblemKind::MissingSetting, &(0..0), message),
+            }
+        }
+        for (path, sample) in &self.grammar.typed {
+            let found = path.split('.').try_fold(file, |node, key| node.get(key));
+            if let Some(found) = found.filter(|f| discriminant(&f.value()) != discriminant(sample))
+            {
+                let message = format!("`{path}` must be {}", type_name(sample));
+                self.problem(ProblemKind::BadSetting, &found.span, message);
+            }
         }
     }
 
-    fn events(&mut self, events: &Object) {
-        let spec = &self.dialect.spec;
-        let known = || spec.events.keys().chain(&spec.other_events).map(String::as_str);
-        for property in &events.properties {
-            let name = property.name.as_str();
-            if last(events, name).map(span) != Some(span(&property.value)) {
-                continue;
-            } else if !known().any(|known| known == name) {
-                let message = format!("`{name}` is not an event{}", suggestion(name, known()));
-                self.problem(ProblemKind::UnknownEvent, span(&property.name), message);
-                continue;
+    fn root(&mut self, file: &Node) {
+        let root = self.shape.root.as_ref().or(self.config.root.as_ref());
+        let stray = match root {
+            Some(root) => {
+                let bare = file.members().iter().find(|m| self.events.contains(&m.key.as_str()));
+                bare.map(|bare| (bare, file, format!("the events must stand inside `{root}`")))
             }
-            for listed in self.objects(&property.value) {
-                self.listed(name, listed);
+            None => file.members().iter().rfind(|member| member.key == HOOKS).map(|wrapper| {
+                let message = format!("the events must stand at the top, not inside `{HOOKS}`");
+                (wrapper, &wrapper.value, message)
+            }),
+        };
+        if let Some((member, events, message)) = stray {
+            self.problem(ProblemKind::Misplaced, &member.key_span, message);
+            self.misplaced(events, root.is_some());
+        }
+        for member in file.members().iter().filter(|m| m.replaced && Some(&m.key) == root) {
+            self.repeated(&member.key, &member.key_span);
+        }
+        match root.map_or(Some(file), |root| file.get(root)) {
+            Some(events) if events.is_object() => self.events(events, false),
+            Some(other) => {
+                self.problem(ProblemKind::BadEntry, &other.span, "this must be an object of events")
+            }
+            None => {}
+        }
+    }
+
+    /// Reads hooks that the engine passes over, so their flaws cost the file nothing.
+    fn misplaced(&mut self, events: &Node, among_settings: bool) {
+        let before = self.parsed.problems.len();
+        self.events(events, among_settings);
+        let found = self.parsed.problems.split_off(before);
+        self.parsed.problems.extend(found.into_iter().map(|problem| match problem.kind {
+            ProblemKind::BadEntry | ProblemKind::BadValue | ProblemKind::BadTimeout => {
+                Problem { kind: ProblemKind::Misplaced, ..problem }
+            }
+            _ => problem,
+        }));
+        self.parsed.misplaced = std::mem::take(&mut self.parsed.hooks);
+    }
+
+    fn repeated(&mut self, key: &str, span: &Range<usize>) {
+        let message = format!("`{key}` stands again further down, which replaces this one");
+        self.problem(ProblemKind::RepeatedKey, span, message);
+    }
+
+    fn events(&mut self, events: &Node, among_settings: bool) {
+        for member in events.members() {
+            let name = member.key.as_str();
+            let is_setting = among_settings
+                || (name == HOOKS && self.config.root.is_none())
+                || self.grammar.beside_events.contains(&member.key)
+                || self.config.disable.as_ref().is_some_and(|keys| keys.contains_key(name));
+            if !self.events.contains(&name) {
+                if !is_setting {
+                    self.unknown_event(name, &member.key_span, &member.value);
+                }
+            } else if member.replaced {
+                self.repeated(name, &member.key_span);
+            } else {
+                self.event = Some(name.to_owned());
+                self.objects(&member.value)
+                    .into_iter()
+                    .for_each(|listed| self.listed(name, listed));
+                self.event = None;
             }
         }
     }
 
-    fn objects<'t, 's>(&mut self, list: &'t Node<'s>) -> Vec<&'t Object<'s>> {
-        let Node::Array(array) = list else {
-            self.problem(ProblemKind::BadEntry, span(list), "this must be a list");
+    fn unknown_event(&mut self, name: &str, span: &Range<usize>, value: &Node) {
+        let name = clip(name, 80);
+        let near = match self.parsed.problems.len() < SUGGESTIONS {
+            true => suggestion(&name, self.events.iter().copied()),
+            false => String::new(),
+        };
+        // With no hook under it, such as a key that stands in for a comment, nothing is lost.
+        let empty = value.text().is_some() || matches!(&value.kind, Kind::List(l) if l.is_empty());
+        let kind = if empty { ProblemKind::UnknownKey } else { ProblemKind::UnknownEvent };
+        self.problem(kind, span, format!("`{name}` is not an event{near}"));
+    }
+
+    fn objects<'t>(&mut self, list: &'t Node) -> Vec<&'t Node> {
+        let Kind::List(items) = &list.kind else {
+            self.problem(ProblemKind::BadEntry, &list.span, "this must be a list");
             return Vec::new();
         };
-        for other in array.elements.iter().filter(|item| item.as_object().is_none()) {
-            self.problem(ProblemKind::BadEntry, span(other), "this must be an object");
+        for other in items.iter().filter(|item| !item.is_object()) {
+            self.problem(ProblemKind::BadEntry, &other.span, "this must be an object");
         }
-        array.elements.iter().filter_map(Node::as_object).collect()
+        items.iter().filter(|item| item.is_object()).collect()
     }
 
-    fn listed(&mut self, event: &str, listed: &Object) {
-        let config = &self.dialect.spec.config;
-        let matcher = match config.matcher.as_ref().and_then(|key| last(listed, key)) {
-            Some(Node::StringLit(matcher)) => Some(matcher.value.to_string()),
-            Some(other) => {
+    fn listed(&mut self, event: &str, listed: &Node) {
+        let mut hook = Configured { event: event.to_owned(), ..Configured::default() };
+        if let Some(found) = self.config.matcher.as_ref().and_then(|key| listed.get(key)) {
+            let Some(matcher) = found.text() else {
                 return self.problem(
                     ProblemKind::BadValue,
-                    span(other),
+                    &found.span,
                     "a matcher must be a string",
                 );
-            }
-            None => None,
-        };
-        let entries = match (config.layout, last(listed, "hooks")) {
-            (Layout::Grouped, Some(list)) => self.objects(list),
-            (Layout::Grouped, None) => {
-                return self.problem(
-                    ProblemKind::BadEntry,
-                    span(listed),
-                    "a group needs a `hooks` list",
+            };
+            (hook.matcher, hook.matcher_span) = (Some(matcher.to_owned()), found.span.clone());
+        }
+        let grouped = self.config.layout == Layout::Grouped;
+        match listed.get(HOOKS).filter(|_| grouped || self.grammar.also_grouped) {
+            Some(list) => {
+                self.check_keys(
+                    listed,
+                    self.config.matcher.iter().map(String::as_str).chain([HOOKS]),
                 );
+                self.options(&mut hook.options, listed);
+                self.objects(list).into_iter().for_each(|entry| self.entry(hook.clone(), entry));
             }
-            _ => vec![listed],
-        };
-        for entry in entries {
-            self.entry(
-                Configured {
-                    event: event.to_owned(),
-                    matcher: matcher.clone(),
-                    ..Configured::default()
-                },
-                entry,
-            );
+            None if grouped => {
+                self.problem(ProblemKind::BadEntry, &listed.span, "a group needs a `hooks` list")
+            }
+            None => self.entry(hook, listed),
         }
     }
 
-    fn entry(&mut self, mut hook: Configured, entry: &Object) {
-        let config = &self.dialect.spec.config;
+    fn entry(&mut self, mut hook: Configured, entry: &Node) {
+        let (config, grammar) = (self.config, self.grammar);
+        let kind = entry.get("type").and_then(Node::text);
+        if let Some(kind) = kind.filter(|kind| grammar.other_types.iter().any(|k| k == kind)) {
+            let message = format!("a hook of the type `{kind}`");
+            return self.problem(ProblemKind::Unmodelled, &entry.span, message);
+        }
+        let mut command = None;
         for (key, wanted) in &config.entry {
-            match last(entry, key) {
-                Some(Node::StringLit(command)) if wanted == "{command}" => {
-                    (hook.command, hook.span) = (command.value.to_string(), span(command));
+            let fits = if wanted == "{command}" {
+                command = [key].into_iter().chain(&grammar.commands).find_map(|key| entry.get(key));
+                if command.is_none()
+                    && grammar.other_commands.iter().any(|k| entry.get(k).is_some())
+                {
+                    let message = "a hook with no shell command for this system";
+                    return self.problem(ProblemKind::Unmodelled, &entry.span, message);
                 }
-                Some(found) if value(found) == *wanted => {}
-                _ => {
-                    let message = format!("an entry needs `{key}`: {}", template::as_text(wanted));
-                    return self.problem(ProblemKind::BadEntry, span(entry), message);
-                }
+                command.and_then(Node::text).is_some()
+            } else {
+                entry.get(key).map_or(grammar.type_is_optional, |found| found.value() == *wanted)
+            };
+            if !fits {
+                let wanted =
+                    if wanted == "{command}" { "a string".into() } else { wanted.to_string() };
+                let message = format!("an entry needs `{key}` to be {wanted}");
+                return self.problem(ProblemKind::BadEntry, &entry.span, message);
             }
         }
-        if let Some(timeout) = &config.timeout
-            && let Some(found) = last(entry, &timeout.key)
-        {
-            let Some(units) = value(found).as_f64().filter(|units| *units > 0.0) else {
-                let message = format!("`{}` must be a number above 0", timeout.key);
-                return self.problem(ProblemKind::BadValue, span(found), message);
-            };
-            hook.timeout = Some(units / f64::from(timeout.per_second));
+        let Some(command) = command else { return };
+        (hook.command, hook.span) =
+            (command.text().unwrap_or_default().into(), command.span.clone());
+        let flat_matcher = config.matcher.iter().filter(|_| config.layout != Layout::Grouped);
+        let known = (config.entry.keys().chain(flat_matcher))
+            .chain(config.timeout.iter().map(|timeout| &timeout.key))
+            .chain(config.fail_closed.iter().flat_map(|keys| keys.keys()))
+            .chain(
+                [&grammar.commands, &grammar.other_commands, &grammar.timeouts]
+                    .into_iter()
+                    .flatten(),
+            );
+        self.check_keys(entry, known.map(String::as_str));
+        self.options(&mut hook.options, entry);
+        hook.fail_closed = config.fail_closed.as_ref().is_some_and(|keys| entry.holds(keys));
+        match self.timeout(entry) {
+            Ok(Some((seconds, span))) => (hook.timeout, hook.timeout_span) = (Some(seconds), span),
+            Ok(None) => {}
+            Err(problem) => return self.problem(problem.kind, &problem.span, problem.message),
         }
-        hook.fail_closed = config.fail_closed.as_ref().is_some_and(|keys| has_keys(entry, keys));
         self.parsed.hooks.push(hook);
     }
+
+    fn timeout(&self, entry: &Node) -> Result<Option<(f64, Range<usize>)>, Problem> {
+        let Some(timeout) = &self.config.timeout else { return Ok(None) };
+        let mut keys = [&timeout.key].into_iter().chain(&self.grammar.timeouts);
+        let Some((key, found)) = keys.find_map(|key| Some((key, entry.get(key)?))) else {
+            return Ok(None);
+        };
+        let bad = |kind| {
+            Problem::new(kind, found.span.clone(), format!("`{key}` must be a number above 0"))
+        };
+        let units = found.value().as_f64().ok_or_else(|| bad(ProblemKind::BadValue))?;
+        let per_second = match self.grammar.milliseconds_from {
+            _ if units <= 0.0 => return Err(bad(ProblemKind::BadTimeout)),
+            Some(least) if units >= least => 1000,
+            _ => timeout.per_second,
+        };
+        Ok(Some((units / f64::from(per_second), found.span.clone())))
+    }
+
+    fn check_keys<'k>(&mut self, object: &Node, known: impl Iterator<Item = &'k str>) {
+        let known: Vec<&str> = known.collect();
+        for member in object.members() {
+            if !known.contains(&member.key.as_str()) && !self.grammar.keys.contains(&member.key) {
+                let message = format!("`{}` means nothing here", clip(&member.key, 80));
+                self.problem(ProblemKind::UnknownKey, &member.key_span, message);
+            }
+        }
+    }
+
+    fn options(&mut self, options: &mut Options, object: &Node) {
+        let grammar = self.grammar;
+        for member in object.members().iter().filter(|member| grammar.keys.contains(&member.key)) {
+            let text = member.value.text().map(str::to_owned);
+            match (member.key.as_str(), member.value.value()) {
+                ("name", _) => options.name = text,
+                ("commandRegex", _) => options.command_pattern = text,
+                ("if", _) => options.condition = text,
+                ("cwd", _) => options.folder = text,
+                ("async" | "asyncRewake", Value::Bool(true)) => options.background = true,
+                ("args", Value::Array(items)) => {
+                    options.arguments = Some(items.iter().map(template::as_text).collect())
+                }
+                ("env", Value::Object(table)) => {
+                    let pairs = table.iter().map(|(name, v)| (name.clone(), template::as_text(v)));
+                    options.env = pairs.collect();
+                }
+                ("sequential", Value::Bool(true)) | ("loop_limit", _) => self.problem(
+                    ProblemKind::Unmodelled,
+                    &member.key_span,
+                    format!("`{}`", member.key),
+                ),
+                _ => {}
+            }
+        }
+    }
 }
 
-/// Of a key that stands twice, JSON readers keep the last.
-fn last<'t, 's>(object: &'t Object<'s>, key: &str) -> Option<&'t Node<'s>> {
-    object
-        .properties
-        .iter()
-        .rfind(|property| property.name.as_str() == key)
-        .map(|property| &property.value)
-}
-
-fn value(node: &Node) -> Value {
-    node.clone().into()
-}
-
-fn has_keys(object: &Object, keys: &serde_json::Map<String, Value>) -> bool {
-    keys.iter().all(|(key, wanted)| match (last(object, key), wanted) {
-        (Some(Node::Object(inner)), Value::Object(keys)) => has_keys(inner, keys),
-        (found, _) => found.is_some_and(|found| value(found) == *wanted),
-    })
+fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "true or false",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "an object",
+    }
 }

@@ -1,19 +1,19 @@
-//! Finds, loads and watches the hook configs.
+//! The hooks of a session: loaded once trusted, and watched for edits.
 
-use std::collections::BTreeSet;
-use std::io::ErrorKind;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use notify::{RecursiveMode, Watcher};
 
+use super::load::{self, ConfigFile};
+use super::rules::Untrusted;
 use super::seams::ConfigSource;
-use super::sources::{self, Site, Source};
-use super::{Context, Rules, matcher, trust};
+use super::sources::Site;
+use super::{Context, trust};
 use crate::contract::Place;
-use crate::contract::source::{FILE_LIMIT, line_and_column, read_bounded};
-use crate::dialect::{Configured, Dialect, Problem, ProblemKind};
+use crate::dialect::{Configured, Dialect};
 
 /// A hook that the engine has loaded.
 #[derive(Debug, Clone)]
@@ -26,6 +26,8 @@ pub(crate) struct Registered {
     pub line: usize,
     /// Where it runs, unless hooks follow the shell.
     pub folder: PathBuf,
+    /// The root of the plugin that it came with.
+    pub plugin: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -33,6 +35,8 @@ pub(crate) struct Loaded {
     pub hooks: Vec<Registered>,
     /// Every file that is or could be a config.
     pub files: Vec<PathBuf>,
+    /// The files that exist.
+    pub read: Vec<Arc<ConfigFile>>,
     /// The files that were dropped whole.
     pub broken: Vec<PathBuf>,
     /// What the user should hear about.
@@ -48,90 +52,7 @@ pub(super) fn load(context: &Context) -> Loaded {
         hook_dirs: launch.hook_dirs.clone(),
         plugins: context.plugins.iter().map(|root| launch.project.join(root)).collect(),
     };
-    survey(&site, &context.engine.dialect, &context.rules)
-}
-
-pub(super) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
-    let mut loaded = Loaded::default();
-    let mut seen = BTreeSet::new();
-    let mut all_disabled = false;
-    for source in sources::list(site, own, rules) {
-        // One file that is reached by two paths is read once.
-        if seen.insert(source.file.canonicalize().unwrap_or_else(|_| source.file.clone())) {
-            let disabled = loaded.read(&source, own, rules);
-            all_disabled |=
-                disabled && (source.place() == Place::User || rules.project_disables_user_hooks);
-        }
-        loaded.files.push(source.file);
-    }
-    let mut listed = BTreeSet::new();
-    loaded.hooks.retain(|Registered { configured: hook, folder, .. }| {
-        let first = listed.insert((
-            hook.event.clone(),
-            hook.matcher.clone(),
-            hook.command.clone(),
-            folder.clone(),
-        ));
-        !all_disabled && (first || rules.runs_duplicates)
-    });
-    loaded
-}
-
-impl Loaded {
-    /// Adds one file's hooks, and says whether it switches hooks off.
-    fn read(&mut self, source: &Source, own: &Dialect, rules: &Rules) -> bool {
-        let text = match read_bounded(&source.file, FILE_LIMIT) {
-            Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
-            Err(error) if error.kind() == ErrorKind::NotFound => return false,
-            Err(error) => {
-                self.problems.push(format!("{}: {error}", source.file.display()));
-                self.broken.push(source.file.clone());
-                return false;
-            }
-        };
-        let layout = source.rule.layout.as_deref().and_then(|name| Dialect::builtin(name).ok());
-        let dialect = layout.as_ref().unwrap_or(own);
-        let mut parsed = dialect.parse_config(&text);
-        parsed.hooks.retain(|hook| match matcher::matches(hook.matcher.as_deref(), "", rules) {
-            Ok(_) => true,
-            Err(message) => {
-                parsed.problems.push(Problem {
-                    kind: ProblemKind::BadMatcher,
-                    span: hook.span.clone(),
-                    message,
-                });
-                false
-            }
-        });
-        let fatal = |problem: &Problem| {
-            problem.kind == ProblemKind::Syntax || rules.drops_file_on.contains(&problem.kind)
-        };
-        for problem in &parsed.problems {
-            if fatal(problem) || !matches!(problem.kind, ProblemKind::Bom | ProblemKind::Comment) {
-                let (line, _) = line_and_column(&text, problem.span.start);
-                self.problems.push(format!(
-                    "{}:{line}: {}",
-                    source.file.display(),
-                    problem.message
-                ));
-            }
-        }
-        if parsed.problems.iter().any(fatal) {
-            self.broken.push(source.file.clone());
-            return false;
-        }
-        if !parsed.disabled {
-            self.hooks.extend(parsed.hooks.into_iter().map(|configured| Registered {
-                line: line_and_column(&text, configured.span.start).0,
-                configured,
-                dialect: dialect.clone(),
-                place: source.place(),
-                file: source.file.clone(),
-                folder: source.folder.clone(),
-            }));
-        }
-        parsed.disabled
-    }
+    load::survey(&site, &context.engine.dialect, &context.rules)
 }
 
 /// The hooks of a running session.
@@ -144,11 +65,26 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn open(source: Arc<dyn ConfigSource>, context: &Context) -> std::io::Result<Self> {
+    pub fn open(source: Arc<dyn ConfigSource>, context: &Context) -> io::Result<Self> {
         let loaded = source.load(context);
-        let trusted = trust::check(&loaded.hooks, context)?;
-        if !trusted && loaded.hooks.iter().any(|hook| hook.place == Place::Project) {
-            context.notice("this project is not trusted, so its hooks are skipped");
+        let rules = &context.rules;
+        let trusted =
+            trust::check(&loaded.hooks, context)? || rules.untrusted == Untrusted::RunsHooks;
+        let has_hooks = loaded.hooks.iter().any(|hook| hook.place == Place::Project);
+        let refusal = match rules.untrusted {
+            _ if rules.exits_on_broken_file && !loaded.broken.is_empty() => {
+                Some(format!("a config cannot be read: {}", loaded.problems.join("; ")))
+            }
+            Untrusted::Exits if !trusted => Some("this folder is not trusted".to_owned()),
+            Untrusted::Skips if !trusted && has_hooks => {
+                context.notice("this project is not trusted, so its hooks are skipped");
+                None
+            }
+            _ => None,
+        };
+        if let Some(refusal) = refusal {
+            context.notice(&refusal);
+            return Err(io::Error::other(refusal));
         }
         let changed = Arc::new(AtomicBool::new(false));
         let watcher =

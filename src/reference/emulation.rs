@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::{Reference, Rules};
 use crate::contract::source::{Source, with_suggestion};
@@ -35,6 +35,9 @@ struct Emulation {
     #[serde(default)]
     unmodelled: BTreeMap<Feature, String>,
     rules: Value,
+    /// Events that users' hooks listen to and that no clause needs, as a dialect spells them.
+    #[serde(default)]
+    events: Map<String, Value>,
     /// Further dialects that the agent reads from its own files, with the rules that differ there.
     #[serde(default)]
     dialects: BTreeMap<String, Value>,
@@ -83,23 +86,27 @@ impl Emulation {
         };
         let dialect = |name: &str| Dialect::builtin(name).map_err(|error| error.to_string());
         let mut rules = read(self.rules.clone())?;
-        rules.dialects.push((dialect(name)?, rules.clone()));
+        let own = match self.events.is_empty() {
+            true => dialect(name)?,
+            false => Dialect::from_table(json!({"extends": name, "events": self.events}))?,
+        };
+        rules.dialects.push((own.clone(), None));
         for (name, differences) in self.dialects {
             let mut table = self.rules.clone();
             template::merge(&mut table, differences);
-            rules.dialects.push((dialect(&name)?, read(table)?));
+            rules.dialects.push((dialect(&name)?, Some(read(table)?)));
         }
         let remark = match self.measured {
             true => format!("emulated from live runs of {name} {}", self.version),
             false => "emulated from the vendor's documents; no live run backs it".to_owned(),
         };
-        let mut description = Description::new(name, self.version, dialect(name)?);
+        let mut description = Description::new(name, self.version, own.clone());
         description.undriven = self.unmodelled;
         Ok(Reference {
             description: description.with(self.features),
             rules: Arc::new(rules),
             remark: Some(remark),
-            ..Reference::new(dialect(name)?)
+            ..Reference::new(own)
         })
     }
 }

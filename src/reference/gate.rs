@@ -1,11 +1,13 @@
 //! Decides whether a call may run: the guards, the user's deny rules, then approval.
 
 use std::io;
+use std::pin::pin;
 
 use super::answers::Decision;
 use super::protect;
+use super::rules::{Ask, Requests};
 use super::session::{Running, Thread};
-use crate::contract::{Call, Event, Mode};
+use crate::contract::{Call, Event, Feature, Mode};
 use crate::engine::Confirmation;
 
 /// How often a call may change, or the config under it, before it is refused.
@@ -13,6 +15,13 @@ const ROUNDS: usize = 4;
 
 /// The call to run, or what the model is told in its place.
 pub(super) type Passage = Result<Call, String>;
+
+/// What came of asking for approval.
+enum Approval {
+    Given,
+    Edited(String),
+    Withheld(String),
+}
 
 impl Running {
     pub(super) async fn gate(
@@ -22,14 +31,22 @@ impl Running {
         mut call: Call,
     ) -> io::Result<Passage> {
         let rules = self.context.rules.clone();
-        let mut approved = false;
+        let (mut approved, mut asked_ahead) = (false, false);
+        if rules.guards_after_approval && self.mode_asks(&call) && !self.breaks_deny_rule(&call) {
+            match self.seek_approval(thread, id, &call, false, "").await? {
+                Approval::Given => {}
+                Approval::Edited(command) => _ = replace_command(&mut call, &command),
+                Approval::Withheld(refusal) => return Ok(Err(refusal)),
+            }
+            asked_ahead = true;
+        }
         for _ in 0..ROUNDS {
             let heard = self.fire_for_call(thread, Event::PreTool, id, &call, None).await?;
             if let Some(reason) = heard.denial() {
-                return Ok(self.denied(reason));
+                return Ok(Err(self.denied(reason)));
             }
             // A verdict from the old config says nothing about the new one.
-            if self.hooks.config.refresh(&self.context) {
+            if rules.rechecks_after_reload && self.hooks.config.refresh(&self.context) {
                 continue;
             }
             let rewritten =
@@ -41,52 +58,84 @@ impl Running {
             if self.breaks_deny_rule(&call) && !(allowed && rules.allow_beats_deny_rules) {
                 return Ok(Err("The user's rules do not allow this command.".into()));
             }
+            let (cwd, loaded) = (&self.workspace.cwd, &self.hooks.config.loaded);
             let protected = self.context.launch.mode != Mode::ApproveAll
-                && protect::is_protected(
-                    &call,
-                    &self.workspace.cwd,
-                    &self.hooks.config.loaded,
-                    &self.context,
-                );
-            let skips = allowed && rules.allow_skips_question;
-            let asks = protected
-                || heard.reason_for(Decision::Ask).is_some()
-                || (self.mode_asks(&call) && !skips);
-            if approved || !asks {
-                return Ok(Ok(call));
+                && !(allowed && rules.allow_beats_protection)
+                && protect::is_protected(&call, cwd, loaded, &self.context);
+            let skips = asked_ahead || (allowed && rules.allow_skips_question);
+            let doubt = heard.reason_for(Decision::Ask).filter(|_| rules.ask != Ask::Ignored);
+            if doubt.is_some() && rules.ask == Ask::Hangs && !self.can_ask() {
+                return Err(io::Error::other(
+                    "the engine would wait for ever for an answer to `ask`",
+                ));
             }
-            let request =
-                self.fire_for_call(thread, Event::PermissionRequest, id, &call, None).await?;
-            if let Some(reason) = request.denial() {
-                return Ok(self.denied(reason));
-            } else if request.reason_for(Decision::Allow).is_some() && !protected {
-                return Ok(Ok(call));
-            } else if !self.context.launch.user.is_present() {
-                return Ok(Err("This needs approval, and there is nobody to ask.".into()));
-            }
-            self.fire_for_call(thread, Event::NeedsUser, id, &call, None).await?;
-            match self
-                .context
-                .launch
-                .user
-                .confirm(&format!("Allow {} {}?", call.tool(), call.subject()))
-                .await
-            {
-                Confirmation::Approved => return Ok(Ok(call)),
-                Confirmation::Refused => return Ok(Err("The user refused.".into())),
-                Confirmation::Edited(command) => {
-                    replace_command(&mut call, &command);
-                    approved = true;
+            if approved || !(protected || doubt.is_some() || (self.mode_asks(&call) && !skips)) {
+                if rules.requests == Requests::Always && !skips {
+                    let event = Event::PermissionRequest;
+                    let request = self.fire_for_call(thread, event, id, &call, None).await?;
+                    return Ok(request
+                        .denial()
+                        .map_or(Ok(call), |reason| Err(self.denied(reason))));
                 }
+                return Ok(Ok(call));
             }
+            match self
+                .seek_approval(thread, id, &call, protected, doubt.unwrap_or_default())
+                .await?
+            {
+                Approval::Given => return Ok(Ok(call)),
+                Approval::Withheld(refusal) => return Ok(Err(refusal)),
+                Approval::Edited(command) => _ = replace_command(&mut call, &command),
+            }
+            if !rules.rechecks_edits {
+                return Ok(Ok(call));
+            }
+            approved = true;
         }
         Ok(Err("The call kept changing while it was being checked.".into()))
     }
 
-    fn denied(&self, reason: &str) -> Passage {
+    /// Asks the permission hooks, then the user. Only the user can approve a protected call.
+    async fn seek_approval(
+        &mut self,
+        thread: &mut Thread,
+        id: &str,
+        call: &Call,
+        protected: bool,
+        doubt: &str,
+    ) -> io::Result<Approval> {
+        let races = self.context.rules.requests == Requests::BesideQuestion && self.can_ask();
+        let user = self.context.launch.user.clone();
+        let question = format!("Allow {} {}?", call.tool(), call.subject());
+        let mut answer = pin!(user.confirm(&question));
+        let request = self.fire_for_call(thread, Event::PermissionRequest, id, call, None);
+        let request = tokio::select! {
+            biased;
+            request = request => request?,
+            answer = &mut answer, if races => return Ok(answer.into()),
+        };
+        if let Some(reason) = request.denial() {
+            return Ok(Approval::Withheld(self.denied(reason)));
+        } else if request.reason_for(Decision::Allow).is_some() && !protected {
+            return Ok(Approval::Given);
+        } else if !self.can_ask() {
+            let refusal = format!("This needs approval, and there is nobody to ask. {doubt}");
+            return Ok(Approval::Withheld(refusal.trim_end().to_owned()));
+        }
+        self.fire_for_call(thread, Event::NeedsUser, id, call, None).await?;
+        Ok(answer.await.into())
+    }
+
+    fn can_ask(&self) -> bool {
+        self.context.launch.user.is_present() && self.context.has(Feature::Approvals)
+    }
+
+    fn denied(&self, reason: &str) -> String {
         let message = format!("A hook denied the call. {reason}");
-        self.context.notice(&message);
-        Err(message)
+        if self.context.rules.reports_denials {
+            self.context.notice(&message);
+        }
+        message
     }
 
     fn breaks_deny_rule(&self, call: &Call) -> bool {
@@ -112,8 +161,18 @@ impl Running {
     }
 }
 
+impl From<Confirmation> for Approval {
+    fn from(answer: Confirmation) -> Self {
+        match answer {
+            Confirmation::Approved => Self::Given,
+            Confirmation::Refused => Self::Withheld("The user refused.".into()),
+            Confirmation::Edited(command) => Self::Edited(command),
+        }
+    }
+}
+
 /// Says whether that changed anything.
-fn replace_command(call: &mut Call, new: &str) -> bool {
+pub(super) fn replace_command(call: &mut Call, new: &str) -> bool {
     match call {
         Call::Shell { command, .. } => std::mem::replace(command, new.to_owned()) != new,
         _ => false,

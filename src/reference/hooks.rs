@@ -1,20 +1,21 @@
-//! Fires an event: picks its hooks, gives each its input and collects the answers.
+//! Fires an event: picks its hooks, runs them and collects the answers.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
+use tokio::task::JoinSet;
 
 use super::answers::{self, Heard};
-use super::config::{Config, Registered};
+use super::config::Config;
 use super::seams::{Invocation, Spawner};
-use super::{Context, matcher};
-use crate::contract::template::{self, Values};
-use crate::contract::{Call, Event, Place};
-use crate::sandbox::{is_exhaustion, process::Limits};
+use super::{Context, gate, invocation};
+use crate::contract::template::Values;
+use crate::contract::{Call, Event};
+use crate::sandbox::is_exhaustion;
+use crate::sandbox::process::Output;
 
 /// Something that hooks are told about.
 #[derive(Debug, Clone)]
@@ -31,119 +32,67 @@ pub(super) struct Hooks {
     pub spawner: Arc<dyn Spawner>,
     /// Variables that the start hook set for later hooks.
     pub variables: BTreeMap<String, String>,
+    /// Hooks whose answers nothing waits for.
+    pub background: JoinSet<io::Result<Output>>,
 }
 
 impl Hooks {
     /// Fails only when the machine is out of something, which is no fault of a hook.
-    pub async fn fire(&self, occasion: &Occasion<'_>, context: &Context) -> io::Result<Heard> {
-        let invocations = self
-            .config
-            .loaded
-            .hooks
-            .iter()
-            .filter_map(|hook| self.invocation(hook, occasion, context));
-        let runs = invocations.map(|invocation| async move {
-            let hook = invocation.hook.clone();
-            match self.spawner.run(invocation).await {
-                Err(error) if is_exhaustion(&error) => Err(error),
-                output => Ok(answers::understand(&hook, occasion.event, output, context)),
-            }
-        });
-        let runs: Vec<_> = runs.collect();
+    pub async fn fire(&mut self, occasion: &Occasion<'_>, context: &Context) -> io::Result<Heard> {
+        let rules = &context.rules;
+        let unseen = occasion.call.is_some_and(|call| rules.unguarded_tools.contains(&call.tool()));
+        if unseen || rules.never_fires.contains(&occasion.event) {
+            return Ok(Heard::default());
+        }
+        let prepare = |hook, occasion: &Occasion| {
+            invocation::prepare(hook, occasion, &self.variables, context)
+        };
+        let hooks = self.config.loaded.hooks.iter();
+        let (unawaited, awaited): (Vec<_>, Vec<_>) =
+            hooks.partition(|hook| hook.configured.options.background);
+        for invocation in unawaited.into_iter().filter_map(|hook| prepare(hook, occasion)) {
+            let spawner = self.spawner.clone();
+            self.background.spawn(async move { spawner.run(invocation).await });
+        }
+        let run = |invocation| run(&*self.spawner, invocation, context);
         let mut heard = Vec::new();
-        if context.rules.runs_in_parallel {
+        if rules.runs_in_parallel {
+            let invocations = awaited.into_iter().filter_map(|hook| prepare(hook, occasion));
+            let runs: Vec<_> = invocations.map(run).collect();
             heard = join_all(runs).await.into_iter().collect::<io::Result<_>>()?;
         } else {
-            for run in runs {
-                heard.push(run.await?);
+            let mut call = occasion.call.cloned();
+            for hook in awaited {
+                let current = Occasion { call: call.as_ref(), ..occasion.clone() };
+                let Some(invocation) = prepare(hook, &current) else { continue };
+                let answer = run(invocation).await?;
+                let last = rules.chains_hooks && answer.denial().is_some();
+                if let (Some(call), Some(new), true) =
+                    (&mut call, &answer.rewrite, rules.chains_hooks)
+                {
+                    gate::replace_command(call, new);
+                }
+                heard.push(answer);
+                if last {
+                    break;
+                }
             }
         }
-        Ok(answers::merge(heard, context.rules.merge))
-    }
-
-    fn invocation(
-        &self,
-        hook: &Registered,
-        occasion: &Occasion,
-        context: &Context,
-    ) -> Option<Invocation> {
-        let (dialect, rules) = (&hook.dialect, &context.rules);
-        let event = dialect.spec.events.get(&hook.configured.event)?;
-        let tool = occasion.call.map(|call| dialect.seen_as(call.tool()));
-        // An event that asks for permission has fired already by the time the user is needed.
-        let repeated =
-            occasion.event == Event::NeedsUser && event.on.contains(&Event::PermissionRequest);
-        let for_tool =
-            event.tools.is_empty() || tool.is_some_and(|tool| event.tools.contains(&tool));
-        if !event.on.contains(&occasion.event) || repeated || !for_tool {
-            return None;
-        }
-        let mut values = occasion.values.clone();
-        values.extend(occasion.call.map(|call| dialect.call_values(call)).unwrap_or_default());
-        values.extend(clock_values());
-        values.insert("event".into(), hook.configured.event.as_str().into());
-        let subject = match &event.subject {
-            Some(subject) => Some(template::expand(subject, &values)),
-            None => {
-                occasion.call.map(|_| values.get("tool").map(template::as_text).unwrap_or_default())
-            }
-        };
-        if let Some(subject) = subject
-            && matcher::matches(hook.configured.matcher.as_deref(), &subject, rules) != Ok(true)
-        {
-            return None;
-        }
-        let seconds = hook.configured.timeout.unwrap_or(rules.default_timeout);
-        Some(Invocation {
-            stdin: format!("{}\n", dialect.payload(event, &values)).into_bytes(),
-            shell: rules.shell.clone(),
-            cwd: if rules.follows_cd && hook.place != Place::HookDir {
-                occasion.cwd
-            } else {
-                &hook.folder
-            }
-            .to_owned(),
-            env: self.environment(hook, occasion.event, context),
-            limits: Limits {
-                kills: rules.kills,
-                escalates: rules.kills_after_term,
-                waits_for_pipes: rules.waits_for_pipes,
-                ..Limits::within(Duration::from_secs_f64(seconds.min(1e6)))
-            },
-            hook: hook.clone(),
-            event: occasion.event,
-            values,
-        })
-    }
-
-    fn environment(
-        &self,
-        hook: &Registered,
-        event: Event,
-        context: &Context,
-    ) -> BTreeMap<String, String> {
-        let variables = &hook.dialect.spec.variables;
-        let mut env = context.launch.env.clone();
-        env.extend(self.variables.clone());
-        env.extend(
-            variables
-                .project
-                .iter()
-                .map(|name| (name.clone(), context.launch.project.display().to_string())),
-        );
-        if let Some(name) = variables.env_file.as_ref().filter(|_| event == Event::SessionStart) {
-            env.insert(name.clone(), context.state_file("env").display().to_string());
-        }
-        if !context.rules.hides_provider_key {
-            env.insert("MODEL_API_KEY".into(), context.launch.model.key().to_owned());
-        }
-        env
+        Ok(answers::merge(heard, rules))
     }
 }
 
-fn clock_values() -> Values {
-    let now = SystemTime::now();
-    let millis = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-    let timestamp = humantime::format_rfc3339_millis(now).to_string();
-    Values::from([("epoch-ms".into(), millis.into()), ("timestamp".into(), timestamp.into())])
+async fn run(
+    spawner: &dyn Spawner,
+    invocation: Invocation,
+    context: &Context,
+) -> io::Result<Heard> {
+    let (hook, event) = (invocation.hook.clone(), invocation.event);
+    let output = match spawner.run(invocation).await {
+        Err(error) if is_exhaustion(&error) => return Err(error),
+        output => output,
+    };
+    let heard = answers::understand(&hook, event, &output, &context.rules).heard;
+    heard.notices.iter().for_each(|text| context.notice(text));
+    Ok(heard)
 }

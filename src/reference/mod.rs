@@ -2,10 +2,14 @@
 //! public trait, and knows nothing of cases.
 
 mod answers;
+mod choices;
 mod config;
 mod emulation;
+mod forms;
 mod gate;
 mod hooks;
+mod invocation;
+mod load;
 mod matcher;
 mod mcp;
 #[cfg(feature = "cli")]
@@ -27,8 +31,10 @@ use crate::contract::Feature;
 use crate::dialect::Dialect;
 use crate::engine::{Description, Engine, EngineError, Launch, Session};
 
-pub(crate) use config::Loaded;
-pub(crate) use rules::Rules;
+pub(crate) use answers::{Decision, Reading, understand};
+pub(crate) use config::{Loaded, Registered};
+pub(crate) use matcher::selects;
+pub(crate) use rules::{Failure, Rules};
 pub(crate) use seams::Seams;
 pub(crate) use sources::Site;
 
@@ -92,7 +98,7 @@ impl Reference {
 
     /// What the engine would load there if the project were trusted. Nothing is run.
     pub(crate) fn survey(&self, site: &Site) -> Loaded {
-        config::survey(site, &self.description.dialect, &self.rules)
+        load::survey(site, &self.description.dialect, &self.rules)
     }
 }
 
@@ -137,7 +143,8 @@ impl Context {
     /// Shows text that a hook may have written, so it must not be able to drive the terminal.
     fn notice(&self, text: &str) {
         let shown = crate::contract::clip(text, 2000);
-        let safe = shown.chars().flat_map(|c| match c.is_control() && c != '\n' {
+        let escapes = |c: char| c.is_control() && c != '\n' && self.rules.escapes_notices;
+        let safe = shown.chars().flat_map(|c| match escapes(c) {
             true => c.escape_default().collect::<Vec<_>>(),
             false => vec![c],
         });

@@ -11,9 +11,11 @@ pub(super) fn is_protected(call: &Call, cwd: &Path, loaded: &Loaded, context: &C
     let protects = |what| context.rules.protects.contains(&what);
     let target = match call {
         Call::Write { path, .. } | Call::Edit { path, .. } | Call::Patch { path, .. } => {
-            Some(path.clone())
+            Some(path.clone()).filter(|_| !protects(Protected::OnlyFromShell))
         }
-        Call::Shell { command, .. } if protects(Protected::FromShell) => {
+        Call::Shell { command, .. }
+            if protects(Protected::FromShell) || protects(Protected::OnlyFromShell) =>
+        {
             redirection_target(command)
         }
         _ => None,
@@ -28,7 +30,10 @@ pub(super) fn is_protected(call: &Call, cwd: &Path, loaded: &Loaded, context: &C
         .hooks
         .iter()
         .flat_map(|hook| scripts(hook, context, protects(Protected::BehindVariables)));
-    (protects(Protected::Config) && configs.any(|file| file == target))
+    let own = context.launch.project.join(&context.engine.dialect.spec.config.project);
+    let folder = own.parent().and_then(resolve).filter(|_| protects(Protected::ConfigFolder));
+    folder.is_some_and(|folder| target.starts_with(folder))
+        || (protects(Protected::Config) && configs.any(|file| file == target))
         || (protects(Protected::Scripts) && named.any(|file| file == target))
 }
 

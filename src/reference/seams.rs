@@ -69,8 +69,13 @@ impl ConfigSource for Real {
 #[async_trait]
 impl Spawner for Real {
     async fn run(&self, invocation: Invocation) -> io::Result<process::Output> {
-        let mut command = sandbox::command(&invocation.shell, &invocation.cwd, &invocation.env);
-        command.args(["-c", &invocation.hook.configured.command]);
+        let hook = &invocation.hook.configured;
+        let (program, arguments) = match &hook.options.arguments {
+            Some(arguments) => (&hook.command, arguments.clone()),
+            None => (&invocation.shell, vec!["-c".into(), hook.command.clone()]),
+        };
+        let mut command = sandbox::command(program, &invocation.cwd, &invocation.env);
+        command.args(arguments);
         process::run(&mut command, &invocation.stdin, invocation.limits).await
     }
 }

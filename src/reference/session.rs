@@ -7,6 +7,7 @@ use std::{fs, io};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::task::JoinSet;
 
 use super::answers::Heard;
 use super::config::Config;
@@ -28,6 +29,8 @@ pub(super) struct Thread {
     turn: String,
     prompt: String,
     messages: Vec<Message>,
+    /// A hook has ended the turn.
+    halted: bool,
 }
 
 pub(super) struct Running {
@@ -63,6 +66,7 @@ impl Running {
             config: Config::open(seams.config, &context)?,
             spawner: seams.spawner,
             variables: BTreeMap::new(),
+            background: JoinSet::new(),
         };
         let mut running = Self {
             context,
@@ -109,6 +113,7 @@ impl Running {
         let occasion = Occasion { event, call, values, cwd: &self.workspace.cwd };
         let heard = self.hooks.fire(&occasion, &self.context).await?;
         thread.messages.extend(heard.context.iter().cloned().map(Message::System));
+        thread.halted |= heard.ends_turn;
         Ok(heard)
     }
 
@@ -126,15 +131,16 @@ impl Running {
     }
 
     async fn take_turn(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
-        (thread.turn, thread.prompt) = (random_uuid(), prompt.to_owned());
-        if let Some(reason) = self.fire(thread, Event::Prompt, None, Values::new()).await?.denial()
-        {
-            self.context.notice(&format!("A hook blocked the prompt. {reason}"));
+        (thread.turn, thread.prompt, thread.halted) = (random_uuid(), prompt.to_owned(), false);
+        if !self.admit(thread, prompt).await? {
             return Ok(());
         }
         thread.messages.push(Message::User(prompt.to_owned()));
         for continuations in 0.. {
             let answer = self.converse(thread).await?;
+            if thread.halted {
+                break;
+            }
             let own = values([
                 ("continued", (continuations > 0).into()),
                 ("continuations", continuations.into()),
@@ -148,9 +154,25 @@ impl Running {
                 self.context.notice("A stop hook kept asking for more, and was overruled.");
                 break;
             }
+            if self.context.rules.prompt_fires_on_continuation
+                && !self.admit(thread, reason).await?
+            {
+                break;
+            }
             thread.messages.push(Message::User(reason.to_owned()));
         }
         Ok(())
+    }
+
+    /// Fires the prompt event, and says whether the turn may go on.
+    async fn admit(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<bool> {
+        let heard =
+            self.fire(thread, Event::Prompt, None, values([("prompt", prompt.into())])).await?;
+        if let Some(reason) = heard.denial() {
+            self.context.notice(&format!("A hook blocked the prompt. {reason}"));
+            thread.halted = true;
+        }
+        Ok(!thread.halted)
     }
 
     /// Runs the model's calls until it has none. Gives its last words, or nothing after an error.
@@ -181,6 +203,10 @@ impl Running {
                 let text = self.run_call(thread, &id, call).await?;
                 thread.messages.push(Message::Result { id, text });
             }
+            let again = self.context.rules.prompt_fires_after_calls && thread.agent.is_none();
+            if thread.halted || (again && !self.admit(thread, "").await?) {
+                return Ok(Some(text));
+            }
         }
     }
 
@@ -189,13 +215,17 @@ impl Running {
             Ok(call) => call,
             Err(refusal) => return Ok(refusal),
         };
+        let folder = self.workspace.cwd.clone();
         let outcome = match &call {
             Call::Subagent { task } if thread.agent.is_none() => {
                 Ok(self.delegate(thread, task).await?)
             }
             _ => self.executor.execute(&call, &mut self.workspace).await,
         };
-        let outcome = match outcome {
+        if !self.context.rules.keeps_cd {
+            self.workspace.cwd = folder;
+        }
+        let mut outcome = match outcome {
             Err(error) if is_exhaustion(&error) => return Err(error),
             other => {
                 other.unwrap_or_else(|error| Outcome { text: error.to_string(), failed: true })
@@ -207,7 +237,12 @@ impl Running {
             vec![Event::PostTool]
         };
         for event in events {
-            self.fire_for_call(thread, event, id, &call, Some(&outcome.text)).await?;
+            let heard = self.fire_for_call(thread, event, id, &call, Some(&outcome.text)).await?;
+            match (heard.denial(), self.context.rules.denial_replaces_result) {
+                (Some(reason), true) => outcome.text = reason.to_owned(),
+                (Some(reason), false) => outcome.text += &format!("\n{reason}"),
+                (None, _) => {}
+            }
         }
         Ok(outcome.text)
     }
@@ -223,6 +258,7 @@ impl Running {
             turn: parent.turn.clone(),
             prompt: task.to_owned(),
             messages: vec![Message::User(task.to_owned())],
+            halted: false,
         };
         let answer = Box::pin(self.converse(&mut thread)).await?;
         Ok(Outcome { failed: answer.is_none(), text: answer.unwrap_or_default() })
@@ -234,6 +270,7 @@ impl Running {
         }
         let mut thread = std::mem::take(&mut self.thread);
         self.fire(&mut thread, Event::SessionEnd, None, Values::new()).await?;
+        while self.hooks.background.join_next().await.is_some() {}
         match self.context.has(Feature::Resume) {
             true => fs::write(self.context.state_file("session"), serde_json::to_vec(&thread)?),
             false => Ok(()),

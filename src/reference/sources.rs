@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Rules;
 use crate::contract::Place;
-use crate::dialect::{Dialect, ProblemKind};
+use crate::dialect::{Dialect, ProblemKind, Shape};
 
 /// The folders in which an engine looks for hooks.
 #[derive(Debug, Clone, Default)]
@@ -38,14 +38,17 @@ pub(crate) struct FileRule {
     pub path: String,
     /// The dialect whose layout the file has, if not the engine's own.
     pub layout: Option<String>,
-    /// The key that holds the events, if not the layout's.
-    pub root: Option<String>,
-    /// The engine's names for the file's events, where they differ.
+    pub shape: Shape,
+    /// The engine's names for the file's events and tools, where they differ.
     pub renames: BTreeMap<String, String>,
     /// In place of the engine's rule.
     pub drops_file_on: Option<BTreeSet<ProblemKind>>,
-    /// A file beside it that takes over each event that both list.
+    /// An earlier file that takes over each event that both list.
     pub yields_to: Option<String>,
+    /// Its switch turns off only its own hooks.
+    pub disables_itself: bool,
+    /// Its hooks run in the folder that holds it.
+    pub runs_beside: bool,
 }
 
 /// The folder that a file's path starts from.
@@ -91,12 +94,17 @@ pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Source> {
             Base::Plugin => &site.plugins,
         };
         for base in bases {
-            let folder = if rule.under == Base::HookDir { base } else { root };
-            sources.extend(expand(&base.join(&rule.path)).into_iter().map(|file| Source {
+            let path = base.join(&rule.path);
+            let folder = match path.parent() {
+                Some(beside) if rule.runs_beside || rule.under == Base::HookDir => beside,
+                _ if rules.runs_where_started => &site.cwd,
+                _ => root,
+            };
+            sources.extend(expand(&path).into_iter().map(|file| Source {
                 file,
                 rule: rule.clone(),
                 base: base.clone(),
-                folder: folder.clone(),
+                folder: folder.to_owned(),
             }));
         }
     }
@@ -104,7 +112,7 @@ pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Source> {
 }
 
 /// The rules' own list, or else the dialect's files.
-pub(super) fn file_rules(own: &Dialect, rules: &Rules) -> Vec<FileRule> {
+fn file_rules(own: &Dialect, rules: &Rules) -> Vec<FileRule> {
     let mut files = rules.files.clone();
     if files.is_empty() {
         let config = &own.spec.config;
@@ -128,13 +136,14 @@ pub(super) fn file_rules(own: &Dialect, rules: &Rules) -> Vec<FileRule> {
 }
 
 fn expand(path: &Path) -> Vec<PathBuf> {
-    let ending = path.file_name().and_then(|name| name.to_str()?.strip_prefix('*'));
-    let (Some(ending), Some(folder)) = (ending, path.parent()) else {
+    let halves = path.file_name().and_then(|name| name.to_str()?.split_once('*'));
+    let (Some((start, end)), Some(folder)) = (halves, path.parent()) else {
         return vec![path.to_owned()];
     };
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let fits = |name: &str| name.starts_with(start) && name.ends_with(end);
+    let entries = entries.filter(|entry| fits(&entry.file_name().to_string_lossy()));
     let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
-    files.retain(|file| file.to_string_lossy().ends_with(ending));
     files.sort();
     files
 }

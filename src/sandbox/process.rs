@@ -26,6 +26,8 @@ pub(crate) struct Limits {
     /// How many bytes of each output are kept. The rest is read and dropped.
     pub output: usize,
     pub kills: Kills,
+    /// How long it gets after TERM.
+    pub grace: Duration,
     /// KILL follows TERM.
     pub escalates: bool,
     /// The process counts as running for as long as a child of it holds an output open.
@@ -38,6 +40,7 @@ impl Limits {
             timeout,
             output: OUTPUT_LIMIT,
             kills: Kills::Group,
+            grace: GRACE,
             escalates: true,
             waits_for_pipes: false,
         }
@@ -149,7 +152,7 @@ pub(crate) async fn run(command: &mut Command, input: &[u8], limits: Limits) -> 
                     group.child.wait()
                 );
             };
-            let _ = tokio::time::timeout(GRACE, closed).await;
+            let _ = tokio::time::timeout(limits.grace, closed).await;
             if limits.escalates {
                 group.signal(Signal::SIGKILL);
             }

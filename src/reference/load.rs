@@ -1,0 +1,214 @@
+//! Reads the config files, and decides by the rules which of their hooks count.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::config::{Loaded, Registered};
+use super::rules::Duplicates;
+use super::sources::{self, Base, Site, Source};
+use super::{Rules, matcher};
+use crate::contract::source::read_bounded;
+use crate::dialect::{Configured, Dialect, Problem, ProblemKind, Shape};
+
+/// The largest config that is read. Real ones have a few kilobytes.
+const CONFIG_LIMIT: u64 = 2 << 20;
+
+/// How many of one file's problems the user hears about.
+const PROBLEMS_SHOWN: usize = 20;
+
+/// A config file that exists, with all that was found in it.
+#[derive(Debug)]
+pub(crate) struct ConfigFile {
+    pub source: Source,
+    pub text: String,
+    /// The hooks that it lists, whether or not they load.
+    pub hooks: Vec<Registered>,
+    pub misplaced: Vec<Registered>,
+    /// Each problem, and whether it costs the whole file.
+    pub problems: Vec<(Problem, bool)>,
+    /// Where it switches hooks off.
+    pub disabled: Option<std::ops::Range<usize>>,
+    line_starts: Vec<usize>,
+}
+
+impl ConfigFile {
+    /// Gives nothing for a file that does not exist.
+    pub fn read(source: Source, own: &Dialect, rules: &Rules) -> Option<Self> {
+        let (text, mut problems) = match read_bounded(&source.file, CONFIG_LIMIT) {
+            Ok(bytes) => decode(&bytes),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return None;
+            }
+            Err(error) => (
+                String::new(),
+                vec![Problem::new(ProblemKind::Unreadable, 0..0, error.to_string())],
+            ),
+        };
+        let layout = source.rule.layout.as_deref().and_then(|name| Dialect::builtin(name).ok());
+        let layout = layout.as_ref().unwrap_or(own);
+        let specs = rules.dialects.iter().map(|(dialect, _)| &dialect.spec);
+        let events = specs.flat_map(|spec| spec.events.keys().chain(&spec.other_events));
+        let shape = Shape { events: events.cloned().collect(), ..source.rule.shape.clone() };
+        let parsed = match problems.iter().any(|problem| problem.kind == ProblemKind::Unreadable) {
+            true => Default::default(),
+            false => layout.parse_config(&text, &rules.grammar, &shape),
+        };
+        problems.extend(parsed.problems);
+        let ends = text.match_indices('\n').map(|(offset, _)| offset + 1);
+        let mut file = Self {
+            line_starts: std::iter::once(0).chain(ends).collect(),
+            source,
+            text,
+            hooks: Vec::new(),
+            misplaced: Vec::new(),
+            problems: Vec::new(),
+            disabled: parsed.disabled,
+        };
+        let register = |hook| file.register(hook, layout, rules);
+        let misplaced = parsed.misplaced.into_iter().map(register).collect();
+        (file.hooks, file.misplaced) =
+            (parsed.hooks.into_iter().map(register).collect(), misplaced);
+        problems.extend(file.hooks.iter().filter_map(|hook| matcher::problem(hook, rules)));
+        file.problems =
+            problems.into_iter().map(|p| (p.clone(), file.is_fatal(&p, rules))).collect();
+        Some(file)
+    }
+
+    /// The line of a byte offset, from 1.
+    pub fn line(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset)
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.problems.iter().any(|(_, fatal)| *fatal)
+    }
+
+    fn register(&self, mut configured: Configured, layout: &Dialect, rules: &Rules) -> Registered {
+        let source = &self.source;
+        let rename = |name: &str| source.rule.renames.get(name).map_or(name, |own| own).to_owned();
+        configured.event = rename(&configured.event);
+        if let Some(matcher) = &mut configured.matcher {
+            *matcher = matcher.split('|').map(rename).collect::<Vec<_>>().join("|");
+        }
+        let spoken = || rules.dialects.iter().map(|(dialect, _)| dialect);
+        let speaker = spoken().find(|dialect| dialect.spec.events.contains_key(&configured.event));
+        Registered {
+            dialect: speaker.or(spoken().next()).unwrap_or(layout).clone(),
+            place: source.place(),
+            file: source.file.clone(),
+            line: self.line(configured.span.start),
+            folder: source.folder.clone(),
+            plugin: (source.rule.under == Base::Plugin).then(|| source.base.clone()),
+            configured,
+        }
+    }
+
+    fn is_fatal(&self, problem: &Problem, rules: &Rules) -> bool {
+        let kinds = self.source.rule.drops_file_on.as_ref().unwrap_or(&rules.drops_file_on);
+        let strict = match (&rules.drops_file_only_under, &problem.event) {
+            (Some(events), Some(event)) => events.contains(event),
+            _ => true,
+        };
+        match problem.kind {
+            ProblemKind::Unreadable | ProblemKind::Syntax => true,
+            ProblemKind::Utf16 => !rules.reads_utf_16,
+            kind => strict && kinds.contains(&kind),
+        }
+    }
+
+    fn describe(&self, problem: &Problem) -> String {
+        let (file, line) = (self.source.file.display(), self.line(problem.span.start));
+        format!("{file}:{line}: {}", problem.message)
+    }
+}
+
+fn decode(bytes: &[u8]) -> (String, Vec<Problem>) {
+    let unit: fn([u8; 2]) -> u16 = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => {
+            let problem = str::from_utf8(bytes).err().map(|error| {
+                let at = error.valid_up_to();
+                Problem::new(ProblemKind::NotUtf8, at..at, "this is not UTF-8")
+            });
+            return (String::from_utf8_lossy(bytes).into_owned(), Vec::from_iter(problem));
+        }
+    };
+    let units: Vec<u16> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
+    let problem = Problem::new(ProblemKind::Utf16, 0..0, "the file is UTF-16, not UTF-8");
+    (String::from_utf16_lossy(&units), vec![problem])
+}
+
+pub(super) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
+    let mut loaded = Loaded::default();
+    let mut seen = BTreeSet::<PathBuf>::new();
+    let mut all_disabled = false;
+    for source in sources::list(site, own, rules) {
+        loaded.files.push(source.file.clone());
+        let first = seen.insert(source.file.canonicalize().unwrap_or_else(|_| source.file.clone()));
+        if !first && !rules.reads_linked_file_twice {
+            continue;
+        }
+        let Some(file) = ConfigFile::read(source, own, rules) else { continue };
+        let rule = &file.source.rule;
+        let reaches_all = rule.under == Base::Home || rules.project_disables_user_hooks;
+        all_disabled |=
+            file.disabled.is_some() && !file.is_dropped() && reaches_all && !rule.disables_itself;
+        loaded.add(file);
+    }
+    if all_disabled {
+        loaded.hooks.clear();
+    }
+    if !rules.runs_duplicates {
+        drop_duplicates(&mut loaded.hooks, rules.duplicates);
+    }
+    loaded
+}
+
+impl Loaded {
+    fn add(&mut self, file: ConfigFile) {
+        use ProblemKind::*;
+        let told = file.problems.iter().filter(|(problem, fatal)| {
+            let harmless = matches!(
+                problem.kind,
+                Bom | Utf16 | NotUtf8 | Comment | MissingSetting | UnknownKey | Unmodelled
+            );
+            *fatal || !harmless
+        });
+        self.problems.extend(told.take(PROBLEMS_SHOWN).map(|(problem, _)| file.describe(problem)));
+        if file.is_dropped() {
+            self.broken.push(file.source.file.clone());
+        } else if file.disabled.is_none() {
+            let rival = file.source.rule.yields_to.as_ref().map(|path| file.source.base.join(path));
+            let rivals = self.hooks.iter().filter(|hook| Some(&hook.file) == rival.as_ref());
+            let taken: BTreeSet<String> =
+                rivals.map(|hook| hook.configured.event.clone()).collect();
+            let own = file.hooks.iter().filter(|hook| !taken.contains(&hook.configured.event));
+            self.hooks.extend(own.cloned());
+        }
+        self.read.push(Arc::new(file));
+    }
+}
+
+fn drop_duplicates(hooks: &mut Vec<Registered>, rule: Duplicates) {
+    if rule == Duplicates::LastStays {
+        hooks.reverse();
+    }
+    let (mut listed, mut named) = (BTreeSet::new(), BTreeSet::new());
+    hooks.retain(|Registered { configured: hook, folder, file, plugin, .. }| {
+        let options = &hook.options;
+        let selection = (hook.event.clone(), hook.matcher.clone(), options.condition.clone());
+        let run = (hook.command.clone(), options.arguments.clone(), folder.clone(), plugin.clone());
+        let name_is_free = rule != Duplicates::NamesClash
+            || options.name.is_none()
+            || named.insert((selection.clone(), options.name.clone(), file.clone()));
+        name_is_free && listed.insert((selection, options.name.clone(), run))
+    });
+    if rule == Duplicates::LastStays {
+        hooks.reverse();
+    }
+}
