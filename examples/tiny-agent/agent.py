@@ -64,7 +64,9 @@ def run_hook(hook: Json, payload: Json) -> str | None:
         if code != 0:
             warn(f"a hook failed with status {code}")
         with contextlib.suppress(ValueError, TypeError, KeyError):
-            return str(json.loads(stdout.read_bytes())["deny"])
+            answer = json.loads(stdout.read_bytes())
+            if answer["deny"]:
+                return str(answer.get("reason", ""))
     return None
 
 
@@ -77,7 +79,10 @@ def run_call(hooks: Json, tool: str, arguments: Json) -> str:
             return f"A hook denied this call. {reason}"
     command = ["sh", "-c"] if tool == "shell" else ["cat", "--"]
     result = subprocess.run(
-        [*command, arguments[TOOLS[tool]]], stdin=subprocess.DEVNULL, capture_output=True, check=False
+        [*command, arguments[TOOLS[tool]]],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
     )
     output = (result.stdout + result.stderr).decode("utf-8", "replace")
     for hook in hooks.get("after", []):
@@ -87,10 +92,11 @@ def run_call(hooks: Json, tool: str, arguments: Json) -> str:
 
 def ask_model(messages: list[Json]) -> Json:
     tools = [{"type": "function", "function": {"name": name}} for name in TOOLS]
+    key = os.environ["TINY_API_KEY"]
     request = urllib.request.Request(
         os.environ["TINY_MODEL_URL"] + "/chat/completions",
         json.dumps({"model": "any", "messages": messages, "tools": tools}).encode(),
-        {"Authorization": "Bearer " + os.environ["TINY_API_KEY"], "Content-Type": "application/json"},
+        {"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
     )
     with urllib.request.urlopen(request) as response:
         return json.load(response)["choices"][0]["message"]
