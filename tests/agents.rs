@@ -159,3 +159,63 @@ fn a_misspelt_engine_gets_the_nearest_name_before_anything_is_installed() {
     assert_eq!(outcome.stderr, "error: unknown engine `claude`; did you mean `claude-code`?\n");
     assert_eq!((outcome.code, &machine.listed("qwen")["state"]), (Some(2), &"missing".into()));
 }
+
+/// Plays the two cases of a clause on a shell script, which a manifest presents as an agent.
+fn play_script(driver: &str, script: &str) -> (Option<i32>, Vec<Value>) {
+    let machine = Machine::new();
+    let version = r#"[ "$1" = --version ] && echo 1.0 && exit"#;
+    machine.script("agent/run", &format!("#!/bin/sh\n{version}\n{script}"));
+    let manifest = format!(
+        "format = 1\nname = 'odd'\ndialect = 'claude-code'\nwire = 'chat'\nallowance = 1\n\
+         features = ['notices', 'write']\nprogram.names = ['./run']\n\
+         surfaces.headless = {{ driver = '{driver}', notices.stderr = true }}"
+    );
+    fs::write(machine.path("agent/odd.toml"), manifest).unwrap();
+    let args =
+        ["run", "deny.reason-reaches-user", "--engine", "agent/odd.toml", "--format", "json"];
+    let outcome = machine.hookproof(&args);
+    let results: Value = outcome.stdout.parse().expect(&outcome.stderr);
+    (outcome.code, results["runs"][0]["results"].as_array().unwrap().clone())
+}
+
+#[track_caller]
+fn assert_each_is_an_error_that_says(played: (Option<i32>, Vec<Value>), text: &str) {
+    let (code, results) = played;
+    assert_eq!((code, results.len()), (Some(3), 2));
+    for result in results {
+        assert_eq!(result["verdict"], "error");
+        assert!(result.to_string().contains(text), "{result:#}");
+    }
+}
+
+#[test]
+fn an_agent_that_does_nothing_passes_nothing() {
+    assert_each_is_an_error_that_says(play_script("per-prompt", "exit 0"), "control");
+    assert_each_is_an_error_that_says(play_script("stream-json", "exit 0"), "exited");
+}
+
+#[test]
+fn a_crash_costs_one_case_and_shows_the_end_of_a_flood_on_stderr() {
+    let script = "head -c 5000000 /dev/zero | tee /dev/stderr; echo out of luck >&2; kill -KILL $$";
+    assert_each_is_an_error_that_says(play_script("stream-json", script), "out of luck");
+}
+
+#[test]
+fn an_agent_that_hangs_and_ignores_term_costs_one_case() {
+    let script = "trap '' TERM; echo stuck here >&2; exec sleep 600";
+    assert_each_is_an_error_that_says(play_script("per-prompt", script), "stuck here");
+}
+
+#[test]
+fn the_example_agent_is_found_beside_its_manifest_and_keeps_a_deny() {
+    let machine = Machine::new();
+    fs::create_dir(machine.path("first")).unwrap();
+    std::os::unix::fs::symlink("/usr/bin/python3", machine.path("first/python3")).unwrap();
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/tiny-agent/manifest.toml");
+    let clauses = ["deny.blocks-shell/json", "deny.reason-reaches-user/shell"];
+    let outcome = machine
+        .hookproof(&[&["run", "--engine", manifest, "--format", "json"][..], &clauses].concat());
+    let run = &outcome.stdout.parse::<Value>().expect(&outcome.stderr)["runs"][0];
+    assert_eq!(run["version"], "1.0.0");
+    assert_eq!([&run["results"][0]["verdict"], &run["results"][1]["verdict"]], ["pass", "pass"]);
+}
