@@ -6,6 +6,8 @@ mod agent;
 mod cli;
 mod contract;
 mod dialect;
+#[cfg(feature = "cli")]
+mod doctor;
 mod engine;
 #[cfg(feature = "cli")]
 mod guard;

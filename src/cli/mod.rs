@@ -2,6 +2,7 @@
 
 mod destination;
 mod diff;
+mod doctor;
 mod engines;
 mod entrants;
 mod explain;
@@ -62,6 +63,8 @@ enum Command {
     Worker,
     /// Write a checklist for an agent that a person runs, and judge what they did
     Runbook(runbook::Args),
+    /// Find the mistakes in a project's hook configs, running nothing
+    Doctor(doctor::Args),
     /// List the clauses of the contract
     List(list::Args),
     /// List the agents that can run here, or install them
@@ -97,6 +100,7 @@ pub fn cli_main() -> ExitCode {
         Command::Mutants(args) => mutants::main(args),
         Command::Worker => worker::main(),
         Command::Runbook(args) => runbook::main(args),
+        Command::Doctor(args) => doctor::main(args),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
         Command::Report(args) => report::main(args),

@@ -12,7 +12,7 @@ use super::rules::Untrusted;
 use super::seams::ConfigSource;
 use super::sources::Site;
 use super::{Context, trust};
-use crate::contract::Place;
+use crate::contract::{Event, Place};
 use crate::dialect::{Configured, Dialect};
 
 /// A hook that the engine has loaded.
@@ -28,6 +28,13 @@ pub(crate) struct Registered {
     pub folder: PathBuf,
     /// The root of the plugin that it came with.
     pub plugin: Option<PathBuf>,
+}
+
+impl Registered {
+    pub fn is_on(&self, event: Event) -> bool {
+        let spec = self.dialect.spec.events.get(&self.configured.event);
+        spec.is_some_and(|spec| spec.on.contains(&event))
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -35,7 +35,7 @@ struct Emulation {
     #[serde(default)]
     unmodelled: BTreeMap<Feature, String>,
     rules: Value,
-    /// Events that users' hooks listen to and that no clause needs, as a dialect spells them.
+    /// Additions to the dialect's events, such as those that only users' hooks listen to.
     #[serde(default)]
     events: Map<String, Value>,
     /// Further dialects that the agent reads from its own files, with the rules that differ there.
@@ -62,6 +62,11 @@ impl Reference {
         let source = Source::new(format!("emulations/{file}"), text);
         let emulation: Emulation = source.parse().map_err(|e| EmulationError(e.to_string()))?;
         emulation.build(name).map_err(|cause| EmulationError(source.error(None, cause).to_string()))
+    }
+
+    /// Whether live runs back the rules, and not only documents.
+    pub(crate) fn is_measured(&self) -> bool {
+        self.measured
     }
 
     /// The same emulation, for cases that are staged in another of its dialects.
@@ -106,6 +111,7 @@ impl Emulation {
             description: description.with(self.features),
             rules: Arc::new(rules),
             remark: Some(remark),
+            measured: self.measured,
             ..Reference::new(own)
         })
     }

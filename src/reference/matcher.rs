@@ -60,8 +60,7 @@ fn matches(hook: &Registered, subject: &str, rules: &Rules) -> Result<bool, Stri
         Some("*") => return Ok(rules.star_matches_all),
         Some(pattern) => pattern,
     };
-    let event = hook.dialect.spec.events.get(&hook.configured.event);
-    if event.is_some_and(|event| event.on.iter().any(|on| rules.matches_exactly_on.contains(on))) {
+    if rules.matches_exactly_on.iter().any(|on| hook.is_on(*on)) {
         return Ok(pattern == subject);
     }
     let aliases = rules.aliases.get(subject).into_iter().flatten().map(String::as_str);

@@ -38,6 +38,16 @@ pub(crate) use rules::{Failure, Rules};
 pub(crate) use seams::Seams;
 pub(crate) use sources::Site;
 
+// What `doctor` reads configs with.
+#[cfg(feature = "cli")]
+pub(crate) use {
+    emulation::EmulationError,
+    forms::Forms,
+    invocation::folder_variables,
+    load::ConfigFile,
+    sources::{Base, FileRule, Source},
+};
+
 const FEATURES: [Feature; 23] = [
     Feature::Read,
     Feature::Write,
@@ -75,6 +85,8 @@ pub struct Reference {
     pub(crate) wiring: Wiring,
     /// What backs an emulation. The plain reference has none.
     pub(crate) remark: Option<String>,
+    /// Live runs back the rules.
+    measured: bool,
     /// The roots of installed plugins, each absolute or from the project's root.
     pub(crate) plugins: Vec<PathBuf>,
 }
@@ -92,6 +104,7 @@ impl Reference {
             rules: Arc::default(),
             wiring: Arc::new(|_| Seams::default()),
             remark: None,
+            measured: false,
             plugins: Vec::new(),
         }
     }

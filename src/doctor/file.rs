@@ -1,0 +1,128 @@
+//! Checks a file as a whole, and each entry's options.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::discover::Found;
+use super::{Code, Exam};
+use crate::contract::{Event, clip};
+use crate::dialect::{Problem, ProblemKind};
+use crate::reference::{Base, Loaded, Registered};
+
+pub(super) fn check(exam: &mut Exam, found: &Found) {
+    let (file, engine) = (exam.file, exam.engine_name());
+    let Some(loaded) = &found.loaded else {
+        let wanted = &exam.engine.description.dialect.spec.config.project;
+        let message =
+            format!("{engine} never reads `{}`; it takes hooks from `{wanted}`", exam.name);
+        return exam.report(Code::UnreadFile, true, &(0..0), message);
+    };
+    for (problem, fatal) in &file.problems {
+        report_problem(exam, problem, *fatal);
+    }
+    if let Some(span) = &file.disabled {
+        exam.warn(Code::HooksDisabled, span, format!("this switches {engine}'s hooks off"));
+    } else if !loaded.hooks.is_empty() && !file.is_dropped() {
+        check_company(exam, loaded);
+    }
+}
+
+fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
+    use ProblemKind::*;
+    let (file, engine) = (exam.file, exam.engine_name());
+    let (code, sure) = match problem.kind {
+        Unmodelled => return,
+        // The engine was seen to load such a file, or the key is not the file's own engine's.
+        Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.is_measured() => return,
+        UnknownKey | UnknownEvent | MissingSetting if file.source.rule.layout.is_some() => return,
+        Unreadable => (Code::UnreadableFile, true),
+        Syntax => (Code::InvalidSyntax, false),
+        Bom | Utf16 | NotUtf8 => (Code::WrongEncoding, false),
+        Comment => (Code::Comment, false),
+        // No live run has shown what becomes of a plugin's bare events.
+        Misplaced => (Code::MisplacedEvents, file.source.rule.under != Base::Plugin),
+        BadSetting | MissingSetting => (Code::BadSetting, false),
+        UnknownEvent => (Code::UnknownEvent, is_surely_no_event(exam, problem)),
+        UnknownKey => (Code::UnknownKey, false),
+        RepeatedKey => (Code::ReplacedHooks, true),
+        BadEntry => (Code::BadEntry, true),
+        BadValue | BadTimeout => (Code::BadEntry, false),
+        BadMatcher => (Code::BadMatcher, true),
+    };
+    let cost = match (fatal, exam.engine.rules.exits_on_broken_file) {
+        _ if problem.kind == Unreadable => String::new(),
+        (true, true) => format!("; {engine} refuses to start"),
+        (true, false) => format!("; {engine} drops the whole file"),
+        (false, _) => String::new(),
+    };
+    // A file that never mentions a hook loses none.
+    let has_hooks = ["hooks", "command"].iter().any(|word| file.text.contains(word));
+    let message = format!("{}{cost}", problem.message);
+    exam.report(code, sure || (fatal && has_hooks), &problem.span, message);
+}
+
+/// Engines add events, so only a slip of the pen or another engine's name is surely wrong.
+fn is_surely_no_event(exam: &Exam, problem: &Problem) -> bool {
+    let name = exam.file.text.get(problem.span.clone()).unwrap_or_default().trim_matches('"');
+    let dialects = exam.all.iter().flat_map(|engine| &engine.rules.dialects);
+    let mut theirs = dialects.flat_map(|(dialect, _)| dialect.spec.events.keys());
+    let mut own =
+        exam.engine.rules.dialects.iter().flat_map(|(dialect, _)| dialect.spec.events.keys());
+    let lower = clip(name, 80).to_lowercase();
+    theirs.any(|event| event == name)
+        || own.any(|event| strsim::levenshtein(&lower, &event.to_lowercase()) <= 2)
+}
+
+/// Finds hooks that are listed twice, or that lose their place to others.
+fn check_company(exam: &mut Exam, loaded: &Loaded) {
+    type Key<'h> = (&'h str, Option<&'h str>, &'h str, String);
+    fn key(hook: &Registered) -> Key<'_> {
+        let (entry, options) = (&hook.configured, &hook.configured.options);
+        let rest = format!("{:?}", (&options.arguments, &options.condition, &hook.plugin));
+        (&entry.event, entry.matcher.as_deref(), &entry.command, rest)
+    }
+    let (file, engine) = (exam.file, exam.engine_name());
+    let running: BTreeSet<_> = loaded.hooks.iter().map(key).collect();
+    let mut first = BTreeMap::new();
+    for hook in loaded.read.iter().filter(|file| !file.is_dropped()).flat_map(|file| &file.hooks) {
+        first.entry(key(hook)).or_insert(hook);
+    }
+    for hook in &file.hooks {
+        let span = &hook.configured.span;
+        let earlier = first.get(&key(hook)).filter(|earlier| !std::ptr::eq(**earlier, hook));
+        if let Some(earlier) = earlier {
+            let path = earlier.file.strip_prefix(exam.root).unwrap_or(&earlier.file).display();
+            let message = format!("this hook is also listed at {path}:{}", earlier.line);
+            exam.warn(Code::DuplicateHook, span, message);
+        } else if !running.contains(&key(hook)) {
+            let rival = match &file.source.rule.yields_to {
+                Some(path) => format!("`{path}` lists the same event"),
+                None => "an earlier hook has the same name".to_owned(),
+            };
+            exam.report(
+                Code::ReplacedHooks,
+                true,
+                span,
+                format!("{engine} skips this hook, as {rival}"),
+            );
+        }
+    }
+}
+
+pub(super) fn check_hook(exam: &mut Exam, hook: &Registered) {
+    let (entry, engine) = (&hook.configured, exam.engine_name());
+    if entry.options.background && hook.is_on(Event::PreTool) {
+        let message = format!("{engine} does not wait for this hook, so it cannot deny a call");
+        exam.warn(Code::BackgroundGuard, &entry.span, message);
+    }
+    let (Some(seconds), Some(unit)) = (entry.timeout, &hook.dialect.spec.config.timeout) else {
+        return;
+    };
+    if unit.per_second > 1 && seconds < 1.0 {
+        let message = format!("{engine} counts milliseconds, so this hook gets {seconds} s");
+        exam.report(Code::TimeoutUnit, seconds <= 0.01, &entry.timeout_span, message);
+    } else if unit.per_second == 1 && seconds >= 1000.0 {
+        let minutes = (seconds / 60.0).round();
+        let message = format!("{engine} counts seconds, so this hook gets {minutes} minutes");
+        exam.warn(Code::TimeoutUnit, &entry.timeout_span, message);
+    }
+}

@@ -1,0 +1,130 @@
+//! Checks the shell that is written in the config itself: its variables, answers and exit codes.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+use super::command::{self, SHELLS};
+use super::shell::{self, Command, Piece, Word};
+use super::{Code, Exam};
+use crate::contract::{Event, clip};
+use crate::reference::{Failure, Forms, Registered, folder_variables};
+
+/// The starts of variables that people expect and that no engine sets.
+const IMAGINED: [&str; 7] = [
+    "CLAUDE_FILE_",
+    "CLAUDE_TOOL_",
+    "TOOL_INPUT",
+    "TOOL_NAME",
+    "TOOL_OUTPUT",
+    "workspaceFolder",
+    "workspaceRoot",
+];
+
+/// A variable with no fallback. One in single quotes counts, as it may be for an inner shell.
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\{(\w+)\})").expect("the pattern is valid"));
+
+pub(super) fn check(exam: &mut Exam, hook: &Registered) {
+    let (rules, engine, span) = (exam.rules(hook), exam.engine_name(), &hook.configured.span);
+    let mut commands = command::commands(hook);
+    check_variables(exam, hook, &commands);
+    let uses_bash =
+        commands.iter().flat_map(|c| c.words.iter().take(2)).any(|w| w.literal() == Some("[["));
+    if uses_bash && rules.shell.ends_with("/sh") && exam.engine.is_measured() {
+        let message = format!("{engine} runs commands with sh, and dash has no `[[`");
+        exam.warn(Code::Bashism, span, message);
+    }
+    let alone = commands.len() == 1;
+    let inner = commands.iter().filter_map(|command| match literals(command).as_slice() {
+        [Some(shell), Some("-c"), Some(line), ..] if SHELLS.contains(shell) => {
+            Some(shell::split(line))
+        }
+        _ => None,
+    });
+    let inner: Vec<_> = inner.flatten().collect();
+    let alone = alone && inner.len() <= 1;
+    commands.extend(inner);
+    check_answers(exam, hook, &commands, alone);
+
+    let exits = |code| commands.iter().any(|c| literals(c).ends_with(&[Some("exit"), Some(code)]));
+    let closes = hook.configured.fail_closed || rules.closed_on.contains(&Failure::ExitCode);
+    if hook.is_on(Event::PreTool) && exits("1") && !exits("2") && !closes {
+        exam.warn(Code::WrongExitCode, span, format!("after exit code 1, {engine} runs the call"));
+    }
+}
+
+fn literals(command: &Command) -> Vec<Option<&str>> {
+    let words = command.words.iter().map(Word::literal);
+    words.skip_while(|word| matches!(word, Some("then" | "else" | "do" | "{"))).collect()
+}
+
+fn check_variables(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
+    let (line, engine) = (&hook.configured.command, exam.engine_name());
+    let set = folder_variables(hook, exam.root, exam.rules(hook));
+    let anothers = |name: &str| {
+        exam.all.iter().any(|other| {
+            let of_project = &other.description.dialect.spec.variables.project;
+            of_project.iter().chain(&other.rules.plugin_variables).any(|known| known == name)
+        })
+    };
+    let names = VARIABLE.captures_iter(line).filter_map(|found| found.get(1).or(found.get(2)));
+    let names: BTreeSet<&str> = names.map(|name| name.as_str()).collect();
+    let unset = names.into_iter().map(|name| (name, anothers(name))).filter(|(name, foreign)| {
+        let expected = *foreign || IMAGINED.iter().any(|start| name.starts_with(start));
+        let given = || {
+            line.contains(&format!("{name}=")) || exam.file.text.contains(&format!("\"{name}\""))
+        };
+        expected && !set.contains_key(*name) && !given()
+    });
+    let unset: Vec<_> = unset.collect();
+    let script = command::script(commands).filter(|script| script.essential);
+    for (name, foreign) in unset {
+        let start = script.as_ref().and_then(|script| script.word.0.first());
+        let leads = matches!(start, Some(Piece::Expansion { name: first, .. }) if first == name);
+        // Only a project's own variables were measured, and not a plugin's.
+        let sure = leads && foreign && exam.engine.is_measured() && hook.plugin.is_none();
+        let message = format!("{engine} does not set `${}` for this hook", clip(name, 80));
+        exam.report(Code::UnsetVariable, sure, &hook.configured.span, message);
+    }
+}
+
+fn check_answers(exam: &mut Exam, hook: &Registered, commands: &[Command], alone: bool) {
+    let (rules, engine, entry) = (exam.rules(hook), exam.engine_name(), &hook.configured);
+    let Some(&on) = hook.dialect.spec.events.get(&entry.event).and_then(|event| event.on.first())
+    else {
+        return;
+    };
+    let printed =
+        commands.iter().filter(|command| command.then != "|").filter_map(|command| match literals(
+            command,
+        )
+        .as_slice()
+        {
+            [Some("echo" | "printf"), Some(text)] => Some(*text),
+            _ => None,
+        });
+    let forms = Forms::of(hook, on, rules);
+    for text in printed {
+        let (sure, message) = match serde_json::from_str(text) {
+            Ok(answer @ Value::Object(_)) => match forms.misfit(&answer, true) {
+                Some(misfit) => {
+                    (alone && forms.read(&answer).is_err(), format!("for {engine}, {misfit}"))
+                }
+                None => continue,
+            },
+            _ if rules.plain_text_fails_on.contains(&on) && !text.starts_with('{') => {
+                (alone, format!("{engine} wants JSON or nothing from a `{}` hook", entry.event))
+            }
+            _ => continue,
+        };
+        return exam.report(
+            Code::BadAnswer,
+            sure && exam.engine.is_measured(),
+            &entry.span,
+            message,
+        );
+    }
+}

@@ -1,0 +1,81 @@
+//! Writes a report for people, as JSON and as SARIF.
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use serde_json::{Value, json};
+
+use super::{Code, Finding, Report, Severity};
+use crate::contract::source::FORMAT;
+use crate::report::text::{self, count};
+
+pub(crate) fn human(report: &Report, colour: bool) -> String {
+    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    let findings: String = report.findings.iter().map(|f| snippet(f, &renderer) + "\n\n").collect();
+    let (hooks, files) = (count(report.hooks.len(), "hook"), count(report.files.len(), "file"));
+    let errors = count(report.count(Severity::Error), "error");
+    let warnings = count(report.count(Severity::Warning), "warning");
+    text::defuse(&format!("{findings}{hooks} in {files}: {errors}, {warnings}\n"))
+}
+
+fn snippet(finding: &Finding, renderer: &Renderer) -> String {
+    let [before, marked, after] = finding.excerpt.each_ref().map(|part| text::line(part));
+    let (source, path) = (format!("{before}{marked}{after}"), text::line(&finding.file));
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let place = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+    let group = (level.primary_title(text::line(&finding.message)).id(finding.code.name()))
+        .element(Snippet::source(&source).path(&path).line_start(finding.line).annotation(place))
+        .element(Level::HELP.message(finding.code.fix()));
+    // The renderer counts columns in the excerpt, which may start in mid-line.
+    let shown = format!("{path}:{}:{}", finding.line, before.chars().count() + 1);
+    renderer.render(&[group]).replacen(
+        &shown,
+        &format!("{path}:{}:{}", finding.line, finding.column),
+        1,
+    )
+}
+
+pub(crate) fn json(report: &Report) -> String {
+    format!("{:#}\n", json!({"format": FORMAT, "hooks": report.hooks, "findings": report.findings}))
+}
+
+pub(crate) fn sarif(report: &Report) -> String {
+    let rule = |code: &Code| json!({"id": code, "shortDescription": {"text": code.summary()}, "help": {"text": code.fix()}});
+    let result = |finding: &Finding| {
+        let end = finding.column + finding.excerpt[1].chars().count();
+        let region =
+            json!({"startLine": finding.line, "startColumn": finding.column, "endColumn": end});
+        let place = json!({"artifactLocation": {"uri": uri(&finding.file)}, "region": region});
+        // In SARIF's plain text, square brackets make a link.
+        let message = finding.message.replace('[', "\\[").replace(']', "\\]");
+        json!({
+            "ruleId": finding.code,
+            "level": finding.severity,
+            "message": {"text": message},
+            "locations": [{"physicalLocation": place}],
+        })
+    };
+    let driver = json!({
+        "name": "hookproof",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": Code::ALL.iter().map(rule).collect::<Value>(),
+    });
+    let results: Value = report.findings.iter().map(result).collect();
+    let run =
+        json!({"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results});
+    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+    format!("{:#}\n", json!({"$schema": schema, "version": "2.1.0", "runs": [run]}))
+}
+
+pub(crate) fn codes() -> String {
+    Code::ALL.iter().map(|code| format!("{:22} {}\n", code.name(), code.summary())).collect()
+}
+
+fn uri(path: &str) -> String {
+    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    path.bytes().map(encode).collect()
+}
