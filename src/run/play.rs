@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::task::unconstrained;
 
 use super::bind::Bindings;
 use super::director::Director;
@@ -93,6 +94,8 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
         },
         never = director.timeline.follow() => match never {},
     };
+    // An engine in this process can finish in the very poll in which the run was stopped.
+    let ending = unconstrained(director.cut_short()).now_or_never().unwrap_or(ending);
     Evidence { ending, stderr: player.stderr.text(), ..director.evidence() }
 }
 
