@@ -86,7 +86,7 @@ pub struct Reference {
     /// What backs an emulation. The plain reference has none.
     pub(crate) remark: Option<String>,
     /// Live runs back the rules.
-    measured: bool,
+    pub(crate) measured: bool,
     /// The roots of installed plugins, each absolute or from the project's root.
     pub(crate) plugins: Vec<PathBuf>,
 }
