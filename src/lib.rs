@@ -1,4 +1,16 @@
 //! The conformance suite for coding agents' hooks.
+//!
+//! Implement [`Engine`] and [`Session`] for your engine, and [`trials`] turns the contract into
+//! tests for `cargo test` and nextest. Without default features, none of the command line is built.
+//!
+//! ```no_run
+//! use hookproof::libtest_mimic::{Arguments, run};
+//! use hookproof::{Dialect, Reference};
+//!
+//! let engine = Reference::new(Dialect::builtin("cursor")?);
+//! run(&Arguments::from_args(), hookproof::trials(engine)).exit_if_failed();
+//! # Ok::<(), hookproof::DialectError>(())
+//! ```
 
 #[cfg(feature = "cli")]
 mod agent;
@@ -34,3 +46,7 @@ pub use libtest_mimic;
 pub use model::{Message, Model, ModelError, Part};
 pub use reference::Reference;
 pub use trials::trials;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/plug-in-an-engine.md")]
+struct PlugInAnEngine;

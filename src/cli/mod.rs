@@ -16,6 +16,8 @@ mod run;
 mod runbook;
 mod runtime;
 mod selection;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::io::Write;

@@ -52,6 +52,16 @@ pub(crate) fn bind(
     if let Some(twin) = case.twin_case() {
         bind(&twin, engine, scripts)?;
     }
+    for feature in features(case, engine) {
+        if !engine.features.contains(&feature) {
+            return Err(match engine.undriven.get(&feature) {
+                Some(why) => {
+                    Unsupported(format!("hookproof cannot drive {} here: {why}", feature.phrase()))
+                }
+                None => lacks(feature.phrase()),
+            });
+        }
+    }
     let mut bindings = Bindings::new();
     for hook in &case.hooks {
         let dialect = match &hook.dialect {
@@ -68,16 +78,6 @@ pub(crate) fn bind(
         bindings.insert(id, bind_hook(hook, dialect, &words(script), &checks)?);
     }
     check_dialect(case, &engine.dialect, scripts)?;
-    for feature in features(case, engine) {
-        if !engine.features.contains(&feature) {
-            return Err(match engine.undriven.get(&feature) {
-                Some(why) => {
-                    Unsupported(format!("hookproof cannot drive {} here: {why}", feature.phrase()))
-                }
-                None => lacks(feature.phrase()),
-            });
-        }
-    }
     Ok(bindings)
 }
 

@@ -61,7 +61,7 @@ pub(crate) struct Settings {
     pub keep: bool,
     /// Replaces `/bin/sh` in the first line of each script.
     pub hook_shell: Option<String>,
-    /// How long a start, a turn or a stop may take, apart from the fixture's own waits.
+    /// How long an engine may make no progress, apart from the fixture's own waits.
     pub allowance: Duration,
 }
 

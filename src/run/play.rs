@@ -183,12 +183,28 @@ impl Player {
         self.in_time(self.engine.start(launch)).await
     }
 
+    /// Completes once the engine has made no progress for the limit. On a loaded machine an engine
+    /// is slow, but it goes on calling the model and starting hooks.
+    async fn stalled(&self) {
+        let timeline = &self.director.timeline;
+        let progress = |entry: &Entry| matches!(entry, Entry::Reply { .. } | Entry::Hook(_) | Entry::Answer(_));
+        let mut left = self.limit;
+        while !left.is_zero() {
+            tokio::time::sleep(left).await;
+            let last = timeline.read(|all| all.iter().rfind(|m| progress(&m.entry)).map(|m| m.at));
+            left = self.limit.saturating_sub(Duration::from_secs_f64(timeline.now() - last.unwrap_or(0.0)));
+        }
+    }
+
     async fn in_time<T>(
         &self,
         step: impl Future<Output = Result<T, EngineError>>,
     ) -> Result<T, Ending> {
-        let finished =
-            tokio::time::timeout(self.limit, step).await.map_err(|_| Ending::OutOfTime)?;
+        let finished = tokio::select! {
+            biased;
+            finished = step => finished,
+            () = self.stalled() => return Err(Ending::OutOfTime),
+        };
         finished.map_err(|cause| match crate::sandbox::is_exhaustion(cause.as_ref()) {
             true => Ending::Aborted(cause.to_string()),
             false => Ending::Exited(cause.to_string()),

@@ -104,3 +104,13 @@ fn the_stored_sample_of_a_clause_still_runs() {
     desk.write("suite/mine/sample.toml", include_str!("../formats/clause-1.toml"));
     assert_eq!(desk.run("run mine --suite suite --format json").verdicts(), ["pass", "pass"]);
 }
+
+#[test]
+fn the_manuals_clause_is_the_example_and_the_examples_pass() {
+    let example = include_str!("../../examples/suite/example/chained-command.toml");
+    assert!(include_str!("../../docs/write-a-clause.md").contains(example));
+    let run = Desk::new();
+    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/suite");
+    let outcome = super::Outcome::from(run.command("run example --suite").arg(suite).output().unwrap());
+    assert_eq!(outcome.code, Some(0), "{outcome:?}");
+}
