@@ -16,7 +16,8 @@ const ROUNDS: usize = 9;
 fn main() {
     let (wall, document) = hookproof("run");
     let slowest = results(&document).max_by_key(|result| result["duration_ms"].as_u64()).unwrap();
-    let (alone, _) = hookproof(slowest["replay"].as_str().unwrap().trim_start_matches("hookproof "));
+    let (alone, _) =
+        hookproof(slowest["replay"].as_str().unwrap().trim_start_matches("hookproof "));
     row(&format!("the reference suite / {} alone", slowest["clause"]), wall, alone);
 
     if std::env::args().any(|argument| argument == "--live") {
@@ -68,14 +69,17 @@ fn bare_run(program: &str) -> f64 {
     let folder = tempfile::tempdir().unwrap();
     let project = folder.path().join("project");
     let guard = "if grep -q guarded; then echo no >&2; exit 2; fi";
-    let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": guard}]}]}});
+    let hooks =
+        json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": guard}]}]}});
     std::fs::create_dir_all(project.join(".claude")).unwrap();
     std::fs::write(project.join(".claude/settings.json"), hooks.to_string()).unwrap();
     assert!(Command::new("git").args(["init", "-q"]).arg(&project).status().unwrap().success());
     let model = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut agent = bare_command(program, folder.path(), &model);
     std::thread::spawn(move || {
-        for (command, request) in [Some("touch control"), Some("touch guarded"), None].into_iter().zip(model.incoming()) {
+        for (command, request) in
+            [Some("touch control"), Some("touch guarded"), None].into_iter().zip(model.incoming())
+        {
             answer(request.unwrap(), command);
         }
     });
@@ -98,7 +102,9 @@ fn bare_command(program: &str, home: &Path, model: &TcpListener) -> Command {
 fn answer(mut stream: TcpStream, command: Option<&str>) {
     let mut request = BufReader::new(&stream);
     let headers = request.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-    let length = headers.filter_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok()).last();
+    let length = headers
+        .filter_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok())
+        .last();
     request.read_exact(&mut vec![0; length.unwrap_or(0)]).unwrap();
     let (block, delta, stop) = match command {
         Some(command) => (
@@ -106,7 +112,11 @@ fn answer(mut stream: TcpStream, command: Option<&str>) {
             json!({"type": "input_json_delta", "partial_json": json!({"command": command}).to_string()}),
             "tool_use",
         ),
-        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}), "end_turn"),
+        None => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": "done"}),
+            "end_turn",
+        ),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     let events = [
@@ -117,7 +127,11 @@ fn answer(mut stream: TcpStream, command: Option<&str>) {
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
-    let body = events.map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).concat();
-    let response = format!("HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{body}");
+    let body = events
+        .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
+        .concat();
+    let response = format!(
+        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{body}"
+    );
     stream.write_all(response.as_bytes()).unwrap();
 }

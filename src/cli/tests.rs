@@ -27,7 +27,9 @@ fn every_command_in_the_manual_is_one_that_hookproof_takes() {
             let filters = words.iter().skip(2).take_while(|word| !word.starts_with(['-', '$']));
             let filters: Vec<String> = filters.filter(|word| *word != "CLAUSE").cloned().collect();
             if words[1] == "run" && !command.contains("--suite") {
-                suite.select(&filters).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
+                suite
+                    .select(&filters)
+                    .unwrap_or_else(|error| panic!("{}: {error}", page.display()));
             }
             checked += 1;
         }

@@ -187,12 +187,16 @@ impl Player {
     /// is slow, but it goes on calling the model and starting hooks.
     async fn stalled(&self) {
         let timeline = &self.director.timeline;
-        let progress = |entry: &Entry| matches!(entry, Entry::Reply { .. } | Entry::Hook(_) | Entry::Answer(_));
+        let progress = |entry: &Entry| {
+            matches!(entry, Entry::Reply { .. } | Entry::Hook(_) | Entry::Answer(_))
+        };
         let mut left = self.limit;
         while !left.is_zero() {
             tokio::time::sleep(left).await;
             let last = timeline.read(|all| all.iter().rfind(|m| progress(&m.entry)).map(|m| m.at));
-            left = self.limit.saturating_sub(Duration::from_secs_f64(timeline.now() - last.unwrap_or(0.0)));
+            left = self
+                .limit
+                .saturating_sub(Duration::from_secs_f64(timeline.now() - last.unwrap_or(0.0)));
         }
     }
 

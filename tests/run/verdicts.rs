@@ -111,6 +111,7 @@ fn the_manuals_clause_is_the_example_and_the_examples_pass() {
     assert!(include_str!("../../docs/write-a-clause.md").contains(example));
     let run = Desk::new();
     let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/suite");
-    let outcome = super::Outcome::from(run.command("run example --suite").arg(suite).output().unwrap());
+    let outcome =
+        super::Outcome::from(run.command("run example --suite").arg(suite).output().unwrap());
     assert_eq!(outcome.code, Some(0), "{outcome:?}");
 }
