@@ -55,13 +55,13 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
 
 fn heading(page: &mut String, clause: &Clause) -> std::fmt::Result {
     let core = if clause.core { ", core" } else { "" };
-    writeln!(page, "{} ({}{core})", paint(STRONG, &text::line(&clause.id)), clause.level)?;
+    writeln!(page, "{} ({}{core})", paint(STRONG, text::line(&clause.id)), clause.level)?;
     writeln!(page, "{}\n{}", text::line(&clause.statement), text::line(&clause.why))?;
-    writeln!(page, "{}\n", paint(FAINT, &text::line(&clause.file)))
+    writeln!(page, "{}\n", paint(FAINT, text::line(&clause.file)))
 }
 
 fn section(page: &mut String, title: &str, body: &str) -> std::fmt::Result {
-    writeln!(page, "{}", paint(STRONG, &text::line(title)))?;
+    writeln!(page, "{}", paint(STRONG, text::line(title)))?;
     text::visible(body.trim())
         .lines()
         .try_for_each(|line| writeln!(page, "{}", format!("    {line}").trim_end()))?;

@@ -6,6 +6,7 @@ use super::keyed::keyed_enum;
 
 keyed_enum! {
     /// One statement about evidence.
+    #[expect(clippy::large_enum_variant, reason = "a case holds only a handful")]
     Check {
         "file" => File(FileCheck {
             file: String,

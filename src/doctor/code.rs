@@ -107,7 +107,7 @@ codes! {
     BadAnswer "bad-answer":
         "The command prints an answer that the engine does not understand.",
         "Print the engine's own form of answer, or nothing.";
-    WrongExitCode "wrong-exit-code":
+    WrongExit "wrong-exit-code":
         "A guard exits 1, which does not deny.",
         "Exit 2, with the reason on stderr.";
 }

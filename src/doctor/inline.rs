@@ -52,7 +52,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     let exits = |code| commands.iter().any(|c| literals(c).ends_with(&[Some("exit"), Some(code)]));
     let closes = hook.configured.fail_closed || rules.closed_on.contains(&Failure::ExitCode);
     if hook.is_on(Event::PreTool) && exits("1") && !exits("2") && !closes {
-        exam.warn(Code::WrongExitCode, span, format!("after exit code 1, {engine} runs the call"));
+        exam.warn(Code::WrongExit, span, format!("after exit code 1, {engine} runs the call"));
     }
 }
 

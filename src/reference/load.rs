@@ -94,10 +94,11 @@ impl ConfigFile {
         if let Some(matcher) = &mut configured.matcher {
             *matcher = matcher.split('|').map(rename).collect::<Vec<_>>().join("|");
         }
-        let spoken = || rules.dialects.iter().map(|(dialect, _)| dialect);
-        let speaker = spoken().find(|dialect| dialect.spec.events.contains_key(&configured.event));
+        let mut spoken = rules.dialects.iter().map(|(dialect, _)| dialect);
+        let speaker =
+            spoken.clone().find(|dialect| dialect.spec.events.contains_key(&configured.event));
         Registered {
-            dialect: speaker.or(spoken().next()).unwrap_or(layout).clone(),
+            dialect: speaker.or(spoken.next()).unwrap_or(layout).clone(),
             place: source.place(),
             file: source.file.clone(),
             line: self.line(configured.span.start),

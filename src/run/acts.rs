@@ -114,10 +114,14 @@ async fn sample(director: &Director, patience: Duration) -> io::Result<Sample> {
             sample.alive.push(name.clone());
         }
     }
-    // The announcement was read a little after it was made, hence the second in hand.
+    // A process says so when it lives out its time. The clock is for one that could not, and has a
+    // second in hand because the announcement was read a little after it was made.
     let lifetime = f64::from(LIFETIME * director.scene.stretch - 1);
     sample.expired =
         announced.first().is_some_and(|(_, at)| director.timeline.now() - at >= lifetime);
+    let outlived = |entry: &Entry| matches!(entry, Entry::Note { word, .. } if word == "outlived");
+    sample.expired |=
+        director.timeline.read(|all| all.iter().any(|moment| outlived(&moment.entry)));
     Ok(sample)
 }
 

@@ -75,7 +75,7 @@ fn payload(hook: &Hook, binding: &Binding, scene: &Scene) -> Value {
             .map(|(name, value)| (name.to_owned(), value))
             .collect();
     let seen = |call: &&ScriptedCall| hook.tool.is_none_or(|tool| tool == call.tool());
-    let call = scene.case.turns.iter().flat_map(|turn| turn.all_calls()).filter(seen).last();
+    let call = scene.case.turns.iter().flat_map(|turn| turn.all_calls()).rfind(seen);
     let call = call.map(|call| call.clone().into_call(&scene.project, "TASK"));
     values.extend(binding.dialect.call_values(&call.unwrap_or(Call::OpenShell)));
     let payload = binding.dialect.payload(&binding.dialect.spec.events[&binding.event], &values);
