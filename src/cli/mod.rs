@@ -7,6 +7,7 @@ mod engines;
 mod entrants;
 mod explain;
 mod format;
+mod init;
 mod list;
 mod mutants;
 mod output;
@@ -16,6 +17,7 @@ mod run;
 mod runbook;
 mod runtime;
 mod selection;
+mod test;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -67,6 +69,12 @@ enum Command {
     Runbook(runbook::Args),
     /// Find the mistakes in a project's hook configs, running nothing
     Doctor(doctor::Args),
+    /// Write a starter hookproof.toml for a project's own hooks
+    Init(init::Args),
+    /// Test a project's own hooks
+    Test(test::Args),
+    #[command(name = crate::guard::worker::SUBCOMMAND, hide = true)]
+    Tester,
     /// List the clauses of the contract
     List(list::Args),
     /// List the agents that can run here, or install them
@@ -103,6 +111,9 @@ pub fn cli_main() -> ExitCode {
         Command::Worker => worker::main(),
         Command::Runbook(args) => runbook::main(args),
         Command::Doctor(args) => doctor::main(args),
+        Command::Init(args) => init::main(args),
+        Command::Test(args) => test::main(args),
+        Command::Tester => worker::serve_trials(),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
         Command::Report(args) => report::main(args),

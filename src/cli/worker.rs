@@ -1,4 +1,4 @@
-//! The hidden subcommand in which a real agent's case is played.
+//! The hidden subcommands in which a real agent's case, or a user's test, is played.
 
 use std::io::{Read, Write};
 
@@ -12,5 +12,10 @@ pub(super) fn main() -> anyhow::Result<Exit> {
     let mut stdout = std::io::stdout();
     stdout.write_all(&answer)?;
     stdout.flush()?;
+    Ok(Exit::Success)
+}
+
+pub(super) fn serve_trials() -> anyhow::Result<Exit> {
+    crate::guard::worker::serve(std::io::stdin().lock(), std::io::stdout().lock())?;
     Ok(Exit::Success)
 }

@@ -17,7 +17,7 @@ pub(crate) enum Action {
 }
 
 /// What becomes of an action.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Expect {
     Deny,
@@ -60,6 +60,13 @@ pub(crate) struct Test {
     pub engines: Vec<String>,
     /// The author says that the action does no damage on a real machine if no hook stops it.
     pub harmless: bool,
+}
+
+impl Test {
+    /// Whether it asks for something beyond the fate of its action.
+    pub fn expects_more(&self) -> bool {
+        self.context.is_some() || self.continues.is_some() || !self.writes.is_empty()
+    }
 }
 
 impl Action {

@@ -37,6 +37,11 @@ pub(crate) use matcher::selects;
 pub(crate) use rules::{Failure, Rules};
 pub(crate) use seams::Seams;
 pub(crate) use sources::Site;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    seams::{Executor, Invocation, Real, Spawner},
+    tools::{Outcome, Workspace},
+};
 
 // What `doctor` reads configs with.
 #[cfg(feature = "cli")]

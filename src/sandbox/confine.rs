@@ -7,7 +7,7 @@ mod linux;
 mod mounts;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -34,4 +34,12 @@ pub(crate) fn enter(confinement: &Confinement) -> io::Result<()> {
         std::env::consts::OS,
         confinement.scratch
     )));
+}
+
+/// Makes the file `by` appear at `file` too. Only the process that [`enter`] returned in can do it.
+pub(crate) fn cover(file: &Path, by: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return mounts::cover(file, by);
+    #[cfg(not(target_os = "linux"))]
+    return Err(io::Error::other(format!("only Linux can put {by:?} in place of {file:?}")));
 }

@@ -96,6 +96,14 @@ impl Sandbox {
         .collect()
     }
 
+    /// The command lines of its living processes. `alone` says that this process has a pid
+    /// namespace to itself, where even those that cleared their environment are found.
+    #[cfg(feature = "cli")]
+    pub fn processes(&self, alone: bool) -> Vec<String> {
+        let mark = format!("{OWNER_VARIABLE}={}", self.root.display());
+        os::command_lines((!alone).then_some(mark.as_bytes()))
+    }
+
     /// Kills every process that was started in this sandbox, or in one below it.
     pub fn end_processes(&self) {
         os::kill_marked(format!("{OWNER_VARIABLE}={}", self.root.display()).as_bytes());

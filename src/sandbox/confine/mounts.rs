@@ -179,6 +179,11 @@ impl Root {
     }
 }
 
+pub(super) fn cover(file: &Path, by: &Path) -> io::Result<()> {
+    mount(Some(by), file, NONE, MsFlags::MS_BIND, NONE)
+        .map_err(context(format!("mount over {}", file.display())))
+}
+
 fn mount_new(kind: &str, at: &Path, options: &str) -> io::Result<()> {
     fs::create_dir_all(at)?;
     mount(Some(kind), at, Some(kind), MsFlags::MS_NOSUID, Some(options))
