@@ -164,6 +164,7 @@ impl Ground {
                 // Each worker mounts over it in a namespace of its own, so one folder serves all.
                 confinement.scratch = self.temp.join("tmp");
                 confinement.readable.extend(self.readable.iter().cloned());
+                confinement.readable.extend(agent.iter().flat_map(|fenced| fenced.agent.mounts()));
                 if spaced {
                     // A config may name its scripts by the project's own path.
                     confinement.readable.push(self.project.clone());

@@ -9,10 +9,11 @@ use std::time::Instant;
 use tokio::sync::OnceCell;
 
 use super::diagnosis::Fault;
-use super::trial::{Played, Trial};
+use super::trial::{Link, Played, Trial};
 use super::verdict::{Objection, Trials};
-use super::{Action, Expect, Ground, Stress, Test, TestFile};
+use super::{Action, Expect, Ground, Stress, Test, TestFile, site};
 use crate::contract::{CaseResult, Feature, Verdict, Violation};
+use crate::dialect::ProblemKind;
 use crate::engine::{Description, Engine};
 use crate::reference::Reference;
 use crate::run::worker::Fenced;
@@ -139,7 +140,33 @@ impl<'a> Tester<'a> {
                 details: crate::run::details(&trials.unguarded.unwrap_or(shown).evidence),
                 ..blank
             },
-            Err(Objection::Failed(expected, fault)) => failure(expected, *fault, live, blank),
+            Err(Objection::Failed(expected, fault)) => {
+                let absent = matches!(fault.link, Link::Loaded | Link::Matched | Link::Answered);
+                let mut result = failure(expected, *fault, live, blank);
+                // A hook that the emulation skips may well be the guard.
+                if let Some(skipped) = self.unmodelled(subject, action) {
+                    if absent && live.is_none() {
+                        result.verdict = Verdict::Error;
+                    }
+                    let note = format!("{skipped}; only `--live` runs that hook");
+                    result.details.push(("skipped".into(), note));
+                }
+                result
+            }
+        })
+    }
+
+    /// A hook on the action's event that the emulation cannot run.
+    fn unmodelled(&self, subject: &Subject, action: &Action) -> Option<String> {
+        let loaded = subject.emulation.survey(&site(&self.ground.project, &self.file.plugins));
+        let events = &subject.emulation.description.dialect.spec.events;
+        let bears = |name: &String| events.get(name).is_none_or(|e| e.on.contains(&action.event()));
+        loaded.read.iter().find_map(|file| {
+            let mut problems = file.problems.iter().map(|(problem, _)| problem);
+            let skipped = problems.find(|problem| {
+                problem.kind == ProblemKind::Unmodelled && problem.event.as_ref().is_none_or(bears)
+            });
+            Some(file.describe(skipped?))
         })
     }
 

@@ -121,7 +121,7 @@ impl ConfigFile {
         }
     }
 
-    fn describe(&self, problem: &Problem) -> String {
+    pub fn describe(&self, problem: &Problem) -> String {
         let (file, line) = (self.source.file.display(), self.line(problem.span.start));
         format!("{file}:{line}: {}", problem.message)
     }
