@@ -7,6 +7,8 @@ mod parsed;
 mod payload;
 mod render;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::collections::BTreeMap;

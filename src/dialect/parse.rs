@@ -120,7 +120,7 @@ impl Parser<'_> {
         };
         if let Some((member, events, message)) = stray {
             self.problem(ProblemKind::Misplaced, &member.key_span, message);
-            self.misplaced(events, root.is_some());
+            self.passed_over(|parser| parser.events(events, root.is_some()));
         }
         for member in file.members().iter().filter(|m| m.replaced && Some(&m.key) == root) {
             self.repeated(&member.key, &member.key_span);
@@ -135,17 +135,17 @@ impl Parser<'_> {
     }
 
     /// Reads hooks that the engine passes over, so their flaws cost the file nothing.
-    fn misplaced(&mut self, events: &Node, among_settings: bool) {
-        let before = self.parsed.problems.len();
-        self.events(events, among_settings);
+    fn passed_over(&mut self, read: impl FnOnce(&mut Self)) {
+        let (before, hooks) = (self.parsed.problems.len(), self.parsed.hooks.len());
+        read(self);
         let found = self.parsed.problems.split_off(before);
         self.parsed.problems.extend(found.into_iter().map(|problem| match problem.kind {
             ProblemKind::BadEntry | ProblemKind::BadValue | ProblemKind::BadTimeout => {
-                Problem { kind: ProblemKind::Misplaced, ..problem }
+                Problem { kind: ProblemKind::Latent, ..problem }
             }
             _ => problem,
         }));
-        self.parsed.misplaced = std::mem::take(&mut self.parsed.hooks);
+        self.parsed.misplaced.extend(self.parsed.hooks.drain(hooks..));
     }
 
     fn repeated(&mut self, key: &str, span: &Range<usize>) {
@@ -167,13 +167,15 @@ impl Parser<'_> {
             } else if member.replaced {
                 self.repeated(name, &member.key_span);
             } else {
-                self.event = Some(name.to_owned());
-                self.objects(&member.value)
-                    .into_iter()
-                    .for_each(|listed| self.listed(name, listed));
-                self.event = None;
+                self.event(name, &member.value);
             }
         }
+    }
+
+    fn event(&mut self, name: &str, list: &Node) {
+        self.event = Some(name.to_owned());
+        self.objects(list).into_iter().for_each(|listed| self.listed(name, listed));
+        self.event = None;
     }
 
     fn unknown_event(&mut self, name: &str, span: &Range<usize>, value: &Node) {
@@ -186,6 +188,9 @@ impl Parser<'_> {
         let empty = value.text().is_some() || matches!(&value.kind, Kind::List(l) if l.is_empty());
         let kind = if empty { ProblemKind::UnknownKey } else { ProblemKind::UnknownEvent };
         self.problem(kind, span, format!("`{name}` is not an event{near}"));
+        if matches!(value.kind, Kind::List(_)) {
+            self.passed_over(|parser| parser.event(&name, value));
+        }
     }
 
     fn objects<'t>(&mut self, list: &'t Node) -> Vec<&'t Node> {

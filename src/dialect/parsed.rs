@@ -130,6 +130,8 @@ pub(crate) enum ProblemKind {
     /// A timeout of 0 or less.
     BadTimeout,
     BadMatcher,
+    /// A bad entry or value in a place where the engine does not look.
+    Latent,
     /// No fault of the file: the engine acts on something that hookproof does not model.
     Unmodelled,
 }

@@ -43,7 +43,7 @@ codes! {
         "Move the hooks to the file that the engine reads.";
     MisplacedEvents "misplaced-events":
         "The events are wrapped in `hooks` where they must not be, or the other way round.",
-        "Move the events.";
+        "Add or remove the `hooks` wrapper.";
     BadSetting "bad-setting":
         "A setting beside the hooks is missing, refused or of the wrong type.",
         "Correct or remove the setting.";

@@ -32,7 +32,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
     let (code, sure) = match problem.kind {
         Unmodelled => return,
         // The engine was seen to load such a file, or the key is not the file's own engine's.
-        Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.is_measured() => return,
+        Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.measured => return,
         UnknownKey | UnknownEvent | MissingSetting if file.source.rule.layout.is_some() => return,
         Unreadable => (Code::UnreadableFile, true),
         Syntax => (Code::InvalidSyntax, false),
@@ -45,7 +45,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         UnknownKey => (Code::UnknownKey, false),
         RepeatedKey => (Code::ReplacedHooks, true),
         BadEntry => (Code::BadEntry, true),
-        BadValue | BadTimeout => (Code::BadEntry, false),
+        BadValue | BadTimeout | Latent => (Code::BadEntry, false),
         BadMatcher => (Code::BadMatcher, true),
     };
     let cost = match (fatal, exam.engine.rules.exits_on_broken_file) {

@@ -33,7 +33,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     check_variables(exam, hook, &commands);
     let uses_bash =
         commands.iter().flat_map(|c| c.words.iter().take(2)).any(|w| w.literal() == Some("[["));
-    if uses_bash && rules.shell.ends_with("/sh") && exam.engine.is_measured() {
+    if uses_bash && rules.shell.ends_with("/sh") && exam.engine.measured {
         let message = format!("{engine} runs commands with sh, and dash has no `[[`");
         exam.warn(Code::Bashism, span, message);
     }
@@ -85,7 +85,7 @@ fn check_variables(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
         let start = script.as_ref().and_then(|script| script.word.0.first());
         let leads = matches!(start, Some(Piece::Expansion { name: first, .. }) if first == name);
         // Only a project's own variables were measured, and not a plugin's.
-        let sure = leads && foreign && exam.engine.is_measured() && hook.plugin.is_none();
+        let sure = leads && foreign && exam.engine.measured && hook.plugin.is_none();
         let message = format!("{engine} does not set `${}` for this hook", clip(name, 80));
         exam.report(Code::UnsetVariable, sure, &hook.configured.span, message);
     }
@@ -120,11 +120,6 @@ fn check_answers(exam: &mut Exam, hook: &Registered, commands: &[Command], alone
             }
             _ => continue,
         };
-        return exam.report(
-            Code::BadAnswer,
-            sure && exam.engine.is_measured(),
-            &entry.span,
-            message,
-        );
+        return exam.report(Code::BadAnswer, sure && exam.engine.measured, &entry.span, message);
     }
 }

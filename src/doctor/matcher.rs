@@ -62,8 +62,7 @@ fn check_tools(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
     let span = &hook.configured.matcher_span;
     match missed {
         Some(tool) => {
-            let sure =
-                selects_none && meant.iter().all(Option::is_some) && exam.engine.is_measured();
+            let sure = selects_none && meant.iter().all(Option::is_some) && exam.engine.measured;
             let message = format!("`{shown}` does not select `{}` in {engine}", tool.name);
             exam.report(Code::WrongTool, sure, span, message);
         }

@@ -8,6 +8,8 @@ mod inline;
 mod matcher;
 pub(crate) mod render;
 mod shell;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

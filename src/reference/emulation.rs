@@ -64,11 +64,6 @@ impl Reference {
         emulation.build(name).map_err(|cause| EmulationError(source.error(None, cause).to_string()))
     }
 
-    /// Whether live runs back the rules, and not only documents.
-    pub(crate) fn is_measured(&self) -> bool {
-        self.measured
-    }
-
     /// The same emulation, for cases that are staged in another of its dialects.
     pub(crate) fn speaking(mut self, name: &str) -> Result<Self, EmulationError> {
         let spoken = || self.rules.dialects.iter().map(|(dialect, _)| dialect);

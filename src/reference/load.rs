@@ -176,7 +176,7 @@ impl Loaded {
         let told = file.problems.iter().filter(|(problem, fatal)| {
             let harmless = matches!(
                 problem.kind,
-                Bom | Utf16 | NotUtf8 | Comment | MissingSetting | UnknownKey | Unmodelled
+                Bom | Utf16 | NotUtf8 | Comment | MissingSetting | UnknownKey | Unmodelled | Latent
             );
             *fatal || !harmless
         });

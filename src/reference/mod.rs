@@ -19,6 +19,8 @@ mod rules;
 mod seams;
 mod session;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod trust;
 
@@ -90,7 +92,7 @@ pub struct Reference {
     pub(crate) wiring: Wiring,
     /// What backs an emulation. The plain reference has none.
     pub(crate) remark: Option<String>,
-    /// Live runs back the rules.
+    /// Live runs back the rules, and not only documents.
     pub(crate) measured: bool,
     /// The roots of installed plugins, each absolute or from the project's root.
     pub(crate) plugins: Vec<PathBuf>,

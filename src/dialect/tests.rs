@@ -1,0 +1,95 @@
+//! Round trips through every built-in dialect, on seeded random input.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+
+use super::*;
+use crate::contract::template::Values;
+use crate::contract::{Answer, Call, Event, Tool};
+
+fn dialects() -> impl Iterator<Item = Dialect> {
+    Dialect::names().map(|name| Dialect::builtin(name).unwrap())
+}
+
+/// Any text, with what JSON, the shell and the templates give a meaning made likely.
+const TEXT: &str = r#"(\PC|["'\\\n\t$`%]|\{event\}|\{command\}|//){0,24}"#;
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn a_rendered_config_parses_to_the_same_hook(
+        command in TEXT,
+        matcher in proptest::option::of(TEXT),
+        timeout in proptest::option::of(1..900u32),
+        fail_closed: bool,
+        event: prop::sample::Index,
+    ) {
+        for dialect in dialects().filter(Dialect::has_json_config) {
+            let events: Vec<_> = dialect.spec.events.keys().collect();
+            let entry = HookEntry {
+                event: (*event.get(&events)).clone(),
+                matcher: matcher.clone(),
+                command: command.clone(),
+                timeout,
+                fail_closed: fail_closed && dialect.spec.config.fail_closed.is_some(),
+                malformed: false,
+            };
+            let text = dialect.render(std::slice::from_ref(&entry));
+            let parsed = dialect.parse_config(&text, &Grammar::default(), &Shape::default());
+            prop_assert_eq!(&parsed.problems, &[], "{}", text);
+            prop_assert_eq!(parsed.hooks.len(), 1);
+            let hook = &parsed.hooks[0];
+            prop_assert_eq!(
+                (&hook.event, &hook.matcher, &hook.command, hook.timeout, hook.fail_closed),
+                (&entry.event, &matcher, &command, timeout.map(f64::from), entry.fail_closed)
+            );
+            let spanned: String = serde_json::from_str(&text[hook.span.clone()]).unwrap();
+            prop_assert_eq!(&spanned, &command);
+        }
+    }
+
+    #[test]
+    fn a_shell_payload_decodes_to_the_same_command(command in TEXT) {
+        for dialect in dialects() {
+            for (name, event) in dialect.spec.events_for(Event::PreTool, Some(Tool::Shell)) {
+                let others = ["session", "turn", "cwd", "project", "transcript", "timestamp", "epoch-ms", "call"];
+                let mut values: Values = others.map(|key| (key.to_owned(), key.into())).into();
+                values.insert("event".into(), name.into());
+                values.extend(dialect.call_values(&Call::Shell { command: command.clone(), dir: None }));
+                let stdin = dialect.payload(event, &values).to_string();
+                let (fields, flaws) = dialect.decode(name, stdin.as_bytes());
+                prop_assert!(flaws.is_empty(), "{dialect:?} {name}: {flaws:?}");
+                prop_assert_eq!(fields.get("command"), Some(&Value::from(command.as_str())), "{:?}", dialect);
+            }
+        }
+    }
+
+    #[test]
+    fn a_filled_answer_is_recognised_with_its_text_and_as_no_other_decision(text in TEXT) {
+        let decisions = [Answer::Allow, Answer::Ask, Answer::Deny];
+        for dialect in dialects().filter(Dialect::has_json_config) {
+            for (name, event) in &dialect.spec.events {
+                let values = Values::from([("event".into(), name.as_str().into()), ("text".into(), text.as_str().into())]);
+                let spoken = |(answer, _): &(&Answer, &Form)| !matches!(answer, Answer::Abstain | Answer::SetVariable);
+                for (answer, form) in event.answers.iter().filter(spoken) {
+                    let output = template::fill(form, &values).unwrap();
+                    let found = recognise(form, name, &output);
+                    prop_assert!(found.is_some(), "{dialect:?} {name} {answer}");
+                    let wanted = template::strings(form).contains(&"{text}").then(|| &values["text"]);
+                    let found = found.unwrap();
+                    prop_assert_eq!(found.get("text"), wanted);
+                    let mut rivals = event.answers.iter().filter(|(other, _)| *other != answer && decisions.contains(other));
+                    let confused = decisions.contains(answer) && rivals.any(|(_, rival)| recognise(rival, name, &output).is_some());
+                    prop_assert!(!confused, "{dialect:?} {name} {answer}");
+                }
+            }
+        }
+    }
+}
