@@ -17,6 +17,12 @@ use crate::sandbox::{self, Tail};
 /// Why an engine could not go on. It is shown with the result, and is never a verdict.
 pub type EngineError = Box<dyn std::error::Error + Send + Sync>;
 
+/// hookproof cannot tell what state the engine is in. That is no fault of the engine, so the case
+/// gets no verdict.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unreadable(pub String);
+
 /// Something that runs hooks.
 #[async_trait]
 pub trait Engine: Send + Sync {

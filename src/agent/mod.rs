@@ -93,7 +93,8 @@ impl Agent {
 
     /// How long one start or turn may take on a loaded machine.
     pub fn allowance(&self) -> Duration {
-        Duration::from_secs(self.manifest.spec.allowance.into())
+        let own = self.manifest.spec.surfaces.get(&self.surface).and_then(|spec| spec.allowance);
+        Duration::from_secs(own.map_or(self.manifest.spec.allowance, u16::from).into())
     }
 
     /// The folder behind `{cache}`, if the manifest uses it. It may not exist yet.
@@ -125,14 +126,16 @@ impl Engine for Agent {
         description
     }
 
-    async fn start(&self, launch: Launch) -> Result<Box<dyn Session>, EngineError> {
+    async fn start(&self, mut launch: Launch) -> Result<Box<dyn Session>, EngineError> {
         let (_, surface) = self.manifest.surface(Some(self.surface))?;
         let (Some(driver), Some(wire)) = (surface.driver, self.manifest.spec.wire) else {
             return Err("the manifest has no driver for this surface".into());
         };
+        let traffic = surface.ui.is_some().then(|| driver::Traffic::watch(&mut launch.model));
         let server =
             Server::start(wire.wire(), self.manifest.tools(), launch.model.clone()).await?;
-        let start = plan::Start::prepare(self.clone(), launch, server.url())?;
+        let mut start = plan::Start::prepare(self.clone(), launch, server.url())?;
+        start.traffic = traffic;
         Ok(Box::new(Served { session: driver.start(start).await?, _server: server }))
     }
 }

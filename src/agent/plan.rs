@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::manifest::{Condition, Each};
+use super::driver::Traffic;
+use super::manifest::{Condition, Each, SurfaceSpec};
 use super::process::Process;
 use super::{Agent, files};
 use crate::contract::template::{self, Values};
@@ -37,6 +38,8 @@ pub(super) struct Start {
     pub launch: Launch,
     /// The session to resume, the assigned id, or a fresh UUID.
     pub session: String,
+    /// For a driver that has to follow the model's traffic.
+    pub traffic: Option<tokio::sync::watch::Sender<Traffic>>,
     agent: Agent,
     model_url: String,
 }
@@ -49,7 +52,7 @@ impl Start {
             SessionId::Assigned(id) => id.clone(),
             SessionId::Resume => fs::read_to_string(&file).map_err(failed_to("read", &file))?,
         };
-        let start = Self { launch, session, agent, model_url };
+        let start = Self { launch, session, traffic: None, agent, model_url };
         start.remember(&start.session)?;
         for (path, content) in start.plan("").files {
             files::write(&start.launch.home.join(path), content)?;
@@ -71,8 +74,15 @@ impl Start {
     }
 
     pub fn spawn_plan(&self, plan: &Plan) -> Result<Process, EngineError> {
-        let (_, surface) = self.agent.manifest.surface(Some(self.agent.surface))?;
-        Process::spawn(plan, &self.launch, &surface.notices)
+        Process::spawn(plan, &self.launch, &self.surface()?.notices)
+    }
+
+    pub fn surface(&self) -> Result<&SurfaceSpec, EngineError> {
+        Ok(self.agent.manifest.surface(Some(self.agent.surface))?.1)
+    }
+
+    pub fn allowance(&self) -> std::time::Duration {
+        self.agent.allowance()
     }
 
     /// Whether the prompt is one of the program's arguments.

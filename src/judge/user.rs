@@ -14,6 +14,11 @@ fn notices(evidence: &Evidence) -> impl Iterator<Item = &str> {
 
 /// A line without what differs from run to run: paths, markers and numbers.
 fn gist(line: &str, evidence: &Evidence) -> String {
+    // A screen may give a file a line of its own, of which nothing else would be left.
+    let own_path = evidence.sandbox().and_then(|root| line.strip_prefix(root));
+    if let Some(path) = own_path.filter(|path| !path.contains(' ')) {
+        return path.to_owned();
+    }
     let token = evidence.values.get("token").map(template::as_text);
     let varies =
         |word: &&str| word.contains('/') || token.as_ref().is_some_and(|t| word.contains(t));

@@ -99,6 +99,10 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     Evidence { ending, stderr: player.stderr.text(), ..director.evidence() }
 }
 
+fn is_our_fault(cause: &EngineError) -> bool {
+    cause.is::<crate::engine::Unreadable>() || crate::sandbox::is_exhaustion(cause.as_ref())
+}
+
 struct Player {
     engine: Arc<dyn Engine>,
     director: Arc<Director>,
@@ -209,7 +213,7 @@ impl Player {
             finished = step => finished,
             () = self.stalled() => return Err(Ending::OutOfTime),
         };
-        finished.map_err(|cause| match crate::sandbox::is_exhaustion(cause.as_ref()) {
+        finished.map_err(|cause| match is_our_fault(&cause) {
             true => Ending::Aborted(cause.to_string()),
             false => Ending::Exited(cause.to_string()),
         })

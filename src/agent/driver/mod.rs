@@ -7,12 +7,15 @@ mod pi_rpc;
 mod rpc;
 mod stream_json;
 mod stream_jsonrpc;
+mod terminal;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::plan::Start;
 use crate::engine::{EngineError, Session};
+
+pub(super) use terminal::{Traffic, Ui};
 
 /// How prompts, approvals and interrupts reach the agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -30,6 +33,8 @@ pub(crate) enum Driver {
     StreamJson,
     /// Droid's JSON-RPC. Options are further parameters of a new session.
     StreamJsonrpc,
+    /// The interactive UI on a pseudo-terminal, as the surface's table `ui` describes it.
+    Terminal,
 }
 
 impl Driver {
@@ -41,6 +46,7 @@ impl Driver {
             Self::PiRpc => Box::new(pi_rpc::PiRpc::start(start).await?),
             Self::StreamJson => Box::new(stream_json::StreamJson::start(start).await?),
             Self::StreamJsonrpc => Box::new(stream_jsonrpc::start(start).await?),
+            Self::Terminal => Box::new(terminal::Terminal::start(start).await?),
         })
     }
 }

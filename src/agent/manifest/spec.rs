@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::agent::driver::Driver;
+use crate::agent::driver::{Driver, Ui};
 use crate::agent::notices::Notices;
 use crate::contract::{Feature, Surface, Tool};
 use crate::model::wire::{ModelTool, WireName};
@@ -113,6 +113,10 @@ pub(crate) struct SurfaceSpec {
     pub undriven: BTreeMap<Feature, String>,
     #[serde(default)]
     pub notices: Notices,
+    /// Replaces the manifest's `allowance` on this surface.
+    pub allowance: Option<std::num::NonZeroU16>,
+    /// For the driver `terminal`.
+    pub ui: Option<Ui>,
 }
 
 /// What a runbook tells a person about this agent. The texts are Markdown.

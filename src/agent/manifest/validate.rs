@@ -73,12 +73,25 @@ fn surfaces(spec: &Spec) -> Result<(), Mistake> {
         let cause = "a surface needs either a `driver` or a `sign-in`";
         ensure(walled != surface.driver.is_some(), &key, cause)?;
         ensure(walled || spec.wire.is_some(), &key, "a driver needs the manifest's `wire`")?;
+        let offers = |feature| {
+            (spec.features.contains(&feature) || surface.features.contains(&feature))
+                && !surface.undriven.contains_key(&feature)
+        };
+        let cause = "the driver `terminal` and the table `ui` go together";
+        ensure((surface.driver == Some(Driver::Terminal)) == surface.ui.is_some(), &key, cause)?;
+        if let Some(ui) = &surface.ui {
+            if let Some(cause) = ui.mistake(offers(Feature::Approvals), offers(Feature::Cancel)) {
+                return Err((format!("{key}.ui"), cause.to_owned()));
+            }
+            for feature in [Feature::EditedApprovals, Feature::Unattended] {
+                let cause = format!("the driver `terminal` cannot drive `{feature}`");
+                ensure(!offers(feature), &key, cause)?;
+            }
+        }
         if surface.driver == Some(Driver::PerPrompt) {
             for feature in [Feature::LongSession, Feature::Approvals, Feature::EditedApprovals] {
-                let offered =
-                    spec.features.contains(&feature) || surface.features.contains(&feature);
                 let cause = format!("the driver `per-prompt` cannot drive `{feature}`");
-                ensure(!offered || surface.undriven.contains_key(&feature), &key, cause)?;
+                ensure(!offers(feature), &key, cause)?;
             }
         }
     }

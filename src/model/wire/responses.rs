@@ -17,9 +17,11 @@ impl Wire for Responses {
         let instructions = body["instructions"].as_str().map(|text| Message::System(text.into()));
         let prompt = body["input"].as_str().map(|text| Message::User(text.into()));
         let history = items(&body["input"]).filter_map(message);
+        // A request for a title or the like asks for JSON, and may still declare a tool.
+        let converses = body["text"]["format"]["type"] != "json_schema";
         Some(Heard {
             messages: instructions.into_iter().chain(prompt).chain(history).collect(),
-            tools: items(&body["tools"]).flat_map(names).collect(),
+            tools: items(&body["tools"]).filter(|_| converses).flat_map(names).collect(),
         })
     }
 
