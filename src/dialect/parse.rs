@@ -206,7 +206,8 @@ impl Parser<'_> {
 
     fn listed(&mut self, event: &str, listed: &Node) {
         let mut hook = Configured { event: event.to_owned(), ..Configured::default() };
-        if let Some(found) = self.config.matcher.as_ref().and_then(|key| listed.get(key)) {
+        if let Some(found) = self.config.matcher.as_ref().and_then(|key| self.optional(listed, key))
+        {
             let Some(matcher) = found.text() else {
                 return self.problem(
                     ProblemKind::BadValue,
@@ -284,10 +285,16 @@ impl Parser<'_> {
         self.parsed.hooks.push(hook);
     }
 
+    fn optional<'t>(&self, object: &'t Node, key: &str) -> Option<&'t Node> {
+        let is_null = |found: &Node| matches!(found.kind, Kind::Scalar(Value::Null));
+        object.get(key).filter(|found| !(self.grammar.null_is_absent && is_null(found)))
+    }
+
     fn timeout(&self, entry: &Node) -> Result<Option<(f64, Range<usize>)>, Problem> {
         let Some(timeout) = &self.config.timeout else { return Ok(None) };
         let mut keys = [&timeout.key].into_iter().chain(&self.grammar.timeouts);
-        let Some((key, found)) = keys.find_map(|key| Some((key, entry.get(key)?))) else {
+        let Some((key, found)) = keys.find_map(|key| Some((key, self.optional(entry, key)?)))
+        else {
             return Ok(None);
         };
         let bad = |kind| {

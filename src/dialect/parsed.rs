@@ -21,6 +21,8 @@ pub(crate) struct Grammar {
     /// Further keys of a group or an entry. Only these are given their meaning.
     pub keys: Vec<String>,
     pub type_is_optional: bool,
+    /// A matcher or a timeout of `null` counts as left out.
+    pub null_is_absent: bool,
     /// The types of hook that are not commands.
     pub other_types: Vec<String>,
     /// A flat list may hold groups too.

@@ -110,6 +110,9 @@ fn check_company(exam: &mut Exam, loaded: &Loaded) {
 
 pub(super) fn check_hook(exam: &mut Exam, hook: &Registered) {
     let (entry, engine) = (&hook.configured, exam.engine_name());
+    if entry.command.trim().is_empty() {
+        exam.report(Code::BadEntry, true, &entry.span, "the command is empty".into());
+    }
     if entry.options.background && hook.is_on(Event::PreTool) {
         let message = format!("{engine} does not wait for this hook, so it cannot deny a call");
         exam.warn(Code::BackgroundGuard, &entry.span, message);

@@ -29,7 +29,14 @@ pub(super) fn prepare(
     let repeated =
         occasion.event == Event::NeedsUser && event.on.contains(&Event::PermissionRequest);
     let for_tool = event.tools.is_empty() || tool.is_some_and(|tool| event.tools.contains(&tool));
-    if !event.on.contains(&occasion.event) || repeated || !for_tool {
+    // Where a dialect has no event for a failed turn, its stop event ends that turn too.
+    let on = match occasion.event {
+        on @ Event::TurnFailure if dialect.spec.events_for(on, None).next().is_none() => {
+            Event::Stop
+        }
+        on => on,
+    };
+    if !event.on.contains(&on) || repeated || !for_tool {
         return None;
     }
     let mut values = occasion.values.clone();
