@@ -12,6 +12,9 @@
 //! # Ok::<(), hookproof::DialectError>(())
 //! ```
 
+// The shared layers hold parts that only the command line uses. The full build finds dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "cli")]
 mod agent;
 #[cfg(feature = "cli")]

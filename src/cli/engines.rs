@@ -40,7 +40,7 @@ enum Command {
     /// Install agents from their vendors' npm packages into hookproof's cache
     #[command(after_help = EXAMPLES)]
     Install {
-        /// Without a version, the pinned one [default: every agent that runs offline]
+        /// An agent or a manifest file. Without a version, the pinned one [default: every agent that runs offline]
         #[arg(value_name = "NAME[@VERSION]")]
         engines: Vec<String>,
     },

@@ -51,11 +51,6 @@ impl Progress {
         self.bar.inc(1);
     }
 
-    /// Prints `warning: MESSAGE` above the bar.
-    pub fn warn(&self, message: &str) {
-        self.bar.suspend(|| super::warn(message));
-    }
-
     /// Prints a line above the bar.
     pub fn note(&self, message: &str) {
         self.bar.suspend(|| super::eprint(&text::for_log(&format!("{message}\n"))));

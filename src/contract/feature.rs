@@ -9,19 +9,19 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Feature {
-    /// Runs [`Call::Read`](crate::Call::Read).
+    /// Runs `Call::Read`.
     Read,
-    /// Runs [`Call::Write`](crate::Call::Write).
+    /// Runs `Call::Write`.
     Write,
-    /// Runs [`Call::Edit`](crate::Call::Edit).
+    /// Runs `Call::Edit`.
     Edit,
-    /// Runs [`Call::Patch`](crate::Call::Patch).
+    /// Runs `Call::Patch`.
     Patch,
-    /// Starts the launch's MCP servers and runs [`Call::Mcp`](crate::Call::Mcp).
+    /// Starts the launch's MCP servers and runs `Call::Mcp`.
     Mcp,
-    /// Runs [`Call::Subagent`](crate::Call::Subagent).
+    /// Runs `Call::Subagent`.
     Subagent,
-    /// Keeps a shell open and runs [`Call::ShellInput`](crate::Call::ShellInput).
+    /// Keeps a shell open and runs `Call::ShellInput`.
     ShellInput,
     /// Runs a shell call in a folder of its own.
     CallFolder,
@@ -37,13 +37,13 @@ pub enum Feature {
     Cancel,
     /// Can be told to terminate in mid-turn.
     Terminate,
-    /// Asks the user before a shell command in [`Mode::Ask`](crate::Mode::Ask).
+    /// Asks the user before a shell command in `Mode::Ask`.
     Approvals,
     /// Lets the user edit a command while approving it.
     EditedApprovals,
     /// Runs with nobody to ask.
     Unattended,
-    /// Has [`Mode::AcceptEdits`](crate::Mode::AcceptEdits).
+    /// Has `Mode::AcceptEdits`.
     AcceptEdits,
     /// Takes the user's deny rules.
     DenyRules,

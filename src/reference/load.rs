@@ -89,11 +89,11 @@ impl ConfigFile {
 
     fn register(&self, mut configured: Configured, layout: &Dialect, rules: &Rules) -> Registered {
         let source = &self.source;
-        let rename = |name: &str| source.rule.renames.get(name).map_or(name, |own| own).to_owned();
-        configured.event = rename(&configured.event);
+        let rename = |name: &str| source.rule.renames.get(name).cloned().unwrap_or(name.to_owned());
         if let Some(matcher) = &mut configured.matcher {
             *matcher = matcher.split('|').map(rename).collect::<Vec<_>>().join("|");
         }
+        configured.event = rename(&configured.event);
         let mut spoken = rules.dialects.iter().map(|(dialect, _)| dialect);
         let speaker =
             spoken.clone().find(|dialect| dialect.spec.events.contains_key(&configured.event));

@@ -30,7 +30,7 @@ fn hookproof(case: &str, edits: &[(&str, &str)], clause: Option<&str>) -> Output
 fn result(case: &str, edits: &[(&str, &str)], clause: Option<&str>) -> Value {
     let output = hookproof(case, edits, clause);
     let results = serde_json::from_slice::<Value>(&output.stdout);
-    results.expect(&String::from_utf8_lossy(&output.stderr))["runs"][0]["results"][0].take()
+    results.unwrap_or_else(|_| panic!("{output:?}"))["runs"][0]["results"][0].take()
 }
 
 #[track_caller]
