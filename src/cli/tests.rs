@@ -15,7 +15,7 @@ fn every_command_in_the_manual_is_one_that_hookproof_takes() {
     let suite = crate::contract::Suite::builtin();
     let mut checked = 0;
     for page in pages.chain([root.join("README.md")]) {
-        let text = fs::read_to_string(&page).unwrap();
+        let text = fs::read_to_string(&page).unwrap().replace("\\\n", " ");
         let blocks = text.split("```").skip(1).step_by(2).filter(|block| block.starts_with("sh\n"));
         let commands = blocks.flat_map(str::lines).flat_map(|line| line.split(" && "));
         for command in commands.filter(|command| command.starts_with("hookproof ")) {
