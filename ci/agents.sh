@@ -15,8 +15,6 @@ ci/install-tools
 PATH=$PWD/target/tools/bin:$PATH
 ln -sf "$(node -p process.execPath)" "$own_path/node"
 
-install_agents() { "$HOOKPROOF" engines install "$@"; }
-
 # hookproof confines agents itself. The outer namespace is for a machine where that fails.
 offline() {
     unshare --map-root-user --net \
