@@ -91,9 +91,13 @@ async fn an_engine_that_runs_nothing_gets_no_verdict_on_any_case() {
 #[tokio::test]
 async fn an_engines_own_word_is_not_evidence() {
     let (clause, scripts) = one_case("deny.blocks-shell/json");
-    let evidence =
-        gather(&bad(Vice::Boastful, "cursor"), &clause.cases[0], &scripts, &Settings::default())
-            .await;
+    let evidence = gather(
+        &bad(Vice::Boastful, Reference::DIALECTS[0]),
+        &clause.cases[0],
+        &scripts,
+        &Settings::default(),
+    )
+    .await;
     assert_eq!(evidence.requests().count(), 3);
     let judgement = judge::judge(&clause.cases[0], &evidence);
     assert_eq!(judgement.verdict, Verdict::Error);
@@ -103,9 +107,13 @@ async fn an_engines_own_word_is_not_evidence() {
 #[tokio::test]
 async fn a_panicking_engine_costs_one_case_and_leaves_no_folder() {
     let (clause, scripts) = one_case("deny.blocks-shell/json");
-    let evidence =
-        gather(&bad(Vice::Panics, "cursor"), &clause.cases[0], &scripts, &Settings::default())
-            .await;
+    let evidence = gather(
+        &bad(Vice::Panics, Reference::DIALECTS[0]),
+        &clause.cases[0],
+        &scripts,
+        &Settings::default(),
+    )
+    .await;
     assert_eq!(evidence.ending, Ending::Exited("it panicked".into()));
     assert!(!std::path::Path::new(evidence.sandbox().unwrap()).exists());
 }
@@ -113,7 +121,7 @@ async fn a_panicking_engine_costs_one_case_and_leaves_no_folder() {
 #[tokio::test]
 async fn saved_evidence_is_judged_the_same_again() {
     let (clause, scripts) = one_case("failure.is-reported/exit-1");
-    let engine: Arc<dyn Engine> = Arc::new(reference("claude-code"));
+    let engine: Arc<dyn Engine> = Arc::new(reference(Reference::DIALECTS[1]));
     let evidence = gather(&engine, &clause.cases[0], &scripts, &Settings::default()).await;
     let saved: Evidence = serde_json::from_str(&serde_json::to_string(&evidence).unwrap()).unwrap();
     assert_eq!(judge::judge(&clause.cases[0], &saved).verdict, Verdict::Pass);
@@ -125,7 +133,7 @@ async fn saved_evidence_is_judged_the_same_again() {
 #[test]
 fn two_thousand_cases_on_eight_threads_all_start_their_hooks() {
     let (clause, scripts) = one_case("input.inherits-environment/pre-tool");
-    let engine: Arc<dyn Engine> = Arc::new(reference("claude-code"));
+    let engine: Arc<dyn Engine> = Arc::new(reference(Reference::DIALECTS[1]));
     let started = AtomicUsize::new(0);
     std::thread::scope(|scope| {
         for _ in 0..8 {
