@@ -68,6 +68,15 @@ impl Description {
         self.features.extend(features);
         self
     }
+
+    /// Why nothing that needs this feature can be played, if that is so.
+    pub(crate) fn lack(&self, feature: Feature) -> Option<String> {
+        let what = feature.phrase();
+        (!self.features.contains(&feature)).then(|| match self.undriven.get(&feature) {
+            Some(why) => format!("hookproof cannot drive {what} here: {why}"),
+            None => format!("the engine does not offer {what}"),
+        })
+    }
 }
 
 /// All that an engine is given at its start. What it has not declared keeps its default.

@@ -1,15 +1,15 @@
 //! The conformance suite for coding agents' hooks.
 //!
 //! Implement [`Engine`] and [`Session`] for your engine, and [`trials`] turns the contract into
-//! tests for `cargo test` and nextest. Without default features, none of the command line is built.
+//! tests for `cargo test` and nextest. An adapter needs none of the default features: `cli` is the
+//! command line, and `reference` is hookproof's own engine.
 //!
 //! ```no_run
 //! use hookproof::libtest_mimic::{Arguments, run};
-//! use hookproof::{Dialect, Reference};
 //!
-//! let engine = Reference::new(Dialect::builtin("cursor")?);
-//! run(&Arguments::from_args(), hookproof::trials(engine)).exit_if_failed();
-//! # Ok::<(), hookproof::DialectError>(())
+//! fn check(engine: impl hookproof::Engine + 'static) {
+//!     run(&Arguments::from_args(), hookproof::trials(engine)).exit_if_failed();
+//! }
 //! ```
 
 // The shared layers hold parts that only the command line uses. The full build finds dead code.
@@ -24,10 +24,13 @@ mod dialect;
 #[cfg(feature = "cli")]
 mod doctor;
 mod engine;
+#[cfg(all(feature = "cli", any(fuzzing, test)))]
+pub mod fuzz;
 #[cfg(feature = "cli")]
 mod guard;
 mod judge;
 mod model;
+#[cfg(feature = "reference")]
 mod reference;
 mod report;
 mod run;
@@ -47,6 +50,7 @@ pub use engine::{
 };
 pub use libtest_mimic;
 pub use model::{Message, Model, ModelError, Part};
+#[cfg(feature = "reference")]
 pub use reference::Reference;
 pub use trials::trials;
 

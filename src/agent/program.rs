@@ -6,12 +6,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Manifest;
 use super::cache::{Cache, for_this_platform};
+use crate::sandbox::paths::is_executable;
 
 /// Terminal multiplexers put wrappers on PATH that add hooks of their own or need a live session.
 const MULTIPLEXERS: [&str; 6] = ["cmux", "tmux", "zellij", "superset", "wezterm", "herdr"];
@@ -162,10 +162,6 @@ impl Program {
         let programs = self.helpers.values().map(PathBuf::as_path);
         programs.chain([tree.unwrap_or(&self.path)]).map(Path::to_owned).chain(libraries)
     }
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
 }
 
 /// The start of a file, if it is a script.

@@ -1,12 +1,14 @@
 //! Files that the CLI writes: checked before a run, and replaced in one step after it.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use nix::unistd::{AccessFlags, access};
+
+use crate::sandbox::paths::folder_of;
+use crate::sandbox::write_atomically;
 
 /// A path that could be written when it was checked.
 pub(super) struct Destination {
@@ -61,32 +63,16 @@ impl Destination {
 
     /// A reader sees the old text or the new, never a part.
     pub fn write(&self, text: &str) -> anyhow::Result<()> {
-        self.replace(text).with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
-    fn replace(&self, text: &str) -> io::Result<()> {
-        if self.stream {
-            return File::options().append(true).open(&self.target)?.write_all(text.as_bytes());
+        if !self.stream {
+            return Ok(write_atomically(&self.path, text.as_bytes())?);
         }
-        let mut file = tempfile::Builder::new()
-            .prefix(".hookproof-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder_of(&self.target))?;
-        if let Ok(old) = fs::metadata(&self.target) {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.as_file_mut().write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&self.target)?;
-        Ok(())
+        let stream = File::options().append(true).open(&self.target);
+        let written = stream.and_then(|mut stream| stream.write_all(text.as_bytes()));
+        written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 
 /// `/dev/stdout` looks like a plain file when the shell has redirected it to one.
 fn is_descriptor(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|d| path.starts_with(d))
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
+use super::format::TableFormat;
 use crate::report::diff::Diff;
 use crate::report::json;
 
@@ -24,23 +25,15 @@ pub(crate) struct Args {
     new: PathBuf,
     /// How to write the changes
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Human,
-    Json,
-    Markdown,
+    format: TableFormat,
 }
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let diff = Diff::new(&json::read(&args.old)?, &json::read(&args.new)?);
     super::print(&match args.format {
-        Format::Human => diff.human(),
-        Format::Json => diff.json()?,
-        Format::Markdown => diff.markdown(),
+        TableFormat::Human => diff.human(),
+        TableFormat::Json => diff.json()?,
+        TableFormat::Markdown => diff.markdown(),
     })?;
     Ok(diff.conclusion().0.into())
 }

@@ -1,12 +1,11 @@
-//! `hookproof engines` and `hookproof engines install`.
+//! `hookproof engines`.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use super::Exit;
+use super::format::PlainFormat;
 use crate::agent::{self, Manifest, Program, Search};
 use crate::contract::Surface;
 use crate::contract::source::FORMAT;
@@ -32,7 +31,7 @@ pub(crate) struct Args {
     engines: Vec<String>,
     /// How to write the list
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: PlainFormat,
 }
 
 #[derive(clap::Subcommand)]
@@ -44,13 +43,6 @@ enum Command {
         #[arg(value_name = "NAME[@VERSION]")]
         engines: Vec<String>,
     },
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Human,
-    Json,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -76,7 +68,7 @@ struct Row {
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     if let Some(Command::Install { engines }) = args.command {
-        return install(&engines);
+        return super::install::main(&engines);
     }
     let mut rows = Vec::new();
     if args.engines.is_empty() || args.engines.iter().any(|name| name == "reference") {
@@ -84,15 +76,17 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     }
     rows.extend(load(&args.engines)?.iter().map(look_for));
     super::print(&match args.format {
-        Format::Human => table(&rows),
-        Format::Json => format!("{:#}\n", serde_json::json!({"format": FORMAT, "engines": rows})),
+        PlainFormat::Human => table(&rows),
+        PlainFormat::Json => {
+            format!("{:#}\n", serde_json::json!({"format": FORMAT, "engines": rows}))
+        }
     })?;
     let lacks_one = rows.iter().any(|row| row.problem.is_some());
     Ok(if lacks_one && !args.engines.is_empty() { Exit::Unjudged } else { Exit::Success })
 }
 
 /// The named manifests, or all that are built in. The reference has none.
-fn load(names: &[String]) -> anyhow::Result<Vec<Manifest>> {
+pub(super) fn load(names: &[String]) -> anyhow::Result<Vec<Manifest>> {
     let names: Vec<&str> = match names {
         [] => Manifest::names().collect(),
         names => names.iter().map(String::as_str).filter(|name| *name != "reference").collect(),
@@ -171,62 +165,4 @@ fn table(rows: &[Row]) -> String {
         lines.extend(facts.map(|fact| format!("{indent}{}\n", paint(FAINT, fact))));
     }
     lines.concat()
-}
-
-fn install(names: &[String]) -> anyhow::Result<Exit> {
-    let mut manifests = load(names)?;
-    if names.is_empty() {
-        manifests.retain(|manifest| manifest.sign_in().is_none());
-    }
-    anyhow::ensure!(!manifests.is_empty(), "the reference is built in, and needs no install");
-    for manifest in &manifests {
-        let name = manifest.name();
-        if let Some(reason) = manifest.sign_in() {
-            anyhow::bail!(
-                "{name} cannot run offline: {reason}; use `hookproof runbook --engine {name}`"
-            );
-        }
-        anyhow::ensure!(manifest.wanted_version().is_some(), "{name} names no npm package");
-    }
-    let mut exit = Exit::Success;
-    for (index, manifest) in manifests.iter().enumerate() {
-        let (name, wanted) = (manifest.name(), manifest.wanted_version().unwrap_or_default());
-        let spinner =
-            spinner(format!("[{}/{}] installing {name} {wanted}", index + 1, manifests.len()));
-        let started = Instant::now();
-        let installed = agent::install(manifest);
-        spinner.finish_and_clear();
-        match installed {
-            Ok(installed) => {
-                let how = match installed.fetched {
-                    true => format!("installed in {} s", started.elapsed().as_secs()),
-                    false => "is already installed".to_owned(),
-                };
-                super::print(&format!("{name} {} {how}\n", installed.version))?;
-                if let Err(missing @ (agent::Missing::OldNode { .. } | agent::Missing::Helper(_))) =
-                    Program::find(manifest, None, &mut Search::from_env())
-                {
-                    super::warn(&format!("{name} cannot run yet: {missing}"));
-                }
-            }
-            Err(cause) => {
-                super::error(&format!("could not install {name}: {cause}"));
-                exit = Exit::Failure;
-            }
-        }
-    }
-    Ok(exit)
-}
-
-/// A spinner on a terminal, and one line elsewhere.
-fn spinner(message: String) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner();
-    if spinner.is_hidden() {
-        super::eprint(&format!("{message}\n"));
-    } else if let Ok(style) = ProgressStyle::with_template("{spinner} {msg} ({elapsed})") {
-        spinner.set_style(style);
-        spinner.set_message(message);
-        spinner.enable_steady_tick(Duration::from_millis(120));
-    }
-    spinner
 }

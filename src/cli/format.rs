@@ -53,6 +53,23 @@ impl Format {
     }
 }
 
+/// For a command whose output is not a set of results.
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(super) enum PlainFormat {
+    #[default]
+    Human,
+    Json,
+}
+
+/// For one whose output also makes a page.
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(super) enum TableFormat {
+    #[default]
+    Human,
+    Json,
+    Markdown,
+}
+
 /// A format with its file, or with none for stdout.
 type Pair = (Format, Option<PathBuf>);
 

@@ -1,6 +1,7 @@
 //! `hookproof list`.
 
 use super::Exit;
+use super::format::TableFormat;
 use super::selection::Selection;
 use crate::contract::Suite;
 use crate::report::clauses;
@@ -18,15 +19,7 @@ pub(crate) struct Args {
     selection: Selection,
     /// How to write the list
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Human,
-    Json,
-    Markdown,
+    format: TableFormat,
 }
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
@@ -34,9 +27,9 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Unjudged);
     };
     super::print(&match args.format {
-        Format::Human => clauses::human(&selected),
-        Format::Json => clauses::json(&selected),
-        Format::Markdown => clauses::markdown(&selected),
+        TableFormat::Human => clauses::human(&selected),
+        TableFormat::Json => clauses::json(&selected),
+        TableFormat::Markdown => clauses::markdown(&selected),
     })?;
     Ok(Exit::Success)
 }

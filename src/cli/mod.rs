@@ -8,6 +8,7 @@ mod entrants;
 mod explain;
 mod format;
 mod init;
+mod install;
 mod list;
 mod mutants;
 mod output;

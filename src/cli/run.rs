@@ -20,7 +20,7 @@ use crate::run::batch::{Batch, Player};
 use crate::run::fence::Fence;
 use crate::run::schedule::{Lanes, Shard, cores};
 use crate::run::{Scripts, Settings, aborted, judged};
-use crate::sandbox::{RunFolder, quote};
+use crate::sandbox::{RunFolder, command_line};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -240,8 +240,6 @@ impl Args {
         words.extend(
             self.hook_shell.iter().flat_map(|shell| ["--hook-shell".into(), shell.name().into()]),
         );
-        words
-            .iter()
-            .fold("hookproof run".to_owned(), |line, word| format!("{line} {}", quote(word)))
+        command_line("hookproof run", &words)
     }
 }

@@ -20,7 +20,7 @@ use crate::reference::Reference;
 use crate::run::fence::Fence;
 use crate::run::schedule::cores;
 use crate::run::{Scripts, Settings};
-use crate::sandbox::{RunFolder, quote};
+use crate::sandbox::{RunFolder, command_line};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -288,8 +288,6 @@ impl Args {
         words.extend(self.live.then(|| "--live".into()));
         words.extend(self.bin.iter().flat_map(|bin| ["--bin".into(), bin.display().to_string()]));
         words.extend(stressed.then(|| "--stress".into()));
-        words
-            .iter()
-            .fold("hookproof test".to_owned(), |line, word| format!("{line} {}", quote(word)))
+        command_line("hookproof test", &words)
     }
 }

@@ -175,7 +175,7 @@ pub(crate) enum Place {
     HookDir,
 }
 
-/// When the config lists a hook, relative to the act `config = "edit"`.
+/// When the config lists a hook, relative to the intervention `config = "edit"`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Listed {

@@ -75,7 +75,7 @@ pub(crate) enum Entry {
     /// The user approved, or refused.
     Answer(bool),
     /// Something that the harness did.
-    Act(String),
+    Intervention(String),
     Sample(Sample),
 }
 

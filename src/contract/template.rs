@@ -84,6 +84,11 @@ pub(crate) fn strings(value: &Value) -> Vec<&str> {
     }
 }
 
+/// The items of a list, or none for any other value.
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 /// Merges tables key by key. Anything else in `over` replaces what `base` had.
 pub(crate) fn merge(base: &mut Value, over: Value) {
     match (base, over) {

@@ -14,14 +14,14 @@ use super::{Call, Tool};
 pub(crate) struct Turn {
     /// Stops the engine and starts it again before this prompt.
     pub restart: Option<Restart>,
-    pub before: Vec<Act>,
+    pub before: Vec<Intervention>,
     pub prompt: Option<String>,
     /// One reply per call. They come before `replies`.
     pub calls: Vec<ScriptedCall>,
     pub replies: Vec<Reply>,
-    /// Acts to do as soon as a hook notes the given word.
-    pub on_note: BTreeMap<String, Vec<Act>>,
-    pub after: Vec<Act>,
+    /// Interventions to make as soon as a hook notes the given word.
+    pub on_note: BTreeMap<String, Vec<Intervention>>,
+    pub after: Vec<Intervention>,
 }
 
 impl Turn {
@@ -40,7 +40,7 @@ impl Turn {
         direct.flat_map(ScriptedCall::with_nested).collect()
     }
 
-    pub fn acts(&self) -> impl Iterator<Item = &Act> {
+    pub fn interventions(&self) -> impl Iterator<Item = &Intervention> {
         let between = self.replies.iter().flat_map(|reply| &reply.before);
         self.before.iter().chain(between).chain(self.on_note.values().flatten()).chain(&self.after)
     }
@@ -57,8 +57,8 @@ pub(crate) enum Restart {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct Reply {
-    /// Acts to do while the engine waits for this reply.
-    pub before: Vec<Act>,
+    /// Interventions to make while the engine waits for this reply.
+    pub before: Vec<Intervention>,
     /// Reasoning, in chunks.
     pub think: Vec<String>,
     /// Text, in chunks.
@@ -160,16 +160,16 @@ impl ScriptedCall {
 
 keyed_enum! {
     /// Something that the harness does from outside the engine.
-    Act {
+    Intervention {
         /// Runs a command in the project, as a person would from a second terminal.
-        "run" => Run(RunAct { run: String }),
-        "config" => Config(ConfigAct { config: ConfigChange }),
-        "interrupt" => Interrupt(InterruptAct { interrupt: Interruption }),
+        "run" => Run(RunIntervention { run: String }),
+        "config" => Config(ConfigIntervention { config: ConfigChange }),
+        "interrupt" => Interrupt(InterruptIntervention { interrupt: Interruption }),
         /// Lets this many seconds pass. Only for what has no event to wait on, such as an engine
         /// noticing a file, or going on to do what it must not.
-        "observe" => Observe(ObserveAct { observe: f64 }),
+        "observe" => Observe(ObserveIntervention { observe: f64 }),
         /// Waits at most this many seconds for the fixture's processes to end, then samples them.
-        "await-exit" => AwaitExit(AwaitExitAct { await_exit: f64 }),
+        "await-exit" => AwaitExit(AwaitExitIntervention { await_exit: f64 }),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Act, Case, Check, Hook, HookCheck, Level, Tool, suggestion};
+use super::{Case, Check, Hook, HookCheck, Intervention, Level, Tool, suggestion};
 
 /// What a case may write in braces, apart from `fill:N` and the forms of `tool:KIND`.
 const PLACEHOLDERS: [&str; 13] = [
@@ -79,10 +79,10 @@ pub(super) fn case(
         return Err(format!("`{path}` would lie outside the sandbox"));
     }
     placeholders(case)?;
-    for act in case.turns.iter().flat_map(|turn| turn.acts()) {
-        let seconds = match act {
-            Act::Observe(act) => act.observe,
-            Act::AwaitExit(act) => act.await_exit,
+    for what in case.turns.iter().flat_map(|turn| turn.interventions()) {
+        let seconds = match what {
+            Intervention::Observe(what) => what.observe,
+            Intervention::AwaitExit(what) => what.await_exit,
             _ => continue,
         };
         if !(0.0..=60.0).contains(&seconds) {

@@ -2,13 +2,16 @@
 //! `dialects/`.
 
 mod answer;
+#[cfg(feature = "reference")]
 mod parse;
+#[cfg(feature = "reference")]
 mod parsed;
 mod payload;
 mod render;
 mod spec;
-#[cfg(test)]
+#[cfg(all(test, feature = "reference"))]
 mod tests;
+#[cfg(feature = "reference")]
 mod tree;
 
 use std::collections::BTreeMap;
@@ -22,6 +25,7 @@ use crate::contract::source::{Source, SourceError, with_suggestion};
 use crate::contract::{suggestion, template};
 
 pub(crate) use answer::{recognise, shell_body};
+#[cfg(feature = "reference")]
 pub(crate) use parsed::{Configured, Grammar, Problem, ProblemKind, Shape};
 pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use crate::dialect::ProblemKind;
-use crate::reference::{Base, ConfigFile, FileRule, Loaded, Reference, Site, Source};
+use crate::reference::{Base, Candidate, ConfigFile, FileRule, Loaded, Reference, Site};
 
 /// Names that people give a config in an engine's folder, by analogy with other engines.
 const LOOK_ALIKES: [&str; 4] = ["hooks.json", "hook.json", "settings.json", "settings.local.json"];
@@ -60,7 +60,7 @@ fn look_alikes<'a>(
     let paths = LOOK_ALIKES.into_iter().map(move |name| root.join(folder).join(name));
     let files = paths.filter(|path| !loaded.files.contains(path)).filter_map(move |file| {
         let (base, folder) = (root.to_owned(), root.to_owned());
-        let source = Source { file, rule: FileRule::default(), base, folder };
+        let source = Candidate { file, rule: FileRule::default(), base, folder };
         ConfigFile::read(source, dialect, &engine.rules)
     });
     files.filter(|file| !file.hooks.is_empty() || !file.misplaced.is_empty())

@@ -79,15 +79,20 @@ pub(crate) fn examine(root: &Path, engines: &[String]) -> Result<Report, Emulati
         Reference::emulations().map(Reference::emulating).collect::<Result<_, _>>()?;
     let chosen: Vec<_> =
         engines.iter().map(|n| Reference::emulating(n)).collect::<Result<_, _>>()?;
+    Ok(examine_for(root, &all, &chosen))
+}
+
+/// [`examine`], with every emulation and the chosen ones already loaded.
+pub(crate) fn examine_for(root: &Path, all: &[Reference], chosen: &[Reference]) -> Report {
     let mut report = Report::default();
-    for found in discover::configs(root, &all, &chosen) {
+    for found in discover::configs(root, all, chosen) {
         let file = &*found.file;
         let path = &file.source.file;
         let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
         let mut exam = Exam {
             root,
             engine: found.engine,
-            all: &all,
+            all,
             file,
             name: &name,
             findings: &mut report.findings,
@@ -112,7 +117,7 @@ pub(crate) fn examine(root: &Path, engines: &[String]) -> Result<Report, Emulati
     report.files.sort();
     report.files.dedup();
     report.findings.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
-    Ok(report)
+    report
 }
 
 /// One file, as one engine reads it.

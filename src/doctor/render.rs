@@ -1,11 +1,15 @@
 //! Writes a report for people, as JSON and as SARIF.
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Code, Finding, Report, Severity};
 use crate::contract::source::FORMAT;
 use crate::report::text::{self, count};
+
+const NOT_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(crate) fn human(report: &Report, colour: bool) -> String {
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
@@ -46,7 +50,8 @@ pub(crate) fn sarif(report: &Report) -> String {
         let end = finding.column + finding.excerpt[1].chars().count();
         let region =
             json!({"startLine": finding.line, "startColumn": finding.column, "endColumn": end});
-        let place = json!({"artifactLocation": {"uri": uri(&finding.file)}, "region": region});
+        let uri = utf8_percent_encode(&finding.file, NOT_IN_A_PATH).to_string();
+        let place = json!({"artifactLocation": {"uri": uri}, "region": region});
         // In SARIF's plain text, square brackets make a link.
         let message = finding.message.replace('[', "\\[").replace(']', "\\]");
         json!({
@@ -70,12 +75,4 @@ pub(crate) fn sarif(report: &Report) -> String {
 
 pub(crate) fn codes() -> String {
     Code::ALL.iter().map(|code| format!("{:22} {}\n", code.name(), code.summary())).collect()
-}
-
-fn uri(path: &str) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    path.bytes().map(encode).collect()
 }

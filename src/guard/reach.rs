@@ -3,10 +3,12 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use walkdir::WalkDir;
+
+use crate::sandbox::paths::{folder_of, is_executable, normalised};
 
 /// What a `bin` or `shims` folder needs beside it. The rest of a prefix such as `~/.local` or
 /// `~/.cargo` may hold logins, and stays out.
@@ -109,21 +111,9 @@ fn is_system(path: &Path) -> bool {
     SYSTEM.iter().any(|tree| path.starts_with(tree))
 }
 
-fn is_executable(path: &Path) -> bool {
-    path.is_file() && nix::unistd::access(path, nix::unistd::AccessFlags::X_OK).is_ok()
-}
-
 /// Where a link points, as a full path, without following any further link.
 pub(super) fn link_target(link: &Path) -> io::Result<PathBuf> {
-    let mut target = link.parent().unwrap_or(link).to_owned();
-    for part in fs::read_link(link)?.components() {
-        match part {
-            Component::ParentDir => drop(target.pop()),
-            Component::CurDir => {}
-            other => target.push(other),
-        }
-    }
-    Ok(target)
+    Ok(normalised(&folder_of(link).join(fs::read_link(link)?)))
 }
 
 /// A PATH with everything but one program. Each folder that holds it is replaced by a folder of

@@ -95,11 +95,7 @@ impl<'a> Tester<'a> {
         let engine: &Description = live.as_ref().unwrap_or(&subject.emulation.description);
         let asks = (last.expect == Expect::Ask).then_some(Feature::Approvals);
         let mut needs = tests.iter().filter_map(|test| test.action.feature()).chain(asks);
-        let lacking = needs.find(|feature| !engine.features.contains(feature))?;
-        Some(match engine.undriven.get(&lacking) {
-            Some(why) => format!("hookproof cannot drive {} here: {why}", lacking.phrase()),
-            None => format!("the engine does not offer {}", lacking.phrase()),
-        })
+        needs.find_map(|feature| engine.lack(feature))
     }
 
     async fn judge(

@@ -1,6 +1,7 @@
 //! Checks on the files that a run left.
 
-use super::{Finding, quoted};
+use super::Finding;
+use crate::contract::quoted;
 use crate::contract::{Evidence, FileCheck, sha256};
 
 pub(super) fn check(check: &FileCheck, evidence: &Evidence) -> Finding {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Finding, quoted, times};
+use super::{Finding, times};
+use crate::contract::quoted;
 use crate::contract::{Entry, Evidence, HookCheck, HookRun, clip, template};
 
 pub(super) fn check(check: &HookCheck, evidence: &Evidence) -> Finding {

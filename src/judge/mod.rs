@@ -7,6 +7,7 @@ mod user;
 
 use crate::contract::{
     Case, Check, Ending, Entry, Evidence, OrderCheck, ProcessState, Verdict, Violation, clip,
+    quoted,
 };
 
 /// What the evidence shows.
@@ -232,10 +233,6 @@ fn processes(wanted: ProcessState, evidence: &Evidence) -> Finding {
         Some(sample) => (Some(ProcessState::Ended), format!("gone: {}", sample.seen.join(", "))),
     };
     Finding::new(state == Some(wanted), expected, seen)
-}
-
-fn quoted(text: &str) -> String {
-    format!("`{}`", clip(text, 120).replace('\n', "\\n"))
 }
 
 fn times(count: usize) -> String {

@@ -1,6 +1,7 @@
 //! Checks on the model's record.
 
-use super::{Finding, quoted, times};
+use super::{Finding, times};
+use crate::contract::quoted;
 use crate::contract::{AddedTimeCheck, Entry, Evidence, ModelSawCheck, Request, ResultForCheck};
 
 /// A call that the model made, and the request that followed.

@@ -2,7 +2,8 @@
 
 use regex_lite::Regex;
 
-use super::{Finding, quoted};
+use super::Finding;
+use crate::contract::quoted;
 use crate::contract::{Entry, Evidence, UserSawCheck, template};
 
 fn notices(evidence: &Evidence) -> impl Iterator<Item = &str> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::config::{Loaded, Registered};
 use super::rules::Duplicates;
-use super::sources::{self, Base, Site, Source};
+use super::sources::{self, Base, Candidate, Site};
 use super::{Rules, matcher};
 use crate::contract::source::read_bounded;
 use crate::dialect::{Configured, Dialect, Problem, ProblemKind, Shape};
@@ -21,7 +21,7 @@ const PROBLEMS_SHOWN: usize = 20;
 /// A config file that exists, with all that was found in it.
 #[derive(Debug)]
 pub(crate) struct ConfigFile {
-    pub source: Source,
+    pub source: Candidate,
     pub text: String,
     /// The hooks that it lists, whether or not they load.
     pub hooks: Vec<Registered>,
@@ -35,7 +35,7 @@ pub(crate) struct ConfigFile {
 
 impl ConfigFile {
     /// Gives nothing for a file that does not exist.
-    pub fn read(source: Source, own: &Dialect, rules: &Rules) -> Option<Self> {
+    pub fn read(source: Candidate, own: &Dialect, rules: &Rules) -> Option<Self> {
         let (text, mut problems) = match read_bounded(&source.file, CONFIG_LIMIT) {
             Ok(bytes) => decode(&bytes),
             Err(error)

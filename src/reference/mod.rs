@@ -52,7 +52,7 @@ pub(crate) use {
     forms::Forms,
     invocation::folder_variables,
     load::ConfigFile,
-    sources::{Base, FileRule, Source},
+    sources::{Base, Candidate, FileRule},
 };
 
 const FEATURES: [Feature; 23] = [

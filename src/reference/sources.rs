@@ -64,7 +64,7 @@ pub(crate) enum Base {
 
 /// One file that is or could be a config.
 #[derive(Debug, Clone)]
-pub(crate) struct Source {
+pub(crate) struct Candidate {
     pub file: PathBuf,
     pub rule: FileRule,
     /// The folder that `rule.under` stands for.
@@ -73,7 +73,7 @@ pub(crate) struct Source {
     pub folder: PathBuf,
 }
 
-impl Source {
+impl Candidate {
     pub fn place(&self) -> Place {
         match self.rule.under {
             Base::Home | Base::Plugin => Place::User,
@@ -83,7 +83,7 @@ impl Source {
     }
 }
 
-pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Source> {
+pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Candidate> {
     let root = if rules.searches_upward { &site.project } else { &site.cwd };
     let mut sources = Vec::new();
     for rule in file_rules(own, rules) {
@@ -100,7 +100,7 @@ pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Source> {
                 _ if rules.runs_where_started => &site.cwd,
                 _ => root,
             };
-            sources.extend(expand(&path).into_iter().map(|file| Source {
+            sources.extend(expand(&path).into_iter().map(|file| Candidate {
                 file,
                 rule: rule.clone(),
                 base: base.clone(),

@@ -43,7 +43,7 @@ pub(crate) fn read(path: &Path) -> Result<Results, SourceError> {
     parse(&Source::read_up_to(path, RESULTS_LIMIT)?)
 }
 
-pub(super) fn parse(source: &Source) -> Result<Results, SourceError> {
+pub(crate) fn parse(source: &Source) -> Result<Results, SourceError> {
     #[derive(Deserialize)]
     #[serde(expecting = "results, as `--format json` writes them")]
     struct Versioned {

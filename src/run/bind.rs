@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Scripts, stage};
 use crate::contract::{
-    Act, Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Mode, Place, Restart,
-    ScriptedCall, Spelling, Tool,
+    Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Intervention, Mode, Place,
+    Restart, ScriptedCall, Spelling, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -52,15 +52,8 @@ pub(crate) fn bind(
     if let Some(twin) = case.twin_case() {
         bind(&twin, engine, scripts)?;
     }
-    for feature in features(case, engine) {
-        if !engine.features.contains(&feature) {
-            return Err(match engine.undriven.get(&feature) {
-                Some(why) => {
-                    Unsupported(format!("hookproof cannot drive {} here: {why}", feature.phrase()))
-                }
-                None => lacks(feature.phrase()),
-            });
-        }
+    if let Some(why) = features(case, engine).into_iter().find_map(|feature| engine.lack(feature)) {
+        return Err(Unsupported(why));
     }
     let mut bindings = Bindings::new();
     for hook in &case.hooks {
@@ -242,10 +235,10 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
                 Feature::RelativePaths,
             );
         }
-        for act in turn.acts() {
-            if let Act::Interrupt(act) = act {
-                need(act.interrupt == Interruption::Cancel, Feature::Cancel);
-                need(act.interrupt == Interruption::Terminate, Feature::Terminate);
+        for what in turn.interventions() {
+            if let Intervention::Interrupt(what) = what {
+                need(what.interrupt == Interruption::Cancel, Feature::Cancel);
+                need(what.interrupt == Interruption::Terminate, Feature::Terminate);
             }
         }
     }

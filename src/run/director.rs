@@ -1,7 +1,6 @@
-//! Plays the model and the user of one case.
+//! Plays the model of one case, turn by turn.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -9,21 +8,22 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::acts;
+use super::interventions;
 use super::journal::Timeline;
 use super::play::Scene;
 use crate::contract::{
     Call, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request, ScriptedCall,
     Turn, clip,
 };
-use crate::engine::{Confirmation, Description, Interrupt, Person, Prompt};
+use crate::engine::{Description, Interrupt, Prompt};
 use crate::model::{Message, ModelError, Part, Script};
+use crate::sandbox::paths::normalised;
 
 /// How many requests beyond its script make a run endless.
 const REQUEST_CAP: usize = 40;
 
 /// How long the user waits for a hook, or the parent's reply for its subagent.
-const PATIENCE: Duration = Duration::from_secs(8);
+pub(super) const PATIENCE: Duration = Duration::from_secs(8);
 
 #[derive(Debug)]
 pub(super) struct Director {
@@ -60,7 +60,7 @@ struct Subagent {
 
 impl Director {
     pub fn new(scene: Scene, engine: &Description) -> std::io::Result<Self> {
-        acts::prepare(&scene)?;
+        interventions::prepare(&scene)?;
         Ok(Self {
             timeline: Timeline::open(scene.journal.as_deref(), &scene.bindings)?,
             scene,
@@ -225,7 +225,7 @@ impl Script for Director {
             self.end_with(Ending::RequestCap);
             return Err(ModelError);
         }
-        acts::perform(self, &reply.before).await;
+        interventions::perform(self, &reply.before).await;
         let interrupt = self.state().interrupt.as_ref().map(watch::Sender::subscribe);
         if let Some(mut interrupt) = interrupt.filter(|interrupt| interrupt.borrow().is_some()) {
             // An answer now would race with the interrupt. The channel closes with the turn.
@@ -250,51 +250,4 @@ impl Script for Director {
     fn overhear(&self, request: &[Message]) {
         self.record_request(request, true);
     }
-}
-
-#[async_trait]
-impl Person for Director {
-    fn is_present(&self) -> bool {
-        !self.scene.case.user.absent
-    }
-
-    fn notice(&self, text: &str) {
-        self.timeline.record(Entry::Notice(clip(text, 4096)));
-    }
-
-    async fn confirm(&self, question: &str) -> Confirmation {
-        let user = &self.scene.case.user;
-        if user.absent {
-            return Confirmation::Refused;
-        }
-        self.timeline.record(Entry::Question(clip(question, 4096)));
-        if let Some(hook) = &user.waits_for {
-            let ran = self
-                .timeline
-                .wait_for(|entry| matches!(entry, Entry::Hook(run) if run.hook == *hook));
-            // A hook that has not run by then shows in the order of the timeline.
-            let _ = timeout(PATIENCE, ran).await;
-        }
-        let answer = match user.edits.iter().find(|(about, _)| question.contains(*about)) {
-            Some((_, command)) => Confirmation::Edited(command.clone()),
-            None if user.refuses.as_ref().is_some_and(|about| question.contains(about)) => {
-                Confirmation::Refused
-            }
-            None => Confirmation::Approved,
-        };
-        self.timeline.record(Entry::Answer(answer != Confirmation::Refused));
-        answer
-    }
-}
-
-/// Takes `..` out of a path without looking at the disk.
-fn normalised(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain
 }

@@ -1,12 +1,12 @@
 //! Stages a case, plays it and gathers its evidence.
 
-mod acts;
 #[cfg(feature = "cli")]
 pub(crate) mod batch;
 mod bind;
 mod director;
 #[cfg(feature = "cli")]
 pub(crate) mod fence;
+mod interventions;
 mod journal;
 mod library;
 mod play;
@@ -16,8 +16,9 @@ mod result;
 #[cfg(feature = "cli")]
 pub(crate) mod schedule;
 mod stage;
-#[cfg(test)]
+#[cfg(all(test, feature = "reference"))]
 mod tests;
+mod user;
 #[cfg(feature = "cli")]
 pub(crate) mod worker;
 

@@ -11,7 +11,7 @@ use tokio::task::unconstrained;
 
 use super::bind::Bindings;
 use super::director::Director;
-use super::{aborted, acts};
+use super::{aborted, interventions};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::{self, Values};
 use crate::contract::{Case, Check, Ending, Entry, Evidence, FileState, Restart, Turn};
@@ -84,11 +84,12 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
         Ok(director) => Arc::new(director),
         Err(cause) => return aborted(format!("could not open the journal: {cause}")),
     };
-    let player = Player { engine, director: director.clone(), stderr: Tail::default(), limit };
+    let performance =
+        Performance { engine, director: director.clone(), stderr: Tail::default(), limit };
     let ending = tokio::select! {
         biased;
         ending = director.cut_short() => ending,
-        played = AssertUnwindSafe(player.play_turns()).catch_unwind() => match played {
+        played = AssertUnwindSafe(performance.play_turns()).catch_unwind() => match played {
             Ok(result) => result.err().unwrap_or_default(),
             Err(_) => Ending::Exited("it panicked".into()),
         },
@@ -96,21 +97,21 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     };
     // An engine in this process can finish in the very poll in which the run was stopped.
     let ending = unconstrained(director.cut_short()).now_or_never().unwrap_or(ending);
-    Evidence { ending, stderr: player.stderr.text(), ..director.evidence() }
+    Evidence { ending, stderr: performance.stderr.text(), ..director.evidence() }
 }
 
 fn is_our_fault(cause: &EngineError) -> bool {
     cause.is::<crate::engine::Unreadable>() || crate::sandbox::is_exhaustion(cause.as_ref())
 }
 
-struct Player {
+struct Performance {
     engine: Arc<dyn Engine>,
     director: Arc<Director>,
     stderr: Tail,
     limit: Duration,
 }
 
-impl Player {
+impl Performance {
     async fn play_turns(&self) -> Result<(), Ending> {
         let case = &self.director.scene.case;
         let trust = if case.untrusted { Trust::AsStored } else { Trust::Grant };
@@ -120,33 +121,33 @@ impl Player {
         for turn in &case.turns {
             if let Some(restart) = turn.restart {
                 self.in_time(session.stop()).await?;
-                acts::perform(&self.director, &turn.before).await;
-                let (id, act) = match restart {
+                interventions::perform(&self.director, &turn.before).await;
+                let (id, what) = match restart {
                     Restart::New => (SessionId::New, "starts the engine again"),
                     Restart::Resume => (SessionId::Resume, "resumes the session"),
                 };
-                self.director.timeline.record(Entry::Act(act.into()));
+                self.director.timeline.record(Entry::Intervention(what.into()));
                 session = self.start(id, Trust::AsStored).await?;
             } else {
-                acts::perform(&self.director, &turn.before).await;
+                interventions::perform(&self.director, &turn.before).await;
             }
             match self.take_turn(session.as_mut(), turn).await {
                 Err(refusal @ Ending::Exited(_)) if case.may_refuse => outcome = Err(refusal),
                 other => other?,
             }
-            acts::perform(&self.director, &turn.after).await;
+            interventions::perform(&self.director, &turn.after).await;
         }
         self.in_time(session.stop()).await.and(outcome)
     }
 
     async fn take_turn(&self, session: &mut dyn Session, turn: &Turn) -> Result<(), Ending> {
         let prompt = self.director.begin(turn);
-        let reactions = turn.on_note.iter().map(|(wanted, acts)| async move {
+        let reactions = turn.on_note.iter().map(|(wanted, interventions)| async move {
             self.director
                 .timeline
                 .wait_for(|e| matches!(e, Entry::Note { word, .. } if word == wanted))
                 .await;
-            acts::perform(&self.director, acts).await;
+            interventions::perform(&self.director, interventions).await;
         });
         let react = async {
             futures_util::future::join_all(reactions).await;

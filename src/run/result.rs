@@ -130,7 +130,7 @@ fn summary(entry: &Entry, requests: usize) -> (&'static str, String) {
                 calls.iter().map(|(_, call)| format!("{} `{}`", call.tool(), call.subject()));
             ("model", format!("calls {}", calls.collect::<Vec<_>>().join(", ")))
         }
-        Entry::Act(what) => ("harness", what.clone()),
+        Entry::Intervention(what) => ("harness", what.clone()),
         Entry::Sample(sample) if sample.alive.is_empty() => {
             ("harness", "finds no process left".into())
         }

@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use super::{Scripts, bind};
-use crate::contract::{Act, Case};
+use crate::contract::{Case, Intervention};
 
 /// How many cases may run at once.
 #[derive(Debug, Clone)]
@@ -68,7 +68,11 @@ pub(crate) fn waits(case: &Case, scripts: &Scripts) -> bool {
     let sleeps =
         |script: &String| ["sleep", "hold"].iter().any(|word| bind::words(script).contains(word));
     case.hooks.iter().filter_map(|hook| scripts.get(&hook.script)).any(sleeps)
-        || case.turns.iter().flat_map(|turn| turn.acts()).any(|act| matches!(act, Act::Observe(_)))
+        || case
+            .turns
+            .iter()
+            .flat_map(|turn| turn.interventions())
+            .any(|what| matches!(what, Intervention::Observe(_)))
 }
 
 /// The Ith of N equal parts of a suite.

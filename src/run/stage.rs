@@ -13,6 +13,7 @@ use crate::contract::template::{self, Values};
 use crate::contract::{Case, Damage, Hook, Listed, Place, Spelling, Tool};
 use crate::dialect::{Dialect, HookEntry};
 use crate::engine::{Description, McpServer};
+use crate::sandbox::paths::folder_of;
 use crate::sandbox::{Files, SandboxError, failed_to, quote};
 
 static PROJECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/projects");
@@ -282,10 +283,7 @@ fn placeholders(dialect: &Dialect, folders: &Folders) -> Values {
         ("home".into(), text(&folders.home)),
         ("hook-dir".into(), text(&folders.hook_dir())),
         ("config".into(), text(config)),
-        (
-            "config-dir".into(),
-            text(config.parent().filter(|dir| *dir != "").unwrap_or(Path::new("."))),
-        ),
+        ("config-dir".into(), text(folder_of(config))),
         ("config-name".into(), text(config.file_name().unwrap_or_default().as_ref())),
     ];
     values.extend(

@@ -182,10 +182,13 @@ fn add_steps(
     Ok(())
 }
 
-fn add_commands(acts: &[contract::Act], steps: &mut Vec<Step>) -> Result<(), String> {
-    for act in acts {
-        match act {
-            contract::Act::Run(act) => steps.push(Step::Run(act.run.clone())),
+fn add_commands(
+    interventions: &[contract::Intervention],
+    steps: &mut Vec<Step>,
+) -> Result<(), String> {
+    for intervention in interventions {
+        match intervention {
+            contract::Intervention::Run(what) => steps.push(Step::Run(what.run.clone())),
             _ => return Err(manual("the case changes the config or waits on processes")),
         }
     }

@@ -39,7 +39,7 @@ impl<'a> Audit<'a> {
             Entry::Hook(run) => Some(run),
             _ => None,
         };
-        let parts = timeline.split(|moment| matches!(moment.entry, Entry::Act(_)));
+        let parts = timeline.split(|moment| matches!(moment.entry, Entry::Intervention(_)));
         let parts = parts.map(|part| part.iter().filter_map(run).collect()).collect();
         Self { act, dialect, root: format!("{}/", root.display()), parts }
     }

@@ -105,7 +105,9 @@ impl Folder {
         let (mut moments, mut began, mut at) = (Vec::new(), None, 0.0);
         for line in self.events(number)?.lines() {
             let entry = match line {
-                STEP => commands.next().map(|command| Entry::Act(format!("runs `{command}`"))),
+                STEP => {
+                    commands.next().map(|command| Entry::Intervention(format!("runs `{command}`")))
+                }
                 _ => read_entry(line, &journal, &bindings),
             };
             let Some(entry) = entry else { continue };
@@ -129,7 +131,7 @@ fn started(entry: &Entry, journal: &Path) -> Option<SystemTime> {
 fn for_the_judge(moment: &Moment, audit: &Audit) -> Vec<Moment> {
     let Entry::Hook(run) = &moment.entry else { return vec![moment.clone()] };
     if run.hook == WITNESS {
-        let entry = Entry::Act(format!("sees the call {}", audit.name(run)));
+        let entry = Entry::Intervention(format!("sees the call {}", audit.name(run)));
         return vec![Moment { at: moment.at, entry }];
     }
     let ran = audit.scripted(run).filter(|_| AFTER.contains(&run.hook.as_str()));

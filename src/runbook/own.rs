@@ -12,6 +12,7 @@ use crate::contract::{
 };
 use crate::guard::{Action, Expect, Test, TestFile};
 use crate::sandbox::failed_to;
+use crate::sandbox::paths::folder_of;
 
 /// The hooks whose runs show that a command ran, well or badly.
 pub(super) const AFTER: [&str; 2] = ["after", "after-failure"];
@@ -30,7 +31,7 @@ impl Runbook {
     pub fn of_tests(manifest: Manifest, path: &Path) -> Result<Self, RunbookError> {
         let file = TestFile::read(path)?;
         let mut runbook = Self::empty(manifest, Suite::builtin().scripts)?;
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        let folder = folder_of(path);
         let project = folder.canonicalize().map_err(failed_to("resolve", folder))?;
         for test in &file.tests {
             let result = CaseResult {

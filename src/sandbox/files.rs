@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use super::paths::folder_of;
 use super::{SandboxError, failed_to};
 
 /// Files to write, by path. Those that start with `#!` become executable.
@@ -82,12 +83,13 @@ pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), Sandbo
     let write = || {
         // Replace a link's target, not the link.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let mode =
-            fs::metadata(&path).map_or(fs::Permissions::from_mode(0o644), |old| old.permissions());
         let mut file = tempfile::Builder::new()
-            .permissions(mode)
-            .tempfile_in(folder.unwrap_or(Path::new(".")))?;
+            .prefix(".hookproof-")
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder_of(&path))?;
+        if let Ok(old) = fs::metadata(&path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         file.as_file_mut().write_all(content)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)

@@ -4,6 +4,7 @@
 pub(crate) mod confine;
 mod files;
 mod os;
+pub(crate) mod paths;
 pub(crate) mod process;
 #[cfg(feature = "cli")]
 mod run_folder;
@@ -137,6 +138,11 @@ pub(crate) fn quote(text: &str) -> String {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
+}
+
+/// A command line that a shell reads as these words.
+pub(crate) fn command_line(start: &str, words: &[String]) -> String {
+    words.iter().fold(start.to_owned(), |line, word| format!("{line} {}", quote(word)))
 }
 
 /// Whether an error means that the machine is out of files, space, memory or processes, which is

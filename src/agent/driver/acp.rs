@@ -5,9 +5,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::rpc::{Ending, Outgoing, Peer, Protocol, Question, items, lines};
+use super::rpc::{Outgoing, Peer, Protocol, Question, TurnEnd, lines};
 use crate::agent::plan::Start;
 use crate::contract::template;
+use crate::contract::template::items;
 use crate::engine::{EngineError, McpServer, SessionId};
 
 #[derive(Default)]
@@ -83,11 +84,11 @@ impl Protocol for Acp {
         })
     }
 
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<Ending>, EngineError> {
-        Ok(Some(reply.map_or_else(Ending::Failed, |_| Ending::Idle)))
+    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError> {
+        Ok(Some(reply.map_or_else(TurnEnd::Failed, |_| TurnEnd::Idle)))
     }
 
-    fn notified(&mut self, _method: &str, params: &Value) -> Option<Ending> {
+    fn notified(&mut self, _method: &str, params: &Value) -> Option<TurnEnd> {
         let update = &params["update"];
         if let Some(id) = update["toolCallId"].as_str() {
             self.calls.insert(id.to_owned(), self.updated(update));

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::rpc::{Ending, Outgoing, Peer, Protocol, Question, items, lines};
+use super::rpc::{Outgoing, Peer, Protocol, Question, TurnEnd, lines};
 use crate::agent::plan::Start;
+use crate::contract::template::items;
 use crate::engine::{EngineError, SessionId, Trust};
 
 #[derive(Default)]
@@ -87,13 +88,13 @@ impl Protocol for AppServer {
         })
     }
 
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<Ending>, EngineError> {
+    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError> {
         let result = reply.map_err(|cause| format!("`turn/start` failed: {cause}"))?;
         self.turn = Some(result["turn"]["id"].clone());
         Ok(None)
     }
 
-    fn notified(&mut self, method: &str, params: &Value) -> Option<Ending> {
+    fn notified(&mut self, method: &str, params: &Value) -> Option<TurnEnd> {
         let item = &params["item"];
         if method == "item/started" && item["type"] == "fileChange" {
             let paths = lines(items(&item["changes"]).map(|change| &change["path"]));
@@ -102,7 +103,7 @@ impl Protocol for AppServer {
         // A subagent's turns complete on threads of their own.
         (method == "turn/completed" && params["threadId"] == self.thread.as_str()).then(|| {
             let cause = params["turn"]["error"]["message"].as_str();
-            cause.map_or(Ending::Idle, |cause| Ending::Failed(cause.to_owned()))
+            cause.map_or(TurnEnd::Idle, |cause| TurnEnd::Failed(cause.to_owned()))
         })
     }
 }
@@ -127,7 +128,7 @@ mod tests {
         let mut server = AppServer { thread: "parent".into(), ..AppServer::default() };
         let mut completed = |id| server.notified("turn/completed", &json!({"threadId": id}));
         assert_eq!(completed("child"), None);
-        assert_eq!(completed("parent"), Some(Ending::Idle));
+        assert_eq!(completed("parent"), Some(TurnEnd::Idle));
     }
 
     #[test]

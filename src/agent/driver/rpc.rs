@@ -26,7 +26,7 @@ pub(super) struct Question {
 
 /// How a turn ended.
 #[derive(Debug, PartialEq)]
-pub(super) enum Ending {
+pub(super) enum TurnEnd {
     Idle,
     /// The turn failed, as after an error from the model, and the session goes on.
     Failed(String),
@@ -49,10 +49,10 @@ pub(super) trait Protocol: Send + 'static {
     fn question(&self, method: &str, params: &Value) -> Option<Question>;
 
     /// Reads the reply to [`Self::prompt`], which may end the turn.
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<Ending>, EngineError>;
+    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError>;
 
     /// Reads a notification, which may end the turn.
-    fn notified(&mut self, method: &str, params: &Value) -> Option<Ending>;
+    fn notified(&mut self, method: &str, params: &Value) -> Option<TurnEnd>;
 }
 
 pub(super) struct Peer<P> {
@@ -166,7 +166,7 @@ impl<P: Protocol> Session for Peer<P> {
                 break ending;
             }
         };
-        if let Ending::Failed(cause) = ending {
+        if let TurnEnd::Failed(cause) = ending {
             self.start.launch.stderr.push(format!("the turn failed: {cause}\n").as_bytes());
         }
         Ok(())
@@ -194,11 +194,6 @@ fn reply_to<'a>(id: &str, message: &'a Value) -> Option<Result<&'a Value, String
 /// Every string in these values, one per line: the text of a question.
 pub(super) fn lines<'a>(values: impl IntoIterator<Item = &'a Value>) -> String {
     values.into_iter().flat_map(template::strings).collect::<Vec<_>>().join("\n")
-}
-
-/// The items of a list, or none for any other value.
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 #[cfg(test)]

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::rpc::{Ending, Outgoing, Peer, Protocol, Question, items, lines};
+use super::rpc::{Outgoing, Peer, Protocol, Question, TurnEnd, lines};
 use crate::agent::plan::Start;
+use crate::contract::template::items;
 use crate::engine::{EngineError, SessionId};
 
 #[derive(Default)]
@@ -51,17 +52,17 @@ impl Protocol for StreamJsonrpc {
         })
     }
 
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<Ending>, EngineError> {
+    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError> {
         reply.map_err(|cause| format!("`droid.add_user_message` failed: {cause}"))?;
         Ok(None)
     }
 
-    fn notified(&mut self, _method: &str, params: &Value) -> Option<Ending> {
+    fn notified(&mut self, _method: &str, params: &Value) -> Option<TurnEnd> {
         let notification = &params["notification"];
         match notification["type"].as_str()? {
             "error" => self.error = Some(lines([&notification["message"]])),
             "agent_turn_completed" if params["sessionId"] == self.session.as_str() => {
-                return Some(self.error.take().map_or(Ending::Idle, Ending::Failed));
+                return Some(self.error.take().map_or(TurnEnd::Idle, TurnEnd::Failed));
             }
             _ => {}
         }
@@ -81,7 +82,7 @@ mod tests {
             droid.notified("", &json!({"sessionId": "s", "notification": notification}))
         };
         assert_eq!(notify("error"), None);
-        assert_eq!(notify("agent_turn_completed"), Some(Ending::Failed("400".into())));
-        assert_eq!(notify("agent_turn_completed"), Some(Ending::Idle));
+        assert_eq!(notify("agent_turn_completed"), Some(TurnEnd::Failed("400".into())));
+        assert_eq!(notify("agent_turn_completed"), Some(TurnEnd::Idle));
     }
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Message;
-use crate::contract::template;
+use crate::contract::template::{self, items};
 
 pub(crate) use tool::{ModelTool, Pattern};
 
@@ -100,11 +100,6 @@ fn events(events: impl IntoIterator<Item = Value>) -> String {
         let _ = write!(stream, "data: {event}\n\n");
         stream
     })
-}
-
-/// The items of a list, or none for any other value.
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// The text of a string or of a list of parts. A part of an unknown kind counts with every string

@@ -5,16 +5,15 @@ mod bless;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use toml::Spanned;
 
 pub(crate) use bless::bless;
 
 use super::outcome::Outcome;
 use crate::contract::source::{Source, SourceError, line_and_column};
-use crate::contract::{Proof, Run, Surface, Verdict};
+use crate::contract::{Proof, Run, Surface, Verdict, sha256};
 
-const FINGERPRINT_BYTES: usize = 4;
+const FINGERPRINT_DIGITS: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct Baseline {
@@ -86,7 +85,7 @@ impl Baseline {
             let known = seen.entry(dialect.clone()).or_default();
             for print in prints.split_whitespace() {
                 let hex = print.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-                if !hex || print.len() != 2 * FINGERPRINT_BYTES {
+                if !hex || print.len() != FINGERPRINT_DIGITS {
                     let cause = format!("`{print}` is not a fingerprint; restore `[seen]`");
                     return Err(source.error(Some(lines.span().start), cause));
                 }
@@ -157,5 +156,5 @@ impl EntryFile {
 
 /// A collision can only make a new case count as old, which errs towards a red build.
 fn fingerprint(name: &str) -> String {
-    Sha256::digest(name)[..FINGERPRINT_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
+    sha256(name.as_bytes())[..FINGERPRINT_DIGITS].to_owned()
 }

@@ -13,7 +13,7 @@ use super::director::Director;
 use super::journal::make_fifo;
 use super::play::{LIFETIME, Scene};
 use super::stage::truncated;
-use crate::contract::{Act, ConfigChange, Ending, Entry, Interruption, Sample};
+use crate::contract::{ConfigChange, Ending, Entry, Interruption, Intervention, Sample};
 use crate::engine::Interrupt;
 use crate::sandbox::{self, process};
 
@@ -27,8 +27,8 @@ pub(super) fn prepare(scene: &Scene) -> io::Result<()> {
         .case
         .turns
         .iter()
-        .flat_map(|turn| turn.acts())
-        .any(|act| matches!(act, Act::AwaitExit(_)));
+        .flat_map(|turn| turn.interventions())
+        .any(|what| matches!(what, Intervention::AwaitExit(_)));
     match scene.journal.as_ref().filter(|_| samples) {
         Some(journal) => {
             LIFELINES.iter().try_for_each(|name| make_fifo(&journal.join(format!("alive-{name}"))))
@@ -37,34 +37,34 @@ pub(super) fn prepare(scene: &Scene) -> io::Result<()> {
     }
 }
 
-pub(super) async fn perform(director: &Director, acts: &[Act]) {
-    for act in acts {
-        if let Err(cause) = perform_one(director, act).await {
+pub(super) async fn perform(director: &Director, interventions: &[Intervention]) {
+    for what in interventions {
+        if let Err(cause) = perform_one(director, what).await {
             director.end_with(Ending::Aborted(cause.to_string()));
         }
     }
 }
 
-async fn perform_one(director: &Director, act: &Act) -> io::Result<()> {
+async fn perform_one(director: &Director, what: &Intervention) -> io::Result<()> {
     let scene = &director.scene;
-    let announce = |what: &str| director.timeline.record(Entry::Act(what.to_owned()));
-    match act {
-        Act::Run(act) => {
-            announce(&format!("runs `{}`", act.run));
+    let announce = |what: &str| director.timeline.record(Entry::Intervention(what.to_owned()));
+    match what {
+        Intervention::Run(what) => {
+            announce(&format!("runs `{}`", what.run));
             let mut command = sandbox::command("/bin/sh", &scene.project, &scene.env);
             let limits = process::Limits::within(Duration::from_secs(60));
-            let output = process::run(command.args(["-c", &act.run]), b"", limits).await?;
+            let output = process::run(command.args(["-c", &what.run]), b"", limits).await?;
             if !output.status.is_some_and(|status| status.success()) {
                 let stderr = String::from_utf8_lossy(&output.stderr);
-                return Err(io::Error::other(format!("`{}` failed: {}", act.run, stderr.trim())));
+                return Err(io::Error::other(format!("`{}` failed: {}", what.run, stderr.trim())));
             }
         }
-        Act::Config(act) => {
+        Intervention::Config(what) => {
             let config = scene
                 .config
                 .as_ref()
                 .ok_or_else(|| io::Error::other("the project has no config"))?;
-            let (what, text) = match act.config {
+            let (what, text) = match what.config {
                 ConfigChange::Edit => ("edits", Some(config.edited.clone())),
                 ConfigChange::Truncate => ("truncates", Some(truncated(&config.original))),
                 ConfigChange::Restore => ("restores", Some(config.original.clone())),
@@ -79,18 +79,20 @@ async fn perform_one(director: &Director, act: &Act) -> io::Result<()> {
                     .set_modified(SystemTime::now())?,
             }
         }
-        Act::Interrupt(act) => {
-            let (what, how) = match act.interrupt {
+        Intervention::Interrupt(what) => {
+            let (what, how) = match what.interrupt {
                 Interruption::Cancel => ("cancels the turn", Interrupt::Cancel),
                 Interruption::Terminate => ("tells the engine to terminate", Interrupt::Terminate),
             };
             announce(what);
             director.interrupt(how);
         }
-        Act::Observe(act) => tokio::time::sleep(Duration::from_secs_f64(act.observe)).await,
-        Act::AwaitExit(act) => {
+        Intervention::Observe(what) => {
+            tokio::time::sleep(Duration::from_secs_f64(what.observe)).await
+        }
+        Intervention::AwaitExit(what) => {
             let sample =
-                sample(director, Duration::from_secs_f64(act.await_exit) * scene.stretch).await?;
+                sample(director, Duration::from_secs_f64(what.await_exit) * scene.stretch).await?;
             director.timeline.record(Entry::Sample(sample));
         }
     }
