@@ -7,6 +7,7 @@ use super::Exit;
 use super::output::{Coverage, OutputArgs};
 use crate::contract::{CaseResult, Run, Suite, Verdict};
 use crate::report::{json, merge};
+use crate::run::LAST_REQUEST;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +22,7 @@ pub(crate) struct Args {
     /// Files that `--format json` wrote
     #[arg(value_name = "RESULTS", required_unless_present = "schema")]
     files: Vec<PathBuf>,
-    /// Keep timelines and details only for `fail` and `error`, to make a small file
+    /// Make a small file to publish: evidence only for `fail` and `error`, and no request's text
     #[arg(long)]
     brief: bool,
     /// Print the JSON Schema of a result file
@@ -58,6 +59,8 @@ fn abridge(result: &mut CaseResult) {
         result.details.clear();
         result.origin = None;
     }
+    // It is mostly the vendor's own prompt, which is not ours to publish.
+    result.details.retain(|(label, _)| label != LAST_REQUEST);
 }
 
 /// A file does not say how its run was filtered, so a run is whole if it has every built-in case.

@@ -108,7 +108,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let asked = entrants.len();
     let mut columns = Vec::new();
     let finished = runtime::block_on(async {
-        let interruption = runtime::interruption()?;
+        let interruptions = runtime::Interruptions::listen()?;
         let folder = RunFolder::create(args.keep)?;
         let settings = Settings {
             temp: folder.path().to_owned(),
@@ -121,10 +121,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
             columns = get_ready(entrants, &scripts, &settings).await;
             args.play(&mut batch, &cases, &mut columns).await;
         };
-        let finished = tokio::select! {
-            () = work => true,
-            () = interruption => false,
-        };
+        let finished = interruptions.watch(work).await.is_some();
         batch.stop().await;
         Ok(finished)
     })?;

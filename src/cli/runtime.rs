@@ -1,7 +1,10 @@
 //! The async runtime of the commands that play cases, and the signals that stop them.
 
+use std::panic::AssertUnwindSafe;
+
 use anyhow::Context;
-use tokio::signal::unix::{SignalKind, signal};
+use futures_util::FutureExt;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     crate::sandbox::raise_open_file_limit();
@@ -9,17 +12,44 @@ pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyh
     runtime.context("cannot start")?.block_on(work)
 }
 
-/// Completes on Ctrl-C, SIGTERM or SIGHUP, none of which ends the process from this call on.
-pub(super) fn interruption() -> anyhow::Result<impl Future<Output = ()> + Unpin> {
-    let listen = |kind| signal(kind).context("cannot listen for signals");
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut hangup = listen(SignalKind::hangup())?;
-    Ok(Box::pin(async move {
+/// Ctrl-C, SIGTERM and SIGHUP, none of which ends the process once this exists.
+pub(super) struct Interruptions([Signal; 3]);
+
+impl Interruptions {
+    pub fn listen() -> anyhow::Result<Self> {
+        let listen = |kind| signal(kind).context("cannot listen for signals");
+        Ok(Self([
+            listen(SignalKind::interrupt())?,
+            listen(SignalKind::terminate())?,
+            listen(SignalKind::hangup())?,
+        ]))
+    }
+
+    /// Gives nothing if a signal or a panic cuts the work short, so that the caller still tidies
+    /// up and writes the results so far.
+    pub async fn watch<T>(self, work: impl Future<Output = T>) -> Option<T> {
+        let [mut interrupt, mut terminate, mut hangup] = self.0;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
+            done = AssertUnwindSafe(work).catch_unwind() => done.ok(),
+            _ = interrupt.recv() => None,
+            _ = terminate.recv() => None,
+            _ = hangup.recv() => None,
         }
-    }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_cuts_the_work_short_and_keeps_what_it_had_done() {
+        let mut results = Vec::new();
+        let work = async {
+            results.push("first");
+            panic!("a bug");
+        };
+        assert_eq!(Interruptions::listen().unwrap().watch::<()>(work).await, None);
+        assert_eq!(results, ["first"]);
+    }
 }

@@ -104,7 +104,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let mut results: Vec<_> =
         jobs.iter().map(|(_, test, stress)| Tester::unplayed(&file, test, *stress)).collect();
     let finished = runtime::block_on(async {
-        let interruption = runtime::interruption()?;
+        let interruptions = runtime::Interruptions::listen()?;
         let folder = RunFolder::create(false)?;
         let work = async {
             let ground = Ground::prepare(&project, &file, &readers, folder.path()).await?;
@@ -115,10 +115,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
             args.play(&tester, &subjects, &entrants, &jobs, &mut results).await;
             Ok(Some(true))
         };
-        tokio::select! {
-            finished = work => finished,
-            () = interruption => Ok(Some(false)),
-        }
+        interruptions.watch(work).await.unwrap_or(Ok(Some(false)))
     })?;
     let Some(finished) = finished else { return Ok(Exit::Unjudged) };
     if !finished {

@@ -8,6 +8,8 @@ use crate::contract::template::{self, Values};
 /// Where a plugin's text takes its list of `{event, matcher, command}`.
 const PLUGIN_SLOT: &str = "/* hooks */ []";
 
+/// Where it takes the function `call`, which runs one script.
+const CALL_SLOT: &str = "/* call */\n";
 /// A plugin's line with this name in it is repeated for each hook, numbered in order. It is for
 /// engines that want one export per plugin.
 const PLUGIN_EXPORT: &str = "hookNNN";
@@ -49,6 +51,7 @@ impl Dialect {
                     json!({"event": hook.event, "matcher": hook.matcher, "command": hook.command})
                 });
                 let text = repeat_exports(builtin_text(plugin).unwrap_or(plugin), hooks.len());
+                let text = text.replacen(CALL_SLOT, include_str!("../../dialects/call.js"), 1);
                 text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
             }
             (None, None) => format!("{:#}\n", self.render_json(hooks)),

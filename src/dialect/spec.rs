@@ -26,6 +26,9 @@ pub(crate) struct Spec {
     /// Further events that the vendor knows and no clause uses.
     #[serde(default)]
     pub other_events: Vec<String>,
+    /// Events of ours that the vendor comes close to, each with why no case can use it.
+    #[serde(default)]
+    pub undriven: BTreeMap<Event, String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -137,7 +137,12 @@ fn bind_hook(
         if let Some(answer) =
             Answer::ALL.into_iter().filter(uses).find(|a| !event.answers.contains_key(a))
         {
-            return Some(format!("the answer `{answer}` to the {} event", hook.on));
+            // A plugin could do nearly anything through the engine's other APIs.
+            let how = match spec.config.layout {
+                Layout::Plugin => " as a handler's result, which is all that our plugin passes on",
+                Layout::Grouped | Layout::Flat => "",
+            };
+            return Some(format!("the answer `{answer}` to the {} event{how}", hook.on));
         }
         if edits_answer && !event.answers.values().any(|form| form.is_object()) {
             return Some(format!("answers in JSON to the {} event", hook.on));
@@ -152,7 +157,11 @@ fn bind_hook(
     let candidates = || spec.events_for(hook.on, tool);
     let Some((name, event)) = candidates().find(|(_, event)| gap(event).is_none()) else {
         let gap = candidates().find_map(|(_, event)| gap(event));
-        return Err(lacks(&gap.unwrap_or_else(|| format!("a {} event", hook.on))));
+        let what = format!("a {} event", hook.on);
+        return Err(match (gap, spec.undriven.get(&hook.on)) {
+            (None, Some(why)) => Unsupported(format!("hookproof cannot drive {what} here: {why}")),
+            (gap, _) => lacks(&gap.unwrap_or(what)),
+        });
     };
     let matcher = match (&hook.matcher, tool) {
         (Some(matcher), _) => Some(matcher.clone()),

@@ -39,7 +39,7 @@ pub(crate) use play::play;
 #[cfg(feature = "cli")]
 pub(crate) use preview::preview;
 #[cfg(feature = "cli")]
-pub(crate) use result::{details, timeline};
+pub(crate) use result::{LAST_REQUEST, details, timeline};
 pub(crate) use result::{judged, unsupported};
 pub(crate) use stage::{Folders, plan};
 #[cfg(feature = "cli")]

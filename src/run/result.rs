@@ -6,6 +6,8 @@ use super::Unsupported;
 use crate::contract::{Case, CaseResult, Clause, Entry, Evidence, Step, Verdict, Violation, clip};
 use crate::judge;
 
+/// The label of the detail that quotes a request.
+pub(crate) const LAST_REQUEST: &str = "last request";
 /// How many steps are kept from each end of a long timeline.
 const STEPS_PER_END: usize = 20;
 
@@ -75,7 +77,7 @@ pub(crate) fn details(evidence: &Evidence) -> Vec<(String, String)> {
             start => format!("…{}", &text[start..]),
         }
     });
-    let details = [("stderr", evidence.stderr.clone()), ("last request", last.unwrap_or_default())];
+    let details = [("stderr", evidence.stderr.clone()), (LAST_REQUEST, last.unwrap_or_default())];
     let details = details.into_iter().filter(|(_, text)| !text.is_empty());
     details.map(|(label, text)| (label.to_owned(), tidied(&text, evidence))).collect()
 }

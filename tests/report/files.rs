@@ -64,7 +64,9 @@ fn a_damaged_result_file_is_refused_with_its_cause_and_nothing_is_written() {
 fn brief_results_keep_every_verdict_and_the_evidence_of_failures() {
     let folder = Folder::new();
     folder.edited("r.json", |run| {
-        run["results"][0]["timeline"] = run["results"][1]["timeline"].clone()
+        run["results"][0]["timeline"] = run["results"][1]["timeline"].clone();
+        let details = run["results"][1]["details"].as_array_mut().unwrap();
+        details.push(json!(["last request", "the vendor's own prompt"]));
     });
     assert_eq!(folder.run("report r.json --brief --format json").stdout, RESULTS);
 }

@@ -98,7 +98,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
 
 /// Plays each case in the first dialect that supports it. Says whether all were played.
 async fn play(subjects: &mut [Subject], suite: &Suite, lanes: &Lanes) -> anyhow::Result<bool> {
-    let mut interruption = runtime::interruption()?;
+    let interruptions = runtime::Interruptions::listen()?;
     let folder = RunFolder::create(false)?;
     let settings = Settings { temp: folder.path().to_owned(), ..Settings::default() };
     let mut batch = Batch::new(suite.scripts.clone(), settings, 1);
@@ -117,16 +117,14 @@ async fn play(subjects: &mut [Subject], suite: &Suite, lanes: &Lanes) -> anyhow:
     }
     let progress = Progress::new(total);
     let run = Run { engine: "mutants".into(), ..Run::default() };
-    let finished = loop {
-        let next = tokio::select! {
-            next = batch.next() => next,
-            () = &mut interruption => break false,
-        };
-        let Some((number, result)) = next else { break true };
-        // A failure is what is hoped for here, so the bar is not told of it.
-        progress.case_finished(&run, &CaseResult { verdict: Verdict::Pass, ..result.clone() });
-        subjects[number].results.push(CaseResult { timeline: Vec::new(), ..result });
+    let work = async {
+        while let Some((number, result)) = batch.next().await {
+            // A failure is what is hoped for here, so the bar is not told of it.
+            progress.case_finished(&run, &CaseResult { verdict: Verdict::Pass, ..result.clone() });
+            subjects[number].results.push(CaseResult { timeline: Vec::new(), ..result });
+        }
     };
+    let finished = interruptions.watch(work).await.is_some();
     batch.stop().await;
     Ok(finished)
 }
