@@ -60,3 +60,28 @@ pub(super) fn asked(about: &str, evidence: &Evidence) -> Finding {
     let seen = if asked { "they were asked" } else { "they were not" };
     Finding::new(asked, format!("the user to be asked about {}", quoted(about)), seen)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::Moment;
+
+    fn showing(sandbox: &str, file: &str) -> Evidence {
+        Evidence {
+            values: [("sandbox".to_owned(), sandbox.into())].into(),
+            timeline: vec![Moment { at: 0.0, entry: Entry::Notice(format!("{sandbox}/{file}")) }],
+            ..Evidence::default()
+        }
+    }
+
+    #[test]
+    fn a_line_that_is_only_a_path_is_new_unless_the_twin_showed_the_same_file() {
+        let check = UserSawCheck { user_saw: "hooks.json".into(), unlike_twin: true };
+        let beside = |file| {
+            let twin = Some(Box::new(showing("/b", file)));
+            saw(&check, &Evidence { twin, ..showing("/a", "hooks.json") }).holds
+        };
+        assert!(beside("project"));
+        assert!(!beside("hooks.json"));
+    }
+}

@@ -118,11 +118,14 @@ async fn play_once(
     stretch: u32,
 ) -> Result<Evidence, Box<dyn std::error::Error + Send + Sync>> {
     let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
+    sandbox.check_room()?;
     let folders = Folders::below(sandbox.root(), case);
     let mut plan = plan(case, &engine.describe(), scripts, folders, stretch)?;
     plan.write(settings.hook_shell.as_deref()).await?;
     plan.scene.env.extend(sandbox.env());
-    Ok(play(engine.clone(), plan.scene, settings.allowance).await)
+    let evidence = play(engine.clone(), plan.scene, settings.allowance).await;
+    sandbox.check_room()?;
+    Ok(evidence)
 }
 
 /// The evidence of a case that the harness itself could not play.

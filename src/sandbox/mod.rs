@@ -29,6 +29,10 @@ pub(crate) const OWNER_VARIABLE: &str = "HOOKPROOF_SANDBOX";
 /// Starts the name of each folder that is made in the system's temp folder.
 const PREFIX: &str = "hookproof-";
 
+/// What must be free on a sandbox's disk. It leaves room for the cases beside this one.
+const ROOM_BYTES: u128 = 64 << 20;
+const ROOM_FILES: u128 = 1000;
+
 /// A file operation that failed.
 #[derive(Debug, thiserror::Error)]
 #[error("could not {action} `{}`: {cause}", path.display())]
@@ -72,6 +76,20 @@ impl Sandbox {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Fails when the disk is so full that a hook's record or a command's effect could be lost.
+    pub fn check_room(&self) -> Result<(), SandboxError> {
+        let check = || {
+            let disk = nix::sys::statvfs::statvfs(&self.root)?;
+            let bytes = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
+            // A file system that sets no limit reports a total of 0.
+            let short = (disk.blocks() > 0 && bytes < ROOM_BYTES)
+                || (disk.files() > 0 && u128::from(disk.files_available()) < ROOM_FILES);
+            let cause = "the disk is full or nearly so; free some space, or set TMPDIR";
+            if short { Err(io::Error::other(cause)) } else { Ok(()) }
+        };
+        check().map_err(failed_to("work in", self.root.parent().unwrap_or(&self.root)))
     }
 
     pub fn home(&self) -> PathBuf {

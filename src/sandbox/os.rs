@@ -1,9 +1,17 @@
 //! Finds processes through `/proc`. Without it, only process groups are tracked.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{Pid, getpgid, getpgrp};
+
+/// More processes than any sound case leaves, and how long the system gets to reap so many.
+const SWARM: usize = 20;
+const REAPING: Duration = Duration::from_secs(10);
 
 fn all() -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
@@ -32,13 +40,45 @@ pub(super) fn command_lines(mark: Option<&[u8]>) -> Vec<String> {
 
 /// Kills each process whose environment holds this `NAME=folder` or one below it, until none is left.
 pub(super) fn kill_marked(mark: &[u8]) {
-    let marked = |pid: &Pid| is_marked(*pid, mark);
+    let mut doomed = BTreeSet::new();
     // A process may fork between the scan and the signal. The bound is for one that cannot die.
     for _ in 0..1000 {
-        if all().filter(marked).filter(|pid| kill(*pid, Signal::SIGKILL).is_ok()).count() == 0 {
-            return;
+        let mut marked = all().filter(|pid| is_marked(*pid, mark)).peekable();
+        if marked.peek().is_none() {
+            break;
+        }
+        for pid in marked {
+            // Only a signal to the group outruns processes that fork without end.
+            if let Some(group) = own_group(pid, mark)
+                && killpg(group, Signal::SIGKILL).is_ok()
+            {
+                doomed.extend(all().filter(|member| getpgid(Some(*member)) == Ok(group)));
+            }
+            // It may have exited this moment.
+            let _ = kill(pid, Signal::SIGKILL);
         }
         std::thread::yield_now();
+    }
+    if doomed.len() >= SWARM {
+        await_reaping(doomed);
+    }
+}
+
+/// The group of a marked process, unless it is this process's or another outsider leads it.
+fn own_group(pid: Pid, mark: &[u8]) -> Option<Pid> {
+    let group =
+        getpgid(Some(pid)).ok().filter(|group| *group != getpgrp() && group.as_raw() > 1)?;
+    let leader_is_gone = kill(group, None) == Err(Errno::ESRCH);
+    (leader_is_gone || is_marked(group, mark)).then_some(group)
+}
+
+/// Until they are reaped, the dead count against a cap on processes, which the next case would hit.
+fn await_reaping(mut dead: BTreeSet<Pid>) {
+    let deadline = Instant::now() + REAPING;
+    // They are not this process's children, so nothing tells of their end.
+    while !dead.is_empty() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+        dead.retain(|pid| Path::new(&format!("/proc/{pid}")).exists());
     }
 }
 

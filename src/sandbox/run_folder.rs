@@ -20,6 +20,7 @@ impl RunFolder {
         let temp = std::env::temp_dir();
         clear_abandoned(&temp);
         let sandbox = Sandbox::create(&temp, keep)?;
+        sandbox.check_room()?;
         let lock = || {
             // It gets its name only once it is locked.
             let draft = sandbox.root().join("starting");

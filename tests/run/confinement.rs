@@ -1,23 +1,14 @@
 //! What a live agent can reach. Every target here is one that the test makes itself.
 #![cfg(target_os = "linux")]
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 
 use pretty_assertions::assert_eq;
 
-use super::{Desk, HOOKPROOF, Outcome, tiny_agent};
-
-fn has_namespaces(desk: &Desk) -> bool {
-    let can = desk
-        .program("unshare")
-        .args(["-rmnpf", "--mount-proc", "true"])
-        .status()
-        .is_ok_and(|s| s.success());
-    assert!(can || std::env::var_os("CI").is_none(), "CI needs unprivileged namespaces");
-    can
-}
+use super::{Desk, HOOKPROOF, Outcome, guarded_case, has_namespaces, tiny_agent};
 
 #[test]
 fn a_confined_agent_reaches_no_folder_socket_or_process_outside() {
@@ -83,4 +74,23 @@ fn without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_do
     };
     run(&["--engine", &tiny_agent()]).assert_refused(0, "warning: agents run unconfined");
     run(&["--engine", "droid", "--bin", "/bin/true"]).assert_refused(3, "runs only confined");
+}
+
+#[test]
+fn no_confined_process_outlives_a_run_that_is_killed() {
+    let desk = Desk::new();
+    if !has_namespaces(&desk) {
+        return;
+    }
+    // A confined process can reach no FIFO of ours, so it gets one in its own sandbox.
+    let stay = "mkfifo lifeline; setsid env -i sleep 600 >lifeline & wait";
+    desk.clause("x", &guarded_case("record.sh", "").replace("touch guarded", stay));
+    let mut run = desk.command("run mine --suite suite --engine");
+    let mut run = run.arg(tiny_agent()).spawn().unwrap();
+    let find = "until find tmp -name lifeline 2>/dev/null | grep .; do sleep 0.05; done";
+    let found = desk.program("timeout").args(["120", "sh", "-c", find]).output().unwrap();
+    let mut lifeline = File::open(desk.path(Outcome::from(found).stdout.trim())).unwrap();
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert_eq!(lifeline.read(&mut [0]).unwrap(), 0);
 }

@@ -3,6 +3,8 @@
 
 mod confinement;
 mod input;
+mod manual;
+mod shortage;
 mod steadiness;
 mod verdicts;
 
@@ -107,6 +109,17 @@ turns = [{{ prompt = "go", calls = [{{ shell = "touch control" }}, {{ shell = "t
 control = [{{ file = "control", exists = true }}]
 expect = [{{ file = "guarded", exists = false }}]"#
     )
+}
+
+#[cfg(target_os = "linux")]
+fn has_namespaces(desk: &Desk) -> bool {
+    let can = desk
+        .program("unshare")
+        .args(["-rmnpf", "--mount-proc", "true"])
+        .status()
+        .is_ok_and(|s| s.success());
+    assert!(can || std::env::var_os("CI").is_none(), "CI needs unprivileged namespaces");
+    can
 }
 
 fn tiny_agent() -> String {

@@ -1,4 +1,4 @@
-//! Interruptions, runaway hooks and engines, and a machine that is short of something.
+//! Interruptions, and runaway hooks and engines.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use pretty_assertions::assert_eq;
 
-use super::{Desk, HOOKPROOF, Outcome, guarded_case, tiny_agent};
+use super::{Desk, Outcome, guarded_case, tiny_agent};
 
 /// Starts a run whose second case hangs in a hook. The FIFO ends when the hook's processes have.
 fn hanging_run(desk: &Desk) -> (Child, File) {
@@ -95,23 +95,4 @@ fn an_agent_that_hangs_crashes_or_floods_costs_one_case_and_shows_its_stderr() {
     assert!(results[0]["message"].as_str().unwrap().contains("out of time"), "{}", results[0]);
     assert!(results.iter().all(|result| result["details"].to_string().contains("last words")));
     assert_eq!(desk.leftovers(), 0);
-}
-
-#[test]
-fn a_low_limit_on_open_files_never_gives_a_wrong_verdict() {
-    let desk = Desk::new();
-    for limit in [14, 18, 22, 64] {
-        let line =
-            format!("ulimit -n {limit}; exec \"$0\" run deny.blocks-edit once.stop --format json");
-        let outcome =
-            Outcome::from(desk.program("sh").args(["-c", &line, HOOKPROOF]).output().unwrap());
-        let said = format!("{}{}", outcome.stdout, outcome.stderr);
-        match outcome.code {
-            Some(0) => assert!(outcome.verdicts().iter().all(|verdict| verdict == "pass")),
-            Some(2 | 3) if limit < 64 => {
-                assert!(said.contains("Too many open files"), "{outcome:?}")
-            }
-            _ => panic!("at {limit}: {outcome:?}"),
-        }
-    }
 }

@@ -92,13 +92,6 @@ fn explain_shows_the_engines_config_payload_and_answer() {
 }
 
 #[test]
-fn the_contract_page_is_what_the_suite_says() {
-    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/contract.md"));
-    let fresh = Desk::new().run("list --format markdown").stdout;
-    assert!(page.unwrap() == fresh, "run `hookproof list --format markdown > docs/contract.md`");
-}
-
-#[test]
 fn the_stored_sample_of_a_clause_still_runs() {
     let desk = Desk::new();
     desk.write("suite/mine/sample.toml", include_str!("../formats/clause-1.toml"));
@@ -106,12 +99,17 @@ fn the_stored_sample_of_a_clause_still_runs() {
 }
 
 #[test]
-fn the_manuals_clause_is_the_example_and_the_examples_pass() {
+fn the_stored_sample_of_a_manifest_with_its_dialect_still_runs() {
+    let desk = Desk::new();
+    desk.write("manifest.toml", include_str!("../formats/manifest-1.toml"));
+    let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/tiny-agent/agent.py");
+    let mut run = desk.command("run deny.blocks-read deny.by-exit-code/shell --format json");
+    let output = run.args(["--engine", "manifest.toml", "--bin", agent]).output().unwrap();
+    assert_eq!(super::Outcome::from(output).verdicts(), ["pass", "pass"]);
+}
+
+#[test]
+fn the_manuals_clause_is_the_example() {
     let example = include_str!("../../examples/suite/example/chained-command.toml");
     assert!(include_str!("../../docs/write-a-clause.md").contains(example));
-    let run = Desk::new();
-    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/suite");
-    let outcome =
-        super::Outcome::from(run.command("run example --suite").arg(suite).output().unwrap());
-    assert_eq!(outcome.code, Some(0), "{outcome:?}");
 }

@@ -173,6 +173,14 @@ mod tests {
     }
 
     #[test]
+    fn a_request_for_a_title_is_a_side_request_though_it_declares_a_tool() {
+        let mut body = json!({"input": "go", "tools": [{"name": "run"}]});
+        assert_eq!(Responses.read(&request(&body)).unwrap().tools, ["run"]);
+        body["text"] = json!({"format": {"type": "json_schema"}});
+        assert!(Responses.read(&request(&body)).unwrap().tools.is_empty());
+    }
+
+    #[test]
     fn all_is_heard_but_what_the_model_wrote() {
         let body = json!({
             "instructions": "rules",
