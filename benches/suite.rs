@@ -66,7 +66,8 @@ fn one_live_case() {
 
 /// The two calls of `deny.blocks-shell/json` under a one-line guard, with no hookproof.
 fn bare_run(program: &str) -> f64 {
-    let folder = tempfile::tempdir().unwrap();
+    // In memory, as a confined sandbox is.
+    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
     let project = folder.path().join("project");
     let guard = "if grep -q guarded; then echo no >&2; exit 2; fi";
     let hooks =

@@ -15,7 +15,7 @@ use super::worker::{Reply, SUBCOMMAND, Setup};
 use super::{Reader, TestFile, copy};
 use crate::contract::clip;
 use crate::run::worker::Fenced;
-use crate::sandbox::confine::Confinement;
+use crate::sandbox::confine::{Confinement, PRIVATE_TEMP};
 use crate::sandbox::process::{Group, Kills};
 use crate::sandbox::{self, OWNER_VARIABLE, Sandbox};
 
@@ -149,7 +149,7 @@ impl Ground {
             confinement: None,
             project: self.project.clone(),
             copy_of: None,
-            temp: "/tmp".into(),
+            temp: PRIVATE_TEMP.into(),
             agent: agent.map(|fenced| fenced.agent.clone()),
             plugins: self.plugins.clone(),
             path: self.path.clone(),

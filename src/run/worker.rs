@@ -123,11 +123,16 @@ async fn dispatch(
 ) -> Result<Vec<u8>, String> {
     let folder =
         Sandbox::create(&settings.temp, settings.keep).map_err(|error| error.to_string())?;
+    let mut temp = folder.root();
     if let Some(confinement) = &mut confinement {
         confinement.scratch = folder.root().join("tmp");
-        confinement.writable.push(folder.root().to_owned());
+        match settings.keep {
+            true => confinement.writable.push(folder.root().to_owned()),
+            // Removing a sandbox from a disk can take a tenth of a case's time.
+            false => temp = Path::new(confine::PRIVATE_TEMP),
+        }
     }
-    let job = serde_json::to_vec(&Job { confinement, task: task(folder.root()) })
+    let job = serde_json::to_vec(&Job { confinement, task: task(temp) })
         .map_err(|error| error.to_string())?;
     let start = async {
         let mut command = sandbox::command(std::env::current_exe()?, folder.root(), &folder.env());

@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+/// Inside, a folder in memory that no other process sees and that goes with the namespace.
+pub(crate) const PRIVATE_TEMP: &str = "/tmp";
+
 /// What is visible inside, beside the system's own folders. A read-only `/` would not do, because
 /// Unix sockets stay reachable through it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -82,10 +82,10 @@ fn no_confined_process_outlives_a_run_that_is_killed() {
     if !has_namespaces(&desk) {
         return;
     }
-    // A confined process can reach no FIFO of ours, so it gets one in its own sandbox.
+    // A confined process can reach no FIFO of ours, so it makes one in its own, kept sandbox.
     let stay = "mkfifo lifeline; setsid env -i sleep 600 >lifeline & wait";
     desk.clause("x", &guarded_case("record.sh", "").replace("touch guarded", stay));
-    let mut run = desk.command("run mine --suite suite --engine");
+    let mut run = desk.command("run mine --suite suite --keep --engine");
     let mut run = run.arg(tiny_agent()).spawn().unwrap();
     let find = "until find tmp -name lifeline 2>/dev/null | grep .; do sleep 0.05; done";
     let found = desk.program("timeout").args(["120", "sh", "-c", find]).output().unwrap();

@@ -110,7 +110,7 @@ impl Root {
     }
 
     fn add_basics(&self, as_root: bool) -> io::Result<()> {
-        mount_new("tmpfs", &self.at("/tmp"), "")?;
+        mount_new("tmpfs", &self.at(super::PRIVATE_TEMP), "")?;
         mount_new("tmpfs", &self.at("/dev/shm"), "")?;
         mount_new("devpts", &self.at("/dev/pts"), "newinstance,ptmxmode=0666")?;
         mount_new("proc", &self.at("/proc"), "")?;
