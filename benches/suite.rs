@@ -91,12 +91,25 @@ fn bare_run(program: &str) -> f64 {
     seconds
 }
 
+/// The arguments, variables and trust that the manifest gives, for a user who is not root.
 fn bare_command(program: &str, home: &Path, model: &TcpListener) -> Command {
-    let mut agent = Command::new(program);
-    agent.args(["-p", "go", "--output-format=stream-json", "--verbose", "--allowedTools=Bash"]);
+    let project = home.join("project").display().to_string();
+    let trust = json!({"projects": {project: {"hasTrustDialogAccepted": true}}});
+    std::fs::write(home.join(".claude.json"), trust.to_string()).unwrap();
+    let lines = [
+        json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}),
+        json!({"type": "user", "message": {"role": "user", "content": "go"}}),
+    ];
+    std::fs::write(home.join("input"), format!("{}\n{}\n", lines[0], lines[1])).unwrap();
+
+    let mut agent = Command::new("unshare");
+    agent.args(["--map-user=1000", "--map-group=1000", program, "--print", "--verbose"]);
+    agent.args(["--input-format=stream-json", "--output-format=stream-json"]);
+    agent.args(["--permission-prompt-tool=stdio", "--permission-mode=bypassPermissions"]);
     agent.env_clear().env("HOME", home).env("TMPDIR", home).env("PATH", "/usr/bin:/bin");
     agent.env("ANTHROPIC_BASE_URL", format!("http://{}", model.local_addr().unwrap()));
     agent.env("ANTHROPIC_API_KEY", "dummy").env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    agent.stdin(std::fs::File::open(home.join("input")).unwrap());
     agent
 }
 
