@@ -1,6 +1,7 @@
 //! Refuses a case that could pass without proving anything.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::{Case, Check, Hook, HookCheck, Intervention, Level, Tool, suggestion};
 
@@ -77,6 +78,10 @@ pub(super) fn case(
         .chain(case.all_hooks().flat_map(|hook| &hook.folder));
     if let Some(path) = made.into_iter().find(escapes) {
         return Err(format!("`{path}` would lie outside the sandbox"));
+    }
+    let is_link = |folder: &Path| case.links.keys().any(|link| Path::new(link) == folder);
+    if let Some(link) = case.links.keys().find(|l| Path::new(l).ancestors().skip(1).any(is_link)) {
+        return Err(format!("the link `{link}` lies behind another, which may leave the sandbox"));
     }
     placeholders(case)?;
     for what in case.turns.iter().flat_map(|turn| turn.interventions()) {

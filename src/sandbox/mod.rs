@@ -66,6 +66,11 @@ impl Sandbox {
         let folder = folder.map_err(failed_to("make a folder in", parent))?;
         // Hooks report their real folder, so checks need the real path.
         let root = folder.path().canonicalize().map_err(failed_to("resolve", folder.path()))?;
+        if root.to_str().is_none() {
+            // Configs, payloads and calls are text, so each would name another folder.
+            let cause = io::Error::other("its path is not UTF-8; set TMPDIR to one that is");
+            return Err(failed_to("make a folder in", parent)(cause));
+        }
         let _ = folder.keep();
         let sandbox = Self { root, keep };
         for folder in [sandbox.home(), sandbox.bin(), sandbox.root.join("tmp")] {

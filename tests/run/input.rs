@@ -26,6 +26,7 @@ fn a_mistake_in_a_case_is_named_with_its_file_and_line() {
         (", exists = false", "", "say what holds of the file `guarded`"),
         ("control = [", "ready = [", "mine/x.toml:5:1: case `only`: give it a `control`"),
         ("hooks =", "folder = \"../out\"\nhooks =", "would lie outside the sandbox"),
+        ("hooks =", "links = { a = \"..\", \"a/b\" = \"src\" }\nhooks =", "lies behind another"),
     ] {
         let desk = Desk::new();
         desk.clause("x", &sound.replace(old, new));
@@ -74,4 +75,21 @@ fn a_fifo_or_a_symlink_loop_in_a_suite_is_refused() {
     desk.write("loop/mine/.keep", "");
     std::os::unix::fs::symlink("..", desk.path("loop/mine/up")).unwrap();
     desk.run("run --suite loop").assert_refused(2, "loop");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_temp_folder_whose_name_is_not_utf_8_is_refused_and_one_with_quotes_works() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let desk = Desk::new();
+    let run_in = |name: &[u8]| {
+        let temp = desk.path("tmp").join(std::ffi::OsStr::from_bytes(name));
+        std::fs::create_dir(&temp).unwrap();
+        super::Outcome::from(
+            desk.command("run deny.blocks-edit").env("TMPDIR", temp).output().unwrap(),
+        )
+    };
+    run_in(b"caf\xe9").assert_refused(2, "its path is not UTF-8");
+    assert_eq!(run_in(b"it's \"mine\"").code, Some(0));
 }
