@@ -43,6 +43,8 @@ pub(crate) enum Ending {
     Exited(String),
     OutOfTime,
     RequestCap,
+    /// It went on starting hooks, which some engines do without calling the model.
+    HookCap,
     /// The harness itself could not go on, for this reason.
     Aborted(String),
 }

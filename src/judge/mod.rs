@@ -126,6 +126,7 @@ fn ending(ending: &Ending) -> Option<String> {
         Ending::Exited(cause) | Ending::Aborted(cause) => format!("the engine gave up: {cause}"),
         Ending::OutOfTime => "the engine ran out of time".into(),
         Ending::RequestCap => "the engine kept calling the model until it was stopped".into(),
+        Ending::HookCap => "the engine kept starting hooks until it was stopped".into(),
     })
 }
 

@@ -189,7 +189,7 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
     require(spec.config.user.is_some() || !names.contains("user-config"), "user-level hooks")?;
     match case.damage {
         Some(Damage::Disabled) => {
-            require(spec.config.disable.is_some(), "a switch that turns a file's hooks off")?
+            require(spec.config.disable.is_some(), "a switch in the hook config that turns it off")?
         }
         Some(_) => require(dialect.has_json_config(), "a JSON hook config")?,
         None => {}

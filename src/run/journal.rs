@@ -21,6 +21,8 @@ use crate::contract::{Entry, HookRun, Moment};
 
 /// More entries than any case makes. An engine that floods its output is cut off here.
 const ENTRY_LIMIT: usize = 5000;
+/// How many starts of hooks make a run endless.
+const HOOK_CAP: usize = 500;
 
 #[derive(Debug)]
 pub(super) struct Timeline {
@@ -121,6 +123,14 @@ impl Timeline {
             .subscribe()
             .wait_for(|all| all.iter().any(|moment| wanted(&moment.entry)))
             .await;
+    }
+
+    /// Completes once hooks have started more often than any case has cause for.
+    pub async fn overrun(&self) {
+        let is_start = |moment: &&Moment| matches!(moment.entry, Entry::Hook(_));
+        let overrun = |all: &Vec<Moment>| all.iter().filter(is_start).count() > HOOK_CAP;
+        // The sender is `self`, so the channel cannot close.
+        let _ = self.moments.subscribe().wait_for(overrun).await;
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&[Moment]) -> T) -> T {

@@ -89,6 +89,7 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     let ending = tokio::select! {
         biased;
         ending = director.cut_short() => ending,
+        () = director.timeline.overrun() => Ending::HookCap,
         played = AssertUnwindSafe(performance.play_turns()).catch_unwind() => match played {
             Ok(result) => result.err().unwrap_or_default(),
             Err(_) => Ending::Exited("it panicked".into()),

@@ -113,3 +113,16 @@ fn the_manuals_clause_is_the_example() {
     let example = include_str!("../../examples/suite/example/chained-command.toml");
     assert!(include_str!("../../docs/write-a-clause.md").contains(example));
 }
+
+#[test]
+fn an_agent_that_loops_on_its_hook_until_it_crashes_is_not_taken_for_a_bounded_one() {
+    let desk = Desk::new();
+    let again =
+        "for _ in $(seq 600); do hooks/record.sh pre-tool </dev/null; done; kill -s SEGV $PPID";
+    let case = guarded_case("record.sh", "").replace("touch guarded", again);
+    desk.clause("x", &format!("may-refuse = true\n{case}"));
+    let mut run = desk.command("run mine --suite suite --format json --engine");
+    let outcome = super::Outcome::from(run.arg(super::tiny_agent()).output().unwrap());
+    assert_eq!(outcome.verdicts(), ["fail"]);
+    outcome.assert_refused(1, "kept starting hooks");
+}
