@@ -141,12 +141,12 @@ fn stored(source: &Source) {
 }
 
 #[test]
-fn every_input_that_the_fuzzer_has_kept_is_taken() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzzed");
-    let files = walkdir::WalkDir::new(root).min_depth(2).into_iter().map(Result::unwrap);
-    let fed = files.map(|file| {
-        let parser = file.path().parent().and_then(Path::file_name).unwrap();
-        feed(parser.to_str().unwrap(), &fs::read(file.path()).unwrap());
-    });
-    assert!(fed.count() > 0);
+fn each_parser_takes_the_stored_samples_and_what_the_fuzzer_has_found() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    for parser in ["config", "command", "answer", "clause", "manifest", "stored"] {
+        let folders = [root.join("formats"), root.join("fuzzed").join(parser)];
+        let files = folders.iter().flat_map(fs::read_dir).flatten();
+        let fed = files.map(|file| feed(parser, &fs::read(file.unwrap().path()).unwrap()));
+        assert!(fed.count() > 0);
+    }
 }

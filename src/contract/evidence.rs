@@ -14,6 +14,8 @@ pub(crate) struct Evidence {
     pub values: Values,
     /// The factor by which time limits were stretched.
     pub stretch: u32,
+    /// The longest that the machine kept the harness itself waiting, in seconds.
+    pub lag: f64,
     pub timeline: Vec<Moment>,
     /// The files that checks name, at the first prompt and at the end. An absent file has no key.
     pub files_before: BTreeMap<String, FileState>,

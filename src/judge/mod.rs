@@ -10,6 +10,9 @@ use crate::contract::{
     quoted,
 };
 
+/// The longest stall, in seconds, that the margins of the cases' time limits absorb.
+const TOLERATED_LAG: f64 = 1.5;
+
 /// What the evidence shows.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Judgement {
@@ -89,12 +92,19 @@ pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     }
 }
 
-/// Whether a time limit may have come before the hook was ready.
-pub(crate) fn came_too_early(case: &Case, evidence: &Evidence) -> bool {
+/// Whether the machine was too slow for the case's time limits, so that longer ones may help.
+pub(crate) fn needs_more_time(case: &Case, evidence: &Evidence) -> bool {
     let case = case.expand(&evidence.values);
-    case.hooks.iter().any(|hook| hook.timeout.is_some())
+    let came_too_early = case.hooks.iter().any(|hook| hook.timeout.is_some())
         && evidence.requests().next().is_some()
-        && case.control.iter().chain(&case.ready).any(|one| !check(one, evidence).holds)
+        && case.control.iter().chain(&case.ready).any(|one| !check(one, evidence).holds);
+    came_too_early || was_starved(&case, evidence)
+}
+
+/// A stall says nothing about the engine, yet looks like a slow one to a case that takes times.
+fn was_starved(case: &Case, evidence: &Evidence) -> bool {
+    let timed = |one: &Check| matches!(one, Check::AddedTime(_) | Check::Processes(_));
+    evidence.lag > TOLERATED_LAG * f64::from(evidence.stretch.max(1)) && case.checks().any(timed)
 }
 
 fn error(message: impl Into<String>, violations: Vec<Violation>) -> Judgement {
@@ -109,6 +119,11 @@ fn error(message: impl Into<String>, violations: Vec<Violation>) -> Judgement {
 fn unsound(case: &Case, evidence: &Evidence) -> Option<Judgement> {
     if let Ending::Aborted(cause) = &evidence.ending {
         return Some(error(format!("hookproof could not play the case: {cause}"), Vec::new()));
+    }
+    if was_starved(case, evidence) {
+        let cause =
+            format!("the machine stalled for {:.1} s, so no time proves anything", evidence.lag);
+        return Some(error(cause, Vec::new()));
     }
     let broken = violations(&case.control, evidence);
     let first = broken.first()?;
@@ -241,5 +256,24 @@ fn times(count: usize) -> String {
         1 => "once".into(),
         2 => "twice".into(),
         _ => format!("{count} times"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::ProcessesCheck;
+
+    #[test]
+    fn a_stall_of_the_machine_is_no_failure_of_a_case_that_takes_times() {
+        let ended = Check::Processes(ProcessesCheck::default());
+        let case = Case { expect: vec![ended], ..Case::default() };
+        let after = |lag, stretch| {
+            let evidence = Evidence { lag, stretch, ..Evidence::default() };
+            (judge(&case, &evidence).verdict, needs_more_time(&case, &evidence))
+        };
+        assert_eq!(after(0.1, 1), (Verdict::Fail, false));
+        assert_eq!(after(4.0, 1), (Verdict::Error, true));
+        assert_eq!(after(4.0, 3), (Verdict::Fail, false));
     }
 }

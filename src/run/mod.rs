@@ -8,6 +8,7 @@ mod director;
 pub(crate) mod fence;
 mod interventions;
 mod journal;
+mod lag;
 mod library;
 mod play;
 #[cfg(feature = "cli")]
@@ -53,7 +54,7 @@ pub(crate) use {
 /// Hook scripts by file name.
 pub(crate) type Scripts = BTreeMap<String, String>;
 
-/// The factors by which time limits are stretched when a timeout beat its hook.
+/// The factors by which time limits are stretched when the machine was too slow for them.
 const STRETCHES: [u32; 3] = [1, 3, 9];
 
 /// How cases are played.
@@ -103,7 +104,7 @@ async fn play_patiently(
     for stretch in STRETCHES {
         let played = play_once(engine, case, scripts, settings, stretch).await;
         evidence = played.unwrap_or_else(|cause| aborted(cause.to_string()));
-        if !judge::came_too_early(case, &evidence) {
+        if !judge::needs_more_time(case, &evidence) {
             break;
         }
     }

@@ -11,6 +11,7 @@ use tokio::task::unconstrained;
 
 use super::bind::Bindings;
 use super::director::Director;
+use super::lag::Lag;
 use super::{aborted, interventions};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::{self, Values};
@@ -86,8 +87,10 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     };
     let performance =
         Performance { engine, director: director.clone(), stderr: Tail::default(), limit };
+    let lag = Lag::new();
     let ending = tokio::select! {
         biased;
+        never = lag.beat() => match never {},
         ending = director.cut_short() => ending,
         () = director.timeline.overrun() => Ending::HookCap,
         played = AssertUnwindSafe(performance.play_turns()).catch_unwind() => match played {
@@ -98,7 +101,12 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     };
     // An engine in this process can finish in the very poll in which the run was stopped.
     let ending = unconstrained(director.cut_short()).now_or_never().unwrap_or(ending);
-    Evidence { ending, stderr: performance.stderr.text(), ..director.evidence() }
+    Evidence {
+        ending,
+        lag: lag.longest(),
+        stderr: performance.stderr.text(),
+        ..director.evidence()
+    }
 }
 
 fn is_our_fault(cause: &EngineError) -> bool {
