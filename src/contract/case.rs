@@ -11,6 +11,9 @@ use super::{Check, Event, Feature, Tool, Turn};
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct Case {
     pub name: String,
+    /// The revision of the contract that the case came in. Without it, the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
     /// A folder under `fixtures/projects`, laid over `basic`.
     pub project: Option<String>,
     /// The name of the project's folder.
