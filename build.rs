@@ -1,7 +1,7 @@
 //! Rebuilds when an embedded file is added or changed.
 
 fn main() {
-    for folder in ["dialects", "emulations", "engines", "fixtures", "suites"] {
+    for folder in ["agents", "fixtures", "suites"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

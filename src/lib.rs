@@ -17,6 +17,7 @@
 
 #[cfg(feature = "cli")]
 mod agent;
+mod builtin;
 #[cfg(feature = "cli")]
 mod cli;
 mod contract;

@@ -40,7 +40,7 @@ fn imports_point_down_the_table_of_layers() {
 
 #[test]
 fn the_judge_and_the_runner_name_no_vendor() {
-    let engines = fs::read_dir(Path::new(ROOT).join("engines")).unwrap();
+    let engines = fs::read_dir(Path::new(ROOT).join("agents")).unwrap();
     let vendors: Vec<String> = engines
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .map(|file| file.split(['-', '.']).next().unwrap().to_owned())

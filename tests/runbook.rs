@@ -189,7 +189,7 @@ const ALL_PASS: [&str; 6] = [
 ];
 
 fn engines() -> Vec<String> {
-    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/engines")).unwrap();
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/agents")).unwrap();
     files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string()).collect()
 }
 

@@ -1,5 +1,5 @@
-//! One vendor's config file, event and tool names, payload and answers. Each is a file under
-//! `dialects/`.
+//! One vendor's config file, event and tool names, payload and answers. Each built-in one is a
+//! `dialect.toml` under `agents/`.
 
 mod answer;
 #[cfg(feature = "reference")]
@@ -18,9 +18,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use include_dir::{Dir, include_dir};
 use serde_json::Value;
 
+use crate::builtin::DIALECTS;
 use crate::contract::source::{Source, SourceError, with_suggestion};
 use crate::contract::{suggestion, template};
 
@@ -30,11 +30,9 @@ pub(crate) use parsed::{Configured, Grammar, Problem, ProblemKind, Shape};
 pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};
 
-static DIALECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/dialects");
-
 static BUILTIN: LazyLock<BTreeMap<&str, Dialect>> = LazyLock::new(|| {
     let load = |name| {
-        let source = builtin_source(name).expect("the name came from this folder");
+        let source = DIALECTS.source(name).expect("the name came from this list");
         Dialect::from_source(&source).unwrap_or_else(|error| panic!("invalid dialect: {error}"))
     };
     Dialect::names().map(|name| (name, load(name))).collect()
@@ -79,7 +77,7 @@ impl Dialect {
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        DIALECTS.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+        DIALECTS.names()
     }
 
     pub(crate) fn from_source(source: &Source) -> Result<Self, SourceError> {
@@ -113,15 +111,6 @@ impl fmt::Debug for Dialect {
     }
 }
 
-fn builtin_text(file: &str) -> Option<&'static str> {
-    DIALECTS.get_file(file)?.contents_utf8()
-}
-
-fn builtin_source(name: &str) -> Option<Source> {
-    let file = format!("{name}.toml");
-    Some(Source::new(format!("dialects/{file}"), builtin_text(&file)?))
-}
-
 fn unknown(name: &str) -> String {
     format!("unknown dialect `{name}`{}", suggestion(name, Dialect::names()))
 }
@@ -133,7 +122,7 @@ fn resolve(mut table: Value) -> Result<Value, String> {
         return Ok(table);
     };
     let name = template::as_text(&name);
-    let source = builtin_source(&name).ok_or_else(|| unknown(&name))?;
+    let source = DIALECTS.source(&name).ok_or_else(|| unknown(&name))?;
     let mut base = resolve(source.parse().map_err(|error| error.to_string())?)?;
     for path in without.iter().flat_map(template::strings) {
         let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));

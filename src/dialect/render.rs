@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Dialect, Layout, builtin_text};
+use super::{Dialect, Layout};
+use crate::builtin::PLUGINS;
 use crate::contract::template::{self, Values};
 
 /// Where a plugin's text takes its list of `{event, matcher, command}`.
@@ -50,8 +51,9 @@ impl Dialect {
                 let list = hooks.iter().map(|hook| {
                     json!({"event": hook.event, "matcher": hook.matcher, "command": hook.command})
                 });
-                let text = repeat_exports(builtin_text(plugin).unwrap_or(plugin), hooks.len());
-                let text = text.replacen(CALL_SLOT, include_str!("../../dialects/call.js"), 1);
+                let builtin = plugin.strip_suffix(".js").and_then(|agent| PLUGINS.text(agent));
+                let text = repeat_exports(builtin.unwrap_or(plugin), hooks.len());
+                let text = text.replacen(CALL_SLOT, include_str!("../../fixtures/call.js"), 1);
                 text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
             }
             (None, None) => format!("{:#}\n", self.render_json(hooks)),

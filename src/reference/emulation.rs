@@ -1,20 +1,18 @@
-//! An emulation: the reference with one agent's dialect and rules. Each is a file under
-//! `emulations/`.
+//! An emulation: the reference with one agent's dialect and rules. Each is a `rules.toml`
+//! under `agents/`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Reference, Rules};
-use crate::contract::source::{Source, with_suggestion};
+use crate::builtin::RULES;
+use crate::contract::source::with_suggestion;
 use crate::contract::{Feature, suggestion, template};
 use crate::dialect::Dialect;
 use crate::engine::Description;
-
-static EMULATIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/emulations");
 
 /// An emulation that does not exist or cannot be used as asked.
 #[derive(Debug, thiserror::Error)]
@@ -46,20 +44,18 @@ struct Emulation {
 impl Reference {
     /// The agents that have an emulation.
     pub(crate) fn emulations() -> impl Iterator<Item = &'static str> {
-        EMULATIONS.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+        RULES.names()
     }
 
     /// The reference with the dialect and rules of this agent.
     pub(crate) fn emulating(name: &str) -> Result<Self, EmulationError> {
-        let file = format!("{name}.toml");
-        let Some(text) = EMULATIONS.get_file(&file).and_then(|file| file.contents_utf8()) else {
+        let Some(source) = RULES.source(name) else {
             let all = Self::emulations().collect::<Vec<_>>().join(", ");
             let near = suggestion(name, Self::emulations());
             return Err(EmulationError(format!(
                 "`{name}` has no emulation (these do: {all}){near}"
             )));
         };
-        let source = Source::new(format!("emulations/{file}"), text);
         let emulation: Emulation = source.parse().map_err(|e| EmulationError(e.to_string()))?;
         emulation.build(name).map_err(|cause| EmulationError(source.error(None, cause).to_string()))
     }

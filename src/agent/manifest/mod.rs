@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::builtin::MANIFESTS;
 use crate::contract::source::{Source, SourceError};
 use crate::contract::{Surface, Tool, suggestion};
 use crate::dialect::Dialect;
@@ -21,8 +21,6 @@ use crate::model::wire::ModelTool;
 
 pub(crate) use spec::{Condition, Each, Layer, Npm, Spec, SurfaceSpec};
 pub(super) use validate::is_word;
-
-static ENGINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/engines");
 
 /// A manifest that does not exist or cannot be used as asked.
 #[derive(Debug, thiserror::Error)]
@@ -58,7 +56,7 @@ struct Text {
 impl Manifest {
     /// The built-in agents.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        ENGINES.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"))
+        MANIFESTS.names()
     }
 
     /// Loads `NAME`, `NAME@VERSION`, or a file whose path has a `/` or ends in `.toml`.
@@ -74,15 +72,13 @@ impl Manifest {
             Some((_, version)) => return Err(ManifestError::Version(version.to_owned())),
             None => (name_or_path, None),
         };
-        let file = format!("{name}.toml");
-        let Some(text) = ENGINES.get_file(&file).and_then(|file| file.contents_utf8()) else {
+        let Some(Source { name: file, text }) = MANIFESTS.source(name) else {
             let mut hint = suggestion(name, Self::names().chain(["reference"]));
             if hint.is_empty() {
                 hint = "; `hookproof engines` lists them".into();
             }
             return Err(ManifestError::Unknown { name: name.to_owned(), hint });
         };
-        let (file, text) = (format!("engines/{file}"), text.to_owned());
         Ok(Text { file, text, folder: None, version }.try_into()?)
     }
 
