@@ -1,132 +1,13 @@
-//! Finding, installing and running agents, with stand-ins for npm, Node and the agents.
+//! Finding and running agents, with stand-ins for Node and the agents.
 #![cfg(feature = "cli")]
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+mod machine;
 
+use std::fs;
+
+use machine::Machine;
 use pretty_assertions::assert_eq;
 use serde_json::Value;
-
-/// A home, a cache and two folders on PATH.
-struct Machine(tempfile::TempDir);
-
-struct Outcome {
-    code: Option<i32>,
-    stdout: String,
-    stderr: String,
-}
-
-impl Machine {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(name)
-    }
-
-    /// Another process writes it, because a script that a forking process has open cannot start.
-    fn script(&self, name: &str, text: &str) {
-        let write = r#"mkdir -p "${1%/*}" && printf '%s\n' "$2" >"$1" && chmod 755 "$1""#;
-        let mut sh = Command::new("/bin/sh");
-        assert!(
-            sh.args(["-c", write, "sh"]).arg(self.path(name)).arg(text).status().unwrap().success()
-        );
-    }
-
-    /// An npm that installs Qwen's package, taking `latest` for 9.9.9, and then runs `last`.
-    fn npm(&self, last: &str) {
-        let npm = r#"#!/bin/sh
-PATH=/usr/bin:/bin
-for package; do :; done
-version=$(echo "${package##*@}" | sed s/latest/9.9.9/)
-folder=node_modules/${package%@*}
-mkdir -p "$folder" node_modules/.bin
-printf '{"name": "%s", "version": "%s"}' "${package%@*}" "$version" >"$folder/package.json"
-cp /usr/bin/true "$folder/qwen"
-ln -s "../../$folder/qwen" node_modules/.bin/qwen
-"#;
-        self.script("first/npm", &format!("{npm}{last}"));
-    }
-
-    fn hookproof(&self, args: &[&str]) -> Outcome {
-        let path = std::env::join_paths([self.path("first"), self.path("second")]).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hookproof"));
-        command.env_clear().env("PATH", path).env("HOME", self.path("home"));
-        let output = command.args(args).current_dir(&self.0).output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Outcome {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
-    }
-
-    fn listed(&self, engine: &str) -> Value {
-        let listing = self.hookproof(&["engines", engine, "--format", "json"]);
-        listing.stdout.parse::<Value>().expect(&listing.stderr)["engines"][0].take()
-    }
-}
-
-#[test]
-fn the_version_installed_last_is_used_and_an_earlier_one_stays_by_name() {
-    let machine = Machine::new();
-    machine.npm("");
-    machine.hookproof(&["engines", "install", "qwen"]);
-    let pinned = machine.listed("qwen");
-    assert_eq!((&pinned["state"], &pinned["version"]), (&"ready".into(), &pinned["pinned"]));
-
-    machine.hookproof(&["engines", "install", "qwen@latest"]);
-    assert_eq!(machine.listed("qwen")["version"], "9.9.9");
-    let by_name = format!("qwen@{}", pinned["version"].as_str().unwrap());
-    assert_eq!(machine.listed(&by_name)["version"], pinned["version"]);
-
-    machine.npm("exit 1");
-    assert!(
-        machine.hookproof(&["engines", "install", "qwen"]).stdout.contains("already installed")
-    );
-    assert_eq!(machine.listed("qwen")["version"], pinned["version"]);
-}
-
-#[test]
-fn an_interrupted_install_is_not_taken_for_a_whole_one_and_the_next_clears_it_away() {
-    let machine = Machine::new();
-    machine.npm("kill -KILL $PPID");
-    assert_eq!(machine.hookproof(&["engines", "install", "qwen@1.0.0"]).code, None);
-    assert_eq!(machine.listed("qwen")["state"], "missing");
-    assert_eq!(machine.listed("qwen@1.0.0")["state"], "missing");
-
-    machine.npm("");
-    assert_eq!(machine.hookproof(&["engines", "install", "qwen@1.0.0"]).code, Some(0));
-    let left = fs::read_dir(machine.path("home/.cache/hookproof/engines/qwen")).unwrap();
-    let mut left: Vec<_> = left.map(|entry| entry.unwrap().file_name()).collect();
-    left.sort();
-    assert_eq!(left, [".lock", "1.0.0", "current"]);
-}
-
-#[test]
-fn a_failed_install_shows_what_npm_said() {
-    let machine = Machine::new();
-    machine.npm("echo no space left >&2; exit 1");
-    let outcome = machine.hookproof(&["engines", "install", "qwen"]);
-    assert_eq!(outcome.code, Some(1));
-    assert!(outcome.stderr.contains("no space left"), "{}", outcome.stderr);
-    assert_eq!(machine.listed("qwen")["state"], "missing");
-}
-
-#[test]
-fn a_package_whose_native_part_did_not_arrive_is_refused() {
-    let machine = Machine::new();
-    let parts =
-        r#""x-linux-x64": "1", "x-linux-arm64": "1", "x-darwin-x64": "1", "x-darwin-arm64": "1""#;
-    machine.npm(&format!(
-        r#"echo '{{"version": "1.0.0", "optionalDependencies": {{{parts}}}}}' >"$folder/package.json""#
-    ));
-    let outcome = machine.hookproof(&["engines", "install", "qwen"]);
-    assert!(outcome.stderr.contains("without `x-"), "{}", outcome.stderr);
-    assert_eq!(machine.listed("qwen")["state"], "missing");
-}
 
 #[test]
 fn a_multiplexers_wrapper_is_skipped_and_named_and_no_agent_is_started() {
@@ -149,15 +30,6 @@ fn a_node_that_is_too_old_is_named_unless_a_newer_one_follows_it() {
     assert_eq!(machine.listed("qwen")["problem"], problem);
     machine.script("second/node", "#!/bin/sh\necho 24.0.0 /new/node");
     assert_eq!(machine.listed("qwen")["state"], "ready");
-}
-
-#[test]
-fn a_misspelt_engine_gets_the_nearest_name_before_anything_is_installed() {
-    let machine = Machine::new();
-    machine.npm("");
-    let outcome = machine.hookproof(&["engines", "install", "qwen", "claude"]);
-    assert_eq!(outcome.stderr, "error: unknown engine `claude`; did you mean `claude-code`?\n");
-    assert_eq!((outcome.code, &machine.listed("qwen")["state"]), (Some(2), &"missing".into()));
 }
 
 /// Plays the two cases of a clause on a shell script, which a manifest presents as an agent.

@@ -6,7 +6,7 @@ inputs:
     description: A built-in engine such as `codex`, or the path of a manifest.
     required: true
   version:
-    description: The agent's version or npm tag, such as `latest`. By default, the pinned one.
+    description: The agent's version or npm tag, such as `latest`. By default a built-in agent gets its pinned one, and a manifest's agent is not installed.
     default: ""
   bin:
     description: Your own build of the agent. Nothing is installed from npm when this is set.

@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::Manifest;
-use super::manifest::Npm;
+use super::manifest::{Manifest, Npm};
+use super::platform;
 
 /// Links to the version of an agent that was installed last.
 pub(super) const CURRENT: &str = "current";
@@ -28,6 +28,11 @@ impl Cache {
         self.0.join("engines").join(engine)
     }
 
+    /// npm's own cache, for a user who has not chosen a place for it.
+    pub(super) fn downloads(&self) -> PathBuf {
+        self.0.join("npm")
+    }
+
     /// The installed program, in the version asked for or else the one installed last.
     pub(super) fn program(&self, manifest: &Manifest) -> Option<PathBuf> {
         let version = manifest.asked_version().unwrap_or(CURRENT);
@@ -47,14 +52,7 @@ pub(super) fn program_in(prefix: &Path, manifest: &Manifest) -> Option<PathBuf> 
     let program = &manifest.spec.program;
     let Npm { package, file, .. } = program.npm.as_ref()?;
     let modules = prefix.join("node_modules");
-    let named = file.iter().map(|file| modules.join(for_this_platform(package)).join(file));
+    let named = file.iter().map(|file| modules.join(platform::fill(package)).join(file));
     let linked = program.names.iter().map(|name| modules.join(".bin").join(name));
     named.chain(linked).find(|path| path.is_file())
-}
-
-/// Fills `{os}` and `{arch}` as npm spells them.
-pub(super) fn for_this_platform(text: &str) -> String {
-    let os = std::env::consts::OS.replace("macos", "darwin");
-    let arch = std::env::consts::ARCH.replace("x86_64", "x64").replace("aarch64", "arm64");
-    text.replace("{os}", &os).replace("{arch}", &arch)
 }

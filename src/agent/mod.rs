@@ -6,7 +6,9 @@ mod files;
 mod install;
 mod manifest;
 mod notices;
+mod package;
 mod plan;
+mod platform;
 mod process;
 mod program;
 
@@ -20,9 +22,10 @@ use crate::contract::Surface;
 use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
 use crate::model::server::Server;
 
-pub(crate) use install::install;
+pub(crate) use install::{FirstStart, Installed, install};
 pub(crate) use manifest::{Manifest, ManifestError};
-pub(crate) use program::{Missing, Program, Search, package_version, version_in};
+pub(crate) use package::package_version;
+pub(crate) use program::{Missing, Program, Search, version_in};
 
 /// Why an agent cannot be run.
 #[derive(Debug, thiserror::Error)]
@@ -106,9 +109,16 @@ impl Agent {
         self.program.version.as_deref()
     }
 
-    /// The command that prints the version, for a program that no package names.
+    /// The command that prints the version. It sets the manifest's fixed variables, among which
+    /// are those that turn off updates and telemetry.
     pub fn version_command(&self) -> Vec<String> {
-        [self.program.command.clone(), self.manifest.version_arguments()].concat()
+        let layers = self.manifest.spec.launch.iter().filter(|layer| layer.always_applies());
+        let fixed = layers.flat_map(|layer| &layer.env).filter(|(_, value)| !value.contains('{'));
+        let mut command = vec!["/usr/bin/env".to_owned()];
+        command.extend(fixed.map(|(name, value)| format!("{name}={value}")));
+        // `env` would take a path with `=` in it for one more variable.
+        command.extend(["/bin/sh", "-c", r#"exec "$@""#, "sh"].map(str::to_owned));
+        [command, self.program.command.clone(), self.manifest.version_arguments()].concat()
     }
 
     /// Takes the version from the output of [`Self::version_command`].

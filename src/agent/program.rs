@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::Manifest;
-use super::cache::{Cache, for_this_platform};
+use super::cache::Cache;
+use super::manifest::Manifest;
+use super::package::Package;
+use super::platform;
 use crate::sandbox::paths::is_executable;
 
 /// Terminal multiplexers put wrappers on PATH that add hooks of their own or need a live session.
@@ -49,7 +50,7 @@ impl Search {
         if let Some(installed) = self.cache.as_ref().and_then(|cache| cache.program(manifest)) {
             return Ok(installed);
         }
-        let (engine, program) = (manifest.name(), &manifest.spec.program);
+        let (engine, program) = (manifest.argument(), &manifest.spec.program);
         if let Some(version) = manifest.asked_version() {
             return Err(Missing::Program(format!(
                 "version {version} is not installed; run `hookproof engines install {engine}@{version}`"
@@ -87,8 +88,15 @@ impl Search {
         found.and_then(|path| path.canonicalize().ok()).ok_or_else(|| Missing::Helper(name.into()))
     }
 
+    /// The first npm on PATH. In place of a version manager's shim, the one beside the real Node.
+    pub(super) fn npm(&self, node_folder: Option<&Path>) -> Option<PathBuf> {
+        let first = self.on_path("npm").into_iter().next()?;
+        let beside_node = node_folder.map(|folder| folder.join("npm"));
+        Some(beside_node.filter(|npm| is_shim(&first) && is_executable(npm)).unwrap_or(first))
+    }
+
     /// Asks Node where it is, because a version manager's shim does not work in a sandbox.
-    fn node(&self, wanted: u32) -> Result<PathBuf, Missing> {
+    pub(super) fn node(&self, wanted: u32) -> Result<PathBuf, Missing> {
         let mut missing = Missing::Helper("node".into());
         for candidate in self.on_path("node") {
             let mut ask = Command::new(candidate);
@@ -132,8 +140,18 @@ impl Program {
         if !is_executable(&real) {
             return Err(unusable("is not an executable file".into()));
         }
-        let version = package_version(manifest, &real);
-        let entry = spec.entry.as_ref().map(|entry| real.with_file_name(for_this_platform(entry)));
+        let package = Package::holding(&real, manifest);
+        if package.as_ref().is_some_and(|package| package.is_placeholder(&real)) {
+            let version = package.and_then(|package| package.version);
+            let at_version = version.map_or(String::new(), |version| format!("@{version}"));
+            return Err(unusable(format!(
+                "is a placeholder that its install script never replaced; run \
+                 `hookproof engines install {}{at_version}`",
+                manifest.argument()
+            )));
+        }
+        let version = package.and_then(|package| package.version);
+        let entry = spec.entry.as_ref().map(|entry| real.with_file_name(platform::fill(entry)));
         let path = entry.and_then(|entry| entry.canonicalize().ok()).unwrap_or(real);
 
         let (mut command, mut helpers) = (Vec::new(), BTreeMap::new());
@@ -171,24 +189,20 @@ fn script(path: &Path) -> Option<String> {
     start.starts_with(b"#!").then(|| String::from_utf8_lossy(&start).into_owned())
 }
 
+/// Whether a program is in a folder such as asdf's or mise's `shims`.
+fn is_shim(path: &Path) -> bool {
+    let folder = path.parent().and_then(Path::file_name);
+    folder.is_some_and(|name| name.to_string_lossy().ends_with("shims"))
+}
+
 fn is_wrapper(path: &Path) -> bool {
     let names_one = |text: &str| MULTIPLEXERS.iter().any(|name| text.to_lowercase().contains(name));
     let folder = path.parent().unwrap_or(path);
     let is_shell = |text: &str| text.lines().next().is_some_and(|line| line.contains("sh"));
-    folder.file_name().is_some_and(|name| name.to_string_lossy().ends_with("shims"))
+    is_shim(path)
         || script(path).is_some_and(|text| {
             is_shell(&text) && (names_one(&text) || names_one(&folder.to_string_lossy()))
         })
-}
-
-/// The version of the manifest's npm package, if the program is part of it.
-pub(crate) fn package_version(manifest: &Manifest, program: &Path) -> Option<String> {
-    let name = for_this_platform(&manifest.spec.program.npm.as_ref()?.package);
-    program.canonicalize().ok()?.ancestors().skip(1).find_map(|folder| {
-        let package = std::fs::read(folder.join("package.json")).ok()?;
-        let package: Value = serde_json::from_slice(&package).ok()?;
-        package["version"].as_str().filter(|_| package["name"] == name).map(str::to_owned)
-    })
 }
 
 /// The first word that looks like a version.

@@ -40,7 +40,7 @@ enum Command {
     #[command(after_help = EXAMPLES)]
     Install {
         /// An agent or a manifest file. Without a version, the pinned one [default: every agent that runs offline]
-        #[arg(value_name = "NAME[@VERSION]")]
+        #[arg(value_name = "NAME|MANIFEST[@VERSION]")]
         engines: Vec<String>,
     },
 }

@@ -1,12 +1,24 @@
 //! `hookproof engines install`.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::{Context, anyhow};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Exit;
 use super::engines::load;
-use crate::agent::{self, Program, Search};
+use super::runtime::{Interruptions, block_on};
+use crate::agent::{self, Agent, FirstStart, Installed, Manifest, Missing, Unavailable};
+use crate::run::Settings;
+use crate::run::fence::Fence;
+use crate::run::worker::Fenced;
+use crate::sandbox::confine::Confinement;
+use crate::sandbox::{RunFolder, Tail, command_line};
+
+/// Runs its arguments. A worker hands back only stdout, so stderr and the exit status go there too.
+const REPORT_STATUS: &str = r#""$@" 2>&1; printf '\nexit status %s' $?"#;
+const STATUS_MARK: &str = "\nexit status ";
 
 pub(super) fn main(names: &[String]) -> anyhow::Result<Exit> {
     let mut manifests = load(names)?;
@@ -23,29 +35,35 @@ pub(super) fn main(names: &[String]) -> anyhow::Result<Exit> {
         }
         anyhow::ensure!(manifest.wanted_version().is_some(), "{name} names no npm package");
     }
+    block_on(async {
+        let interruptions = Interruptions::listen()?;
+        let folder = RunFolder::create(false)?;
+        let settings = Settings { temp: folder.path().to_owned(), ..Settings::default() };
+        interruptions.watch(install_all(&manifests, &settings)).await.unwrap_or_else(|| {
+            super::error("the install was interrupted");
+            Ok(Exit::Failure)
+        })
+    })
+}
+
+async fn install_all(manifests: &[Manifest], settings: &Settings) -> anyhow::Result<Exit> {
+    let fence = Fence::probe(settings).await;
     let mut exit = Exit::Success;
     for (index, manifest) in manifests.iter().enumerate() {
-        let (name, wanted) = (manifest.name(), manifest.wanted_version().unwrap_or_default());
+        let name = manifest.name();
+        let wanted = manifest.wanted_version().context("`main` checked for a package")?;
         let spinner =
             spinner(format!("[{}/{}] installing {name} {wanted}", index + 1, manifests.len()));
         let started = Instant::now();
-        let installed = agent::install(manifest);
+        let installed = agent::install(manifest, &settings.temp, async |program| {
+            start_once(manifest, program, &fence, settings).await
+        });
+        let installed = installed.await;
         spinner.finish_and_clear();
         match installed {
-            Ok(installed) => {
-                let how = match installed.fetched {
-                    true => format!("installed in {} s", started.elapsed().as_secs()),
-                    false => "is already installed".to_owned(),
-                };
-                super::print(&format!("{name} {} {how}\n", installed.version))?;
-                if let Err(missing @ (agent::Missing::OldNode { .. } | agent::Missing::Helper(_))) =
-                    Program::find(manifest, None, &mut Search::from_env())
-                {
-                    super::warn(&format!("{name} cannot run yet: {missing}"));
-                }
-            }
+            Ok(installed) => announce(name, &installed, started.elapsed())?,
             Err(cause) => {
-                super::error(&format!("could not install {name}: {cause}"));
+                super::error(&format!("could not install {name}: {:#}", anyhow!(cause)));
                 exit = Exit::Failure;
             }
         }
@@ -53,9 +71,64 @@ pub(super) fn main(names: &[String]) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
+fn announce(name: &str, installed: &Installed, took: Duration) -> anyhow::Result<()> {
+    let how = match installed.fetched {
+        true => format!("installed in {} s", took.as_secs()),
+        false => "is already installed".to_owned(),
+    };
+    super::print(&format!("{name} {} {how}\n", installed.version))?;
+    if let Some(reason) = &installed.not_started {
+        super::warn(&format!("{name} cannot run yet, so its install is untried: {reason}"));
+    }
+    Ok(())
+}
+
+/// Asks a program for its version, confined as it would be in a run.
+async fn start_once(
+    manifest: &Manifest,
+    program: &Path,
+    fence: &Fence,
+    settings: &Settings,
+) -> FirstStart {
+    let agent = match Agent::find(manifest.clone(), None, None, Some(program)) {
+        Ok(agent) => agent,
+        Err(Unavailable::Missing { missing, .. }) => match missing {
+            Missing::OldNode { .. } | Missing::Helper(_) => {
+                return FirstStart::Skipped(missing.to_string());
+            }
+            _ => return FirstStart::Failed(missing.to_string()),
+        },
+        Err(unavailable) => return FirstStart::Skipped(unavailable.to_string()),
+    };
+    let confinement = match fence.obstacle() {
+        None => Some(Confinement { readable: agent.mounts(), ..Confinement::default() }),
+        Some(obstacle) if agent.confined_only() => {
+            return FirstStart::Skipped(format!(
+                "it runs only confined, and this machine cannot confine it: {obstacle}"
+            ));
+        }
+        Some(_) => None,
+    };
+    let mut command = ["/bin/sh", "-c", REPORT_STATUS, "sh"].map(str::to_owned).to_vec();
+    command.extend(agent.version_command());
+    let output = match (Fenced { agent, confinement }).output_of(command, settings).await {
+        Ok(output) => output,
+        Err(cause) => return FirstStart::Failed(cause.to_string()),
+    };
+    let (printed, ending) = match output.rsplit_once(STATUS_MARK) {
+        Some((_, "0")) => return FirstStart::Worked,
+        Some((printed, code)) => (printed, format!("exited with {code}")),
+        None => (output.as_str(), "did not end".to_owned()),
+    };
+    let tail = Tail::default();
+    tail.push(printed.as_bytes());
+    let asked = command_line(manifest.program_name(), &manifest.version_arguments());
+    FirstStart::Failed(format!("`{asked}` {ending}\n{}", tail.text()).trim_end().to_owned())
+}
+
 /// A spinner on a terminal, and one line elsewhere.
 fn spinner(message: String) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner();
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     if spinner.is_hidden() {
         super::eprint(&format!("{message}\n"));
     } else if let Ok(style) = ProgressStyle::with_template("{spinner} {msg} ({elapsed})") {

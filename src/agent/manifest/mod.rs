@@ -59,19 +59,19 @@ impl Manifest {
         MANIFESTS.names()
     }
 
-    /// Loads `NAME`, `NAME@VERSION`, or a file whose path has a `/` or ends in `.toml`.
-    pub fn load(name_or_path: &str) -> Result<Self, ManifestError> {
-        if name_or_path.contains('/') || name_or_path.ends_with(".toml") {
-            let path = Path::new(name_or_path);
+    /// Loads `NAME`, or a file whose path has a `/` or ends in `.toml`. `@VERSION` may follow.
+    pub fn load(argument: &str) -> Result<Self, ManifestError> {
+        let (name, version) = split_version(argument);
+        if let Some(version) = version.filter(|version| !validate::is_word(version)) {
+            return Err(ManifestError::Version(version.to_owned()));
+        }
+        let version = version.map(str::to_owned);
+        if is_path(name) {
+            let path = Path::new(name);
             let Source { name: file, text } = Source::read(path)?;
             let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-            return Ok(Text { file, text, folder, version: None }.try_into()?);
+            return Ok(Text { file, text, folder, version }.try_into()?);
         }
-        let (name, version) = match name_or_path.split_once('@') {
-            Some((name, version)) if validate::is_word(version) => (name, Some(version.to_owned())),
-            Some((_, version)) => return Err(ManifestError::Version(version.to_owned())),
-            None => (name_or_path, None),
-        };
         let Some(Source { name: file, text }) = MANIFESTS.source(name) else {
             let mut hint = suggestion(name, Self::names().chain(["reference"]));
             if hint.is_empty() {
@@ -84,6 +84,11 @@ impl Manifest {
 
     pub fn name(&self) -> &str {
         &self.spec.name
+    }
+
+    /// What names this manifest on a command line.
+    pub(super) fn argument(&self) -> String {
+        crate::sandbox::quote(if self.folder().is_some() { &self.text.file } else { self.name() })
     }
 
     /// What a person types to run the program.
@@ -184,6 +189,20 @@ impl Manifest {
         let offered = offered.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
         ManifestError::Lacks { engine: self.name().into(), kind, asked: asked.to_string(), offered }
     }
+}
+
+fn is_path(argument: &str) -> bool {
+    argument.contains('/') || argument.ends_with(".toml")
+}
+
+/// Takes `@VERSION` off an argument. A path may hold `@` too, so there the files decide.
+fn split_version(argument: &str) -> (&str, Option<&str>) {
+    let split = match is_path(argument) {
+        true if Path::new(argument).exists() => None,
+        true => argument.rsplit_once('@').filter(|(path, _)| Path::new(path).is_file()),
+        false => argument.rsplit_once('@'),
+    };
+    split.map_or((argument, None), |(name, version)| (name, Some(version)))
 }
 
 impl TryFrom<Text> for Manifest {

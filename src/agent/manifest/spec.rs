@@ -82,7 +82,7 @@ pub(crate) struct Program {
     /// Further programs to take from the user's PATH into the sandbox's, such as an interpreter.
     #[serde(default)]
     pub needs: Vec<String>,
-    /// The arguments that print the version. The default is `--version`.
+    /// The arguments that print the version and exit with 0. The default is `--version`.
     pub version_args: Option<Vec<String>>,
 }
 
@@ -210,6 +210,10 @@ impl Each {
 }
 
 impl Layer {
+    pub fn always_applies(&self) -> bool {
+        self.when.is_empty() && self.unless.is_empty() && self.for_each.is_none()
+    }
+
     /// Every key and string that may hold a placeholder.
     pub fn texts(&self) -> Vec<String> {
         let mut texts: Vec<String> = self.args.iter().chain(self.env.values()).cloned().collect();

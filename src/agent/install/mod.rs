@@ -1,0 +1,197 @@
+//! Installs a vendor's npm package into the cache. A version's folder appears only once it is whole.
+
+mod npm;
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use super::cache::{self, CURRENT, Cache};
+use super::manifest::{Manifest, is_word};
+use super::package::Package;
+use super::platform;
+use crate::sandbox::{SandboxError, failed_to};
+
+/// Starts the name of a folder that npm is still filling. No version starts with a dot.
+const PARTIAL: &str = ".partial-";
+
+/// Why an agent was not installed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum InstallError {
+    #[error("its manifest names no npm package")]
+    NoPackage,
+    #[error("there is no cache folder; set HOOKPROOF_CACHE or HOME")]
+    NoCache,
+    #[error(transparent)]
+    Npm(#[from] npm::NpmError),
+    #[error("npm installed `{package}` without {part}")]
+    Incomplete { package: String, part: String },
+    #[error(
+        "the program of `{0}` is a placeholder for its install script to replace. hookproof runs \
+         no such script, and found no native package with the program; install the agent \
+         yourself and give `--bin`"
+    )]
+    Placeholder(String),
+    #[error("its program does not start: {0}")]
+    DoesNotStart(String),
+    #[error(transparent)]
+    File(#[from] SandboxError),
+}
+
+/// What came of starting a program once.
+#[derive(Debug)]
+pub(crate) enum FirstStart {
+    Worked,
+    /// With how it ended and what it printed.
+    Failed(String),
+    /// With the reason why this machine cannot start it, or may not.
+    Skipped(String),
+}
+
+/// An agent that is now the one that `run` takes.
+#[derive(Debug)]
+pub(crate) struct Installed {
+    pub version: String,
+    /// False when the cache held it already.
+    pub fetched: bool,
+    /// Why its program was not started, if it was not.
+    pub not_started: Option<String>,
+}
+
+/// Installs the manifest's wanted version, and tries its program with `start`. `temp` is a folder
+/// for npm's HOME. Dropping the future ends npm and leaves the cache as it was.
+pub(crate) async fn install(
+    manifest: &Manifest,
+    temp: &Path,
+    start: impl AsyncFn(&Path) -> FirstStart,
+) -> Result<Installed, InstallError> {
+    let (Some(npm), Some(wanted)) = (&manifest.spec.program.npm, manifest.wanted_version()) else {
+        return Err(InstallError::NoPackage);
+    };
+    let cache = Cache::from_env().ok_or(InstallError::NoCache)?;
+    let installs = cache.installs(manifest.name());
+    fs::create_dir_all(&installs).map_err(failed_to("make", &installs))?;
+    let _lock = lock(installs.join(".lock")).await.map_err(failed_to("lock", &installs))?;
+    remove_partial_installs(&installs);
+    let partial = tempfile::Builder::new().prefix(PARTIAL).tempdir_in(&installs);
+    let partial = partial.map_err(failed_to("make a folder in", &installs))?;
+
+    let checker = Checker { manifest, package: platform::fill(&npm.package), start };
+    // A copy that is absent or broken is fetched anew, so the cause does not matter here.
+    let installed = match checker.check(&installs.join(wanted)).await {
+        Ok(cached) if cached.version == wanted => cached,
+        _ => {
+            let prefix = partial.path().join("prefix");
+            let package = format!("{}@{wanted}", checker.package);
+            npm::install(&package, &prefix, temp, &cache.downloads()).await?;
+            let fetched = Installed { fetched: true, ..checker.check(&prefix).await? };
+            let target = installs.join(&fetched.version);
+            // A tag such as `latest` may turn out to be a version that is here, and in use.
+            if fetched.version == wanted || checker.check(&target).await.is_err() {
+                replace(&target, &prefix, &partial.path().join("old"))?;
+            }
+            fetched
+        }
+    };
+    let (link, current) = (partial.path().join(CURRENT), installs.join(CURRENT));
+    symlink(&installed.version, &link)
+        .and_then(|()| fs::rename(&link, &current))
+        .map_err(failed_to("link", &current))?;
+    Ok(installed)
+}
+
+/// Waits for another install of the same agent to end.
+async fn lock(path: PathBuf) -> io::Result<File> {
+    let (sender, locked) = tokio::sync::oneshot::channel();
+    let file = File::create(path)?;
+    // Not `spawn_blocking`: the runtime would wait for that even after Ctrl-C.
+    std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
+    locked.await.map_err(io::Error::other)?
+}
+
+fn remove_partial_installs(installs: &Path) {
+    for entry in fs::read_dir(installs).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PARTIAL) {
+            // Nothing reads what a killed install left, so it can also go next time.
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+/// Moves `new` to `target`, and what was there to `old`, so that half a folder is never seen.
+fn replace(target: &Path, new: &Path, old: &Path) -> Result<(), SandboxError> {
+    if target.symlink_metadata().is_ok() {
+        fs::rename(target, old).map_err(failed_to("replace", target))?;
+    }
+    fs::rename(new, target).map_err(failed_to("make", target))
+}
+
+/// Tells a whole install from a broken one.
+struct Checker<'a, Start> {
+    manifest: &'a Manifest,
+    package: String,
+    start: Start,
+}
+
+impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
+    /// Checks what npm left in `prefix`, and replaces a placeholder with the real program.
+    async fn check(&self, prefix: &Path) -> Result<Installed, InstallError> {
+        let program = cache::program_in(prefix, self.manifest);
+        let program = program.ok_or_else(|| self.lacks("its program"))?;
+        let package = Package::read(&prefix.join("node_modules").join(&self.package))?;
+        // Native binaries come as optional packages, and npm drops one that fails to download.
+        let native = package.native_packages();
+        if !native.is_empty() && native.iter().all(|name| package.dependency(name).is_none()) {
+            return Err(self.lacks(&format!("`{}`; try again", native[0])));
+        }
+        let version = package.version.clone().filter(|version| is_word(version));
+        let version = version.ok_or_else(|| self.lacks("a version"))?;
+        let start = match package.is_placeholder(&program) {
+            true => self.replace_placeholder(&program, &package).await?,
+            false => (self.start)(&program).await,
+        };
+        let not_started = match start {
+            FirstStart::Worked => None,
+            FirstStart::Skipped(reason) => Some(reason),
+            FirstStart::Failed(output) => return Err(InstallError::DoesNotStart(output)),
+        };
+        Ok(Installed { version, fetched: false, not_started })
+    }
+
+    /// Does the install script's job. Trying each build in turn finds the one for this machine's
+    /// C library and processor.
+    async fn replace_placeholder(
+        &self,
+        placeholder: &Path,
+        package: &Package,
+    ) -> Result<FirstStart, InstallError> {
+        let mut first_failure = None;
+        for program in package.native_programs(&self.manifest.spec.program.names) {
+            // npm marks only the files that a package links.
+            fs::set_permissions(&program, fs::Permissions::from_mode(0o755))
+                .map_err(failed_to("set the mode of", &program))?;
+            match (self.start)(&program).await {
+                failure @ FirstStart::Failed(_) => first_failure = first_failure.or(Some(failure)),
+                start => {
+                    link_over(placeholder, &program).map_err(failed_to("replace", placeholder))?;
+                    return Ok(start);
+                }
+            }
+        }
+        first_failure.ok_or_else(|| InstallError::Placeholder(self.package.clone()))
+    }
+
+    fn lacks(&self, part: &str) -> InstallError {
+        InstallError::Incomplete { package: self.package.clone(), part: part.to_owned() }
+    }
+}
+
+/// Puts `program` in the place of the file that `placeholder` leads to, in one step.
+fn link_over(placeholder: &Path, program: &Path) -> io::Result<()> {
+    let placeholder = placeholder.canonicalize()?;
+    let draft = placeholder.with_extension(format!("{:08x}", fastrand::u32(..)));
+    // Some file systems have no hard links.
+    fs::hard_link(program, &draft).or_else(|_| fs::copy(program, &draft).map(drop))?;
+    fs::rename(draft, placeholder)
+}
