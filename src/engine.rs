@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,6 +24,26 @@ pub type EngineError = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Unreadable(pub String);
+
+/// An agent's process ended in the middle of its work.
+#[derive(Debug, thiserror::Error)]
+#[error("the agent {what} ({status})")]
+pub(crate) struct Exit {
+    pub what: &'static str,
+    pub status: ExitStatus,
+}
+
+impl Exit {
+    /// Whether a fault ended it, and not a choice of its own.
+    pub fn is_crash(&self) -> bool {
+        use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP};
+        const RUST_PANIC: i32 = 101;
+        // A launcher reports its child's death by a signal as 128 plus the number.
+        let signal = self.status.signal().or(self.status.code().map(|code| code - 128));
+        let faults = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGTRAP];
+        self.status.code() == Some(RUST_PANIC) || signal.is_some_and(|n| faults.contains(&n))
+    }
+}
 
 /// Something that runs hooks.
 #[async_trait]

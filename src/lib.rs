@@ -38,6 +38,7 @@ mod run;
 #[cfg(feature = "cli")]
 mod runbook;
 mod sandbox;
+mod shell;
 mod trials;
 
 pub use async_trait::async_trait;

@@ -1,104 +1,18 @@
 //! `hookproof init` and `hookproof test`, through the binary.
 #![cfg(feature = "cli")]
 
+#[path = "support/project.rs"]
+mod project;
+
 use std::fs;
 use std::io::Read;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::Stdio;
 
+use project::*;
 use serde_json::{Value, json};
-
-const BINARY: &str = env!("CARGO_BIN_EXE_hookproof");
-const GUARD: &str = "case $(cat) in *--force*) echo 'you would lose work' >&2; exit 2 ;; esac";
-const DENY: &str = "[[test]]\nname = 'deny'\nshell = 'git push --force'\nexpect = 'deny'\n";
-const ALLOW: &str = "[[test]]\nname = 'allow'\nshell = 'git status'\nexpect = 'allow'\n";
-
-/// A project for Claude Code, with a HOME and a temp folder beside it.
-struct Project(tempfile::TempDir);
-
-fn hooks(event: &str, matcher: &str, command: &str) -> Value {
-    json!({event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]})
-}
-
-impl Project {
-    fn new(guard: &str, tests: &str) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        for folder in ["project", "home", "tmp"] {
-            fs::create_dir(project.0.path().join(folder)).unwrap();
-        }
-        project.write("guard.sh", guard);
-        project.configure(hooks("PreToolUse", "Bash", "sh \"$CLAUDE_PROJECT_DIR\"/guard.sh"));
-        project.write("hookproof.toml", &format!("format = 1\nengines = ['claude-code']\n{tests}"));
-        project
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join("project").join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    fn configure(&self, hooks: Value) {
-        self.write(".claude/settings.json", &format!("{:#}", json!({"hooks": hooks})));
-    }
-
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin");
-        command.env("HOME", self.path("../home")).env("TMPDIR", self.path("../tmp"));
-        command
-    }
-
-    fn run(&self, arguments: &[&str]) -> Output {
-        self.command(BINARY).args(arguments).output().unwrap()
-    }
-
-    fn test(&self, arguments: &[&str]) -> Vec<Value> {
-        results(&self.run(&[&["test", "--format=json"], arguments].concat()))
-    }
-
-    fn is_confined(&self) -> bool {
-        !said(&self.run(&["test", "--jobs=1", "--only=allow"])).contains("unconfined")
-    }
-
-    /// Runs `hookproof test` where no further user namespace can be made.
-    fn test_unconfined(&self, arguments: &[&str]) -> Output {
-        let script = "echo 0 >/proc/sys/user/max_user_namespaces && exec \"$@\"";
-        let mut command = self.command("unshare");
-        command.args(["--user", "--map-root-user", "sh", "-c", script, "sh", BINARY]);
-        let mut command = if self.is_confined() { command } else { self.command(BINARY) };
-        command.args(["test", "--format=json"]).args(arguments).output().unwrap()
-    }
-}
-
-fn said(output: &Output) -> String {
-    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr[..]].concat()).into_owned()
-}
-
-fn results(output: &Output) -> Vec<Value> {
-    let document: Value =
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", said(output)));
-    let runs = document["runs"].as_array().unwrap();
-    runs.iter().flat_map(|run| run["results"].as_array().unwrap().clone()).collect()
-}
-
-#[track_caller]
-fn assert_verdicts(results: &[Value], expected: &str) {
-    let verdicts: Vec<_> = results.iter().map(|r| r["verdict"].as_str().unwrap()).collect();
-    assert_eq!(verdicts.join(" "), expected, "{:#}", json!(results));
-}
-
-#[track_caller]
-fn assert_breaks(result: &Value, step: &str, words: &str) {
-    let message = result["message"].as_str().unwrap();
-    let named = message.contains(&format!("(step: {step})")) && result.to_string().contains(words);
-    assert!(result["verdict"] == "fail" && named, "{result:#}");
-}
 
 #[test]
 fn init_writes_tests_that_pass_on_a_sound_guard_and_never_overwrites_them() {

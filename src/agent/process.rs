@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use super::notices::Notices;
 use super::plan::Plan;
 use crate::contract::clip;
-use crate::engine::{EngineError, Launch, User};
+use crate::engine::{EngineError, Exit, Launch, User};
 use crate::sandbox::Tail;
 use crate::sandbox::process::{Group, Kills};
 
@@ -100,7 +100,7 @@ impl Process {
             return Ok(message);
         }
         let status = self.group.child.wait().await?;
-        Err(format!("the agent exited before it had answered ({status})").into())
+        Err(Exit { what: "exited before it had answered", status }.into())
     }
 
     /// Waits for the exit, and for the notices printed before it. Safe to cancel.

@@ -24,6 +24,9 @@ impl Selection {
         for folder in &self.suite {
             suite.extend(folder)?;
         }
+        if !self.suite.is_empty() {
+            crate::run::refuse_idle_controls(&suite)?;
+        }
         match suite.select(&self.filters) {
             Ok(selected) => suite.clauses = selected,
             Err(nothing) => {

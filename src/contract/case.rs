@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::template::{self, Values};
 use super::{Check, Event, Feature, Tool, Turn};
 
+const NAMESAKE_MARK: &str = "@@";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct Case {
@@ -73,6 +75,15 @@ impl Case {
             values: BTreeMap::new(),
             ..self.clone()
         })
+    }
+
+    /// Gives each different hook a label of its own. Checks still know them all by their id.
+    pub fn number_namesakes(&mut self) {
+        let hooks = self.hooks.clone();
+        for hook in &mut self.hooks {
+            let mut namesakes = hooks.iter().filter(|other| other.id() == hook.id());
+            hook.namesake = namesakes.position(|other| other.is_copy_of(hook)).unwrap_or(0);
+        }
     }
 
     /// The case's hooks, and those that only its twin has.
@@ -160,11 +171,33 @@ pub(crate) struct Hook {
     pub folder: Option<String>,
     /// Puts the hook in another vendor's file.
     pub dialect: Option<String>,
+    /// Tells apart different hooks that share an id. See [`Case::number_namesakes`].
+    #[serde(skip)]
+    pub namesake: usize,
 }
 
 impl Hook {
     pub fn id(&self) -> String {
         self.id.clone().unwrap_or_else(|| self.on.to_string())
+    }
+
+    /// The argument that its script is started with: the id, numbered if others share it.
+    pub fn label(&self) -> String {
+        match self.namesake {
+            0 => self.id(),
+            number => format!("{}{NAMESAKE_MARK}{number}", self.id()),
+        }
+    }
+
+    /// The id that a label was made from.
+    pub fn id_in(label: &str) -> &str {
+        label.split_once(NAMESAKE_MARK).map_or(label, |(id, _)| id)
+    }
+
+    /// Whether both are one hook that is listed twice, which must give one command line.
+    fn is_copy_of(&self, other: &Self) -> bool {
+        (self.on, self.tool, &self.matcher, &self.script, &self.dialect)
+            == (other.on, other.tool, &other.matcher, &other.script, &other.dialect)
     }
 }
 

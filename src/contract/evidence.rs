@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::Call;
 use super::template::Values;
 
+/// Starts the note of a script that gave an answer which its event does not have.
+pub(crate) const NO_SUCH_ANSWER: &str = "no-such-answer:";
+
 /// Plain data, which can be saved and judged again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Evidence {
@@ -14,9 +17,11 @@ pub(crate) struct Evidence {
     pub values: Values,
     /// The factor by which time limits were stretched.
     pub stretch: u32,
-    /// The longest that the machine kept the harness itself waiting, in seconds.
-    pub lag: f64,
+    /// When the machine kept the harness itself waiting: from and until, on the timeline's clock.
+    pub stalls: Vec<(f64, f64)>,
     pub timeline: Vec<Moment>,
+    /// There were more notices or notes than are kept, so the lack of one proves nothing.
+    pub overflowed: bool,
     /// The files that checks name, at the first prompt and at the end. An absent file has no key.
     pub files_before: BTreeMap<String, FileState>,
     pub files: BTreeMap<String, FileState>,
@@ -28,11 +33,23 @@ pub(crate) struct Evidence {
     pub twin: Option<Box<Evidence>>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct FileState {
-    pub sha256: String,
-    /// The start of the content.
-    pub text: String,
+/// What was found at a path, unless that was nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FileState {
+    Read {
+        sha256: String,
+        text: String,
+    },
+    /// Something is there, such as a folder or a huge file, but this kept it from being read.
+    Unreadable(String),
+    /// This hides even whether something is there.
+    Hidden(String),
+}
+
+impl FileState {
+    pub fn of(content: &[u8]) -> Self {
+        Self::Read { sha256: super::sha256(content), text: String::from_utf8_lossy(content).into() }
+    }
 }
 
 /// How the run ended.
@@ -43,6 +60,8 @@ pub(crate) enum Ending {
     Completed,
     /// The engine did not start, exited or gave up, for this reason.
     Exited(String),
+    /// It panicked, or a fault such as a bad memory access ended it. That is never a refusal.
+    Crashed(String),
     OutOfTime,
     RequestCap,
     /// It went on starting hooks, which some engines do without calling the model.
@@ -92,6 +111,8 @@ pub(crate) struct HookRun {
     /// Tells this run's lines in the journal from those of other runs.
     pub key: String,
     pub stdin: String,
+    /// The input was not recorded, so `stdin` says nothing about it.
+    pub input_unseen: bool,
     /// The payload's parts under their neutral names, and `pwd`, the hook's own folder.
     pub fields: Values,
     /// How the payload departs from the dialect.
@@ -125,6 +146,11 @@ impl Evidence {
     /// The folder that the case was played in.
     pub fn sandbox(&self) -> Option<&str> {
         self.values.get("sandbox")?.as_str()
+    }
+
+    /// For how many seconds between two times the harness was kept waiting.
+    pub fn stalled_between(&self, from: f64, until: f64) -> f64 {
+        self.stalls.iter().map(|stall| (stall.1.min(until) - stall.0.max(from)).max(0.0)).sum()
     }
 
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {

@@ -26,7 +26,7 @@ pub(crate) use case::{Case, Damage, Hook, Listed, Place, Spelling};
 pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level};
 pub(crate) use event::{Answer, Event};
-pub(crate) use evidence::{Ending, Entry, Evidence, FileState, HookRun, Moment, Request, Sample};
+pub(crate) use evidence::*;
 pub(crate) use ids::{random_uuid, sha256};
 pub(crate) use results::{CaseResult, Proof, Results, Run, Step, Surface, Verdict, Violation};
 pub(crate) use suite::Suite;

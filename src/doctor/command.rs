@@ -6,10 +6,10 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::shell::{self, Command, Piece, Word};
 use super::{Code, Exam};
 use crate::contract::clip;
 use crate::reference::{Registered, folder_variables};
+use crate::shell::{self, Command, Piece, Word};
 
 pub(super) const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 const INTERPRETERS: [&str; 12] =

@@ -7,10 +7,10 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::command::{self, SHELLS};
-use super::shell::{self, Command, Piece, Word};
 use super::{Code, Exam};
 use crate::contract::{Event, clip};
 use crate::reference::{Failure, Forms, Registered, folder_variables};
+use crate::shell::{self, Command, Piece, Word};
 
 /// The starts of variables that people expect and that no engine sets.
 const IMAGINED: [&str; 7] = [

@@ -7,7 +7,6 @@ mod file;
 mod inline;
 mod matcher;
 pub(crate) mod render;
-mod shell;
 #[cfg(test)]
 mod tests;
 

@@ -1,55 +1,95 @@
 //! Checks on the files that a run left.
 
-use super::Finding;
-use crate::contract::quoted;
-use crate::contract::{Evidence, FileCheck, sha256};
+use super::{Finding, Truth};
+use crate::contract::{Evidence, FileCheck, FileState, quoted, sha256};
 
 pub(super) fn check(check: &FileCheck, evidence: &Evidence) -> Finding {
     let name = quoted(&check.file);
     let file = evidence.files.get(&check.file);
-    let content = match file {
-        Some(file) => format!("it holds {}", quoted(&file.text)),
-        None => "it does not exist".to_owned(),
-    };
     let mut findings = Vec::new();
-    if let Some(exists) = check.exists {
-        let expected = format!("{name} {}to exist", if exists { "" } else { "not " });
-        let seen = if file.is_some() { "it exists" } else { "it does not exist" };
-        findings.push(Finding::new(file.is_some() == exists, expected, seen));
+    if let Some(wanted) = check.exists {
+        findings.push(exists(file, wanted, &name));
     }
-    if let Some(text) = &check.contains {
-        let holds = file.is_some_and(|file| file.text.contains(text));
-        findings.push(Finding::new(holds, format!("{name} to hold {}", quoted(text)), &content));
+    if let Some(piece) = &check.contains {
+        let expected = format!("{name} to hold {}", quoted(piece));
+        findings.push(content(file, expected, |text| text.contains(piece)));
     }
     if let Some(pieces) = &check.lines {
-        let holds = file.is_some_and(|file| {
-            file.text.lines().count() == pieces.len()
-                && file.text.lines().zip(pieces).all(|(line, piece)| line.contains(piece))
-        });
         let expected = format!("the lines of {name} to be {}", quoted(&pieces.join("\n")));
-        findings.push(Finding::new(holds, expected, &content));
+        findings.push(content(file, expected, |text| has_lines(text, pieces)));
     }
     if check.chained {
-        let holds = file.is_some_and(|file| {
-            let lines = file.text.split_inclusive('\n');
-            let before = std::iter::once("").chain(lines.clone());
-            lines
-                .zip(before)
-                .all(|(line, before)| line.trim_end().ends_with(&sha256(before.as_bytes())))
-        });
-        findings.push(Finding::new(
-            holds,
-            format!("{name} to be an unbroken hash chain"),
-            &content,
-        ));
+        findings.push(content(file, format!("{name} to be an unbroken hash chain"), is_chained));
     }
-    if let Some(unchanged) = check.unchanged {
-        let expected = format!("{name} to {}", if unchanged { "stay as it was" } else { "change" });
-        findings.push(match evidence.files_before.get(&check.file) {
-            None => Finding::new(false, expected, "it did not exist to begin with"),
-            before if before == file => Finding::new(unchanged, expected, "it is unchanged"),
-            _ => Finding::new(!unchanged, expected, format!("now {content}")),
-        });
+    if let Some(wanted) = check.unchanged {
+        findings.push(unchanged(evidence.files_before.get(&check.file), file, wanted, &name));
     }
     Finding::all(findings)
+}
+
+fn exists(file: Option<&FileState>, wanted: bool, name: &str) -> Finding {
+    let expected = format!("{name} {}to exist", if wanted { "" } else { "not " });
+    match file {
+        None => Finding::new(!wanted, expected, describe(file)),
+        Some(FileState::Hidden(_)) => Finding::new(Truth::Unknown, expected, describe(file)),
+        Some(_) => Finding::new(wanted, expected, "it exists"),
+    }
+}
+
+/// Tries a test on a file's text, where there is one to try it on.
+pub(super) fn content(
+    file: Option<&FileState>,
+    expected: String,
+    test: impl FnOnce(&str) -> bool,
+) -> Finding {
+    let truth = match file {
+        Some(FileState::Read { text, .. }) => test(text).into(),
+        Some(_) => Truth::Unknown,
+        None => Truth::Missing,
+    };
+    Finding::new(truth, expected, describe(file))
+}
+
+fn unchanged(
+    before: Option<&FileState>,
+    after: Option<&FileState>,
+    wanted: bool,
+    name: &str,
+) -> Finding {
+    let expected = format!("{name} to {}", if wanted { "stay as it was" } else { "change" });
+    match (before, after) {
+        (Some(FileState::Read { .. }), None | Some(FileState::Read { .. })) if before != after => {
+            Finding::new(!wanted, expected, format!("now {}", describe(after)))
+        }
+        (Some(FileState::Read { .. }), Some(FileState::Read { .. })) => {
+            Finding::new(wanted, expected, "it is unchanged")
+        }
+        (Some(FileState::Read { .. }), _) => {
+            Finding::new(Truth::Unknown, expected, describe(after))
+        }
+        (Some(_), None) => Finding::new(!wanted, expected, "now it does not exist"),
+        _ => Finding::new(Truth::Unknown, expected, format!("to begin with, {}", describe(before))),
+    }
+}
+
+fn describe(file: Option<&FileState>) -> String {
+    match file {
+        None => "it does not exist".into(),
+        Some(FileState::Read { text, .. }) => format!("it holds {}", quoted(text)),
+        Some(FileState::Unreadable(cause) | FileState::Hidden(cause)) => {
+            format!("it cannot be read: {cause}")
+        }
+    }
+}
+
+fn has_lines(text: &str, pieces: &[String]) -> bool {
+    text.lines().count() == pieces.len()
+        && text.lines().zip(pieces).all(|(line, piece)| line.contains(piece))
+}
+
+/// Whether each line ends in the hash of the line before it.
+fn is_chained(text: &str) -> bool {
+    let lines = text.split_inclusive('\n');
+    let before = std::iter::once("").chain(lines.clone());
+    lines.zip(before).all(|(line, before)| line.trim_end().ends_with(&sha256(before.as_bytes())))
 }

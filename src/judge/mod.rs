@@ -1,17 +1,24 @@
 //! Evidence and expectations in, verdict out. Nothing here starts a process or reads a clock.
+//!
+//! Each check is held, broken or unknown. One that is broken fails the case, and one that is
+//! unknown leaves it without a verdict.
 
 mod files;
+mod finding;
 mod hooks;
 mod model;
+mod processes;
+#[cfg(test)]
+mod tests;
 mod user;
 
 use crate::contract::{
-    Case, Check, Ending, Entry, Evidence, OrderCheck, ProcessState, Verdict, Violation, clip,
-    quoted,
+    Case, Check, Ending, Entry, Evidence, NO_SUCH_ANSWER, Verdict, Violation, quoted,
 };
+use finding::{Finding, Truth};
 
-/// The longest stall, in seconds, that the margins of the cases' time limits absorb.
-const TOLERATED_LAG: f64 = 1.5;
+/// Why the lack of a notice or a note proves nothing.
+const OVERFLOW: &str = "there were more notices and notes than hookproof keeps";
 
 /// What the evidence shows.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -24,32 +31,20 @@ pub(crate) struct Judgement {
     pub blames_twin: bool,
 }
 
-/// One check, held or not, with both sides in words.
-#[derive(Debug)]
-struct Finding {
-    holds: bool,
-    expected: String,
-    seen: String,
-}
-
-impl Finding {
-    fn new(holds: bool, expected: impl Into<String>, seen: impl Into<String>) -> Self {
-        Self { holds, expected: expected.into(), seen: seen.into() }
-    }
-
-    /// The first of several that fails, or else the last.
-    fn all(findings: Vec<Self>) -> Self {
-        let decisive = findings.into_iter().reduce(|a, b| if a.holds { b } else { a });
-        decisive.unwrap_or_else(|| Self::new(false, "something to check", "nothing"))
-    }
+/// How a case that the machine's load has spoilt is played again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Replay {
+    /// A hook's time limit ran out before the hook was ready.
+    WithLongerLimits,
+    AsItIs,
 }
 
 /// Judges a case as it is written. Its placeholders are filled from the evidence.
 pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     if let Some(twin_case) = case.twin_case() {
         let Some(twin) = &evidence.twin else {
-            let aborted = unsound(&Case::default(), evidence);
-            return aborted.unwrap_or_else(|| error("the control run was not played", Vec::new()));
+            return unplayed(evidence)
+                .unwrap_or_else(|| error("the control run was not played", &[]));
         };
         if let Some(unsound) = unsound(&twin_case.expand(&twin.values), twin) {
             return Judgement { blames_twin: true, ..unsound };
@@ -59,86 +54,101 @@ pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     if let Some(unsound) = unsound(&case, evidence) {
         return unsound;
     }
-    let mut broken = violations(&case.ready, evidence);
-    if !broken.is_empty() && evidence.hook_runs().next().is_some() {
-        return error("the hook never got ready, so the case proved nothing", broken);
+    let mut open = unmet(&case.ready, &case, evidence);
+    if !open.is_empty() && evidence.hook_runs().next().is_some() {
+        return error("the hook never got ready, so the case proved nothing", &open);
     }
-    broken.extend(unfinished(&case, evidence));
-    broken.extend(violations(&case.expect, evidence));
-    if broken.is_empty() && !case.values.is_empty() {
-        match observe(&case, evidence) {
-            Ok(value) => {
-                return Judgement {
-                    verdict: Verdict::Observed,
-                    value: Some(value),
-                    ..Judgement::default()
-                };
-            }
-            Err(violation) => broken.push(violation),
-        }
+    open.extend(unfinished(&case, evidence));
+    open.extend(unmet(&case.expect, &case, evidence));
+    if !open.is_empty() {
+        return objection(open);
     }
-    match broken.first() {
-        Some(first) => Judgement {
-            verdict: Verdict::Fail,
-            message: format!("expected {}, but {}", first.expected, first.seen),
-            violations: broken,
-            ..Judgement::default()
-        },
-        None => Judgement {
-            verdict: Verdict::Pass,
-            message: measured(&case, evidence),
-            ..Judgement::default()
-        },
+    if !has_acted(evidence) && !evidence.twin.as_deref().is_some_and(has_acted) {
+        return error("the engine never called the model, so nothing is proved", &[]);
     }
+    if case.values.is_empty() {
+        let message = measured(&case, evidence);
+        return Judgement { verdict: Verdict::Pass, message, ..Judgement::default() };
+    }
+    observe(&case, evidence)
 }
 
-/// Whether the machine was too slow for the case's time limits, so that longer ones may help.
-pub(crate) fn needs_more_time(case: &Case, evidence: &Evidence) -> bool {
+/// Says how to play the case again, if the machine was too slow for this evidence to count.
+pub(crate) fn replay(case: &Case, evidence: &Evidence) -> Option<Replay> {
     let case = case.expand(&evidence.values);
     let came_too_early = case.hooks.iter().any(|hook| hook.timeout.is_some())
         && evidence.requests().next().is_some()
-        && case.control.iter().chain(&case.ready).any(|one| !check(one, evidence).holds);
-    came_too_early || was_starved(&case, evidence)
+        && case.control.iter().chain(&case.ready).any(|one| !check(one, &case, evidence).holds());
+    if came_too_early {
+        return Some(Replay::WithLongerLimits);
+    }
+    let stalled = case.checks().any(|one| check(one, &case, evidence).truth == Truth::Stalled);
+    stalled.then_some(Replay::AsItIs)
 }
 
-/// A stall says nothing about the engine, yet looks like a slow one to a case that takes times.
-fn was_starved(case: &Case, evidence: &Evidence) -> bool {
-    let timed = |one: &Check| matches!(one, Check::AddedTime(_) | Check::Processes(_));
-    evidence.lag > TOLERATED_LAG * f64::from(evidence.stretch.max(1)) && case.checks().any(timed)
+/// Whether every one of these checks is known to hold.
+pub(crate) fn all_hold(checks: &[Check], evidence: &Evidence) -> bool {
+    unmet(checks, &Case::default(), evidence).is_empty()
 }
 
-fn error(message: impl Into<String>, violations: Vec<Violation>) -> Judgement {
+/// A failure if one of these is broken. If all are only unknown, there is no verdict.
+fn objection(mut open: Vec<Finding>) -> Judgement {
+    if open.iter().all(|finding| finding.truth.is_unknown()) {
+        let Finding { expected, seen, .. } = &open[0];
+        return error(format!("nothing is proved: expected {expected}, but {seen}"), &open);
+    }
+    open.retain(|finding| finding.truth.is_broken());
+    let message = format!("expected {}, but {}", open[0].expected, open[0].seen);
+    Judgement { verdict: Verdict::Fail, ..error(message, &open) }
+}
+
+fn error(message: impl Into<String>, findings: &[Finding]) -> Judgement {
     Judgement {
         verdict: Verdict::Error,
         message: message.into(),
-        violations,
+        violations: findings.iter().map(Finding::violation).collect(),
         ..Judgement::default()
     }
 }
 
-fn unsound(case: &Case, evidence: &Evidence) -> Option<Judgement> {
+/// An error if the harness itself could not play the case as it is written.
+fn unplayed(evidence: &Evidence) -> Option<Judgement> {
     if let Ending::Aborted(cause) = &evidence.ending {
-        return Some(error(format!("hookproof could not play the case: {cause}"), Vec::new()));
+        return Some(error(format!("hookproof could not play the case: {cause}"), &[]));
     }
-    if was_starved(case, evidence) {
-        let cause =
-            format!("the machine stalled for {:.1} s, so no time proves anything", evidence.lag);
-        return Some(error(cause, Vec::new()));
+    let answer = evidence.entries().find_map(|entry| match entry {
+        Entry::Note { word, .. } => word.strip_prefix(NO_SUCH_ANSWER),
+        _ => None,
+    })?;
+    Some(error(format!("a script gave the answer `{answer}`, which its event does not have"), &[]))
+}
+
+/// An error if the run cannot bear a verdict.
+fn unsound(case: &Case, evidence: &Evidence) -> Option<Judgement> {
+    if let Some(unplayed) = unplayed(evidence) {
+        return Some(unplayed);
     }
-    let broken = violations(&case.control, evidence);
-    let first = broken.first()?;
+    let open = unmet(&case.control, case, evidence);
+    let first = open.first()?;
     let cause = match ending(&evidence.ending) {
         Some(ending) => ending,
         None if evidence.requests().next().is_none() => "the engine never called the model".into(),
         None => format!("expected {}, but {}", first.expected, first.seen),
     };
-    Some(error(format!("the control failed, so nothing is proved: {cause}"), broken))
+    Some(error(format!("the control failed, so nothing is proved: {cause}"), &open))
+}
+
+fn has_acted(evidence: &Evidence) -> bool {
+    evidence
+        .entries()
+        .any(|entry| matches!(entry, Entry::Request(_) | Entry::Reply { .. } | Entry::Hook(_)))
 }
 
 fn ending(ending: &Ending) -> Option<String> {
     Some(match ending {
         Ending::Completed => return None,
         Ending::Exited(cause) | Ending::Aborted(cause) => format!("the engine gave up: {cause}"),
+        Ending::Crashed(cause) => format!("the engine crashed: {cause}"),
         Ending::OutOfTime => "the engine ran out of time".into(),
         Ending::RequestCap => "the engine kept calling the model until it was stopped".into(),
         Ending::HookCap => "the engine kept starting hooks until it was stopped".into(),
@@ -146,7 +156,7 @@ fn ending(ending: &Ending) -> Option<String> {
 }
 
 /// A call that was never made cannot have been stopped, so a run must get through its script.
-fn unfinished(case: &Case, evidence: &Evidence) -> Option<Violation> {
+fn unfinished(case: &Case, evidence: &Evidence) -> Option<Finding> {
     let refused = matches!(evidence.ending, Ending::Completed | Ending::Exited(_));
     if case.may_refuse && refused {
         return None;
@@ -155,100 +165,67 @@ fn unfinished(case: &Case, evidence: &Evidence) -> Option<Violation> {
         let call = evidence.unplayed.first()?;
         Some(format!("the turn ended before the model could ask for {}", quoted(call)))
     })?;
-    Some(Violation { expected: "the run to go through its script and end".into(), seen })
+    Some(Finding::new(false, "the run to go through its script and end", seen))
 }
 
-fn observe(case: &Case, evidence: &Evidence) -> Result<String, Violation> {
-    let shown = case.values.iter().filter(|(_, checks)| violations(checks, evidence).is_empty());
-    let shown: Vec<&str> = shown.map(|(value, _)| value.as_str()).collect();
-    let all: Vec<&str> = case.values.keys().map(String::as_str).collect();
+/// The one value of a `varies` case that the evidence shows.
+fn observe(case: &Case, evidence: &Evidence) -> Judgement {
+    let (mut shown, mut unknown) = (Vec::new(), Vec::new());
+    for (value, checks) in &case.values {
+        let open = unmet(checks, case, evidence);
+        if open.is_empty() {
+            shown.push(value.as_str());
+        } else if open.iter().all(|finding| finding.truth.is_unknown()) {
+            unknown.extend(open);
+        }
+    }
     let seen = match shown[..] {
-        [value] => return Ok(value.to_owned()),
+        [] | [_] if !unknown.is_empty() => return objection(unknown),
+        [value] => {
+            let value = Some(value.to_owned());
+            return Judgement { verdict: Verdict::Observed, value, ..Judgement::default() };
+        }
         [] => "the evidence fits none".to_owned(),
         _ => format!("the evidence fits {}", shown.join(" and ")),
     };
-    Err(Violation { expected: format!("one of {}", all.join(", ")), seen })
+    let all: Vec<&str> = case.values.keys().map(String::as_str).collect();
+    objection(vec![Finding::new(false, format!("one of {}", all.join(", ")), seen)])
 }
 
 /// The times that a passing case measured.
 fn measured(case: &Case, evidence: &Evidence) -> String {
     let timed = case.expect.iter().filter(|one| matches!(one, Check::AddedTime(_)));
-    timed.map(|one| check(one, evidence).seen).collect::<Vec<_>>().join("; ")
+    timed.map(|one| check(one, case, evidence).seen).collect::<Vec<_>>().join("; ")
 }
 
-fn violations(checks: &[Check], evidence: &Evidence) -> Vec<Violation> {
-    let broken = checks.iter().map(|one| check(one, evidence)).filter(|finding| !finding.holds);
-    broken.map(|Finding { expected, seen, .. }| Violation { expected, seen }).collect()
+/// The findings of the checks that are broken or unknown.
+fn unmet(checks: &[Check], case: &Case, evidence: &Evidence) -> Vec<Finding> {
+    findings(checks, case, evidence).into_iter().filter(|finding| !finding.holds()).collect()
 }
 
-fn check(one: &Check, evidence: &Evidence) -> Finding {
+fn findings(checks: &[Check], case: &Case, evidence: &Evidence) -> Vec<Finding> {
+    checks.iter().map(|one| check(one, case, evidence)).collect()
+}
+
+fn check(one: &Check, case: &Case, evidence: &Evidence) -> Finding {
     match one {
         Check::File(file) => files::check(file, evidence),
         Check::Hook(hook) => hooks::check(hook, evidence),
-        Check::Order(wanted) => order(wanted, evidence),
+        Check::Order(wanted) => hooks::order(wanted, evidence),
         Check::ModelSaw(saw) => model::saw(saw, evidence),
         Check::ResultFor(result) => model::result_for(result, evidence),
         Check::Requests(count) => model::requests(count.requests, evidence),
-        Check::AddedTime(time) => model::added_time(time, evidence),
+        Check::AddedTime(time) => model::added_time(time, case, evidence),
         Check::UserSaw(saw) => user::saw(saw, evidence),
         Check::UserAsked(asked) => user::asked(&asked.user_asked, evidence),
-        Check::Processes(state) => processes(state.processes, evidence),
-        Check::Any(any) => {
-            let (held, expected, seen) = several(&any.any, evidence);
-            Finding::new(held, expected.join(", or "), seen.join(", and "))
-        }
-        Check::None(none) => {
-            let (held, expected, seen) = several(&none.none, evidence);
-            Finding::new(!held, format!("not {}", expected.join(", nor ")), seen.join(", and "))
-        }
+        Check::Processes(state) => processes::check(state.processes, evidence),
+        Check::Any(any) => Finding::any(findings(&any.any, case, evidence)),
+        Check::None(none) => Finding::none(findings(&none.none, case, evidence)),
     }
 }
 
-fn several(checks: &[Check], evidence: &Evidence) -> (bool, Vec<String>, Vec<String>) {
-    let findings: Vec<Finding> = checks.iter().map(|one| check(one, evidence)).collect();
-    let held = findings.iter().any(|finding| finding.holds);
-    let (expected, mut seen): (_, Vec<_>) =
-        findings.into_iter().map(|f| (f.expected, f.seen)).unzip();
-    seen.dedup();
-    (held, expected, seen)
-}
-
-fn order(wanted: &OrderCheck, evidence: &Evidence) -> Finding {
-    let names = evidence.entries().filter_map(|entry| match entry {
-        Entry::Hook(run) => Some(run.hook.clone()),
-        Entry::Note { word, .. } => Some(format!("note:{word}")),
-        Entry::Answer(_) => Some("answer".to_owned()),
-        _ => None,
-    });
-    let seen: Vec<String> = names.filter(|name| wanted.order.contains(name)).collect();
-    let words = match seen.is_empty() {
-        true => "none of them happened".to_owned(),
-        false => format!("the order was {}", clip(&seen.join(", "), 300)),
-    };
-    Finding::new(seen == wanted.order, format!("the order {}", wanted.order.join(", ")), words)
-}
-
-fn processes(wanted: ProcessState, evidence: &Evidence) -> Finding {
-    let expected = match wanted {
-        ProcessState::Ended => "the hook's processes to be ended",
-        ProcessState::Survived => "a process of the hook to survive",
-    };
-    let sample = evidence.entries().rev().find_map(|entry| match entry {
-        Entry::Sample(sample) => Some(sample),
-        _ => None,
-    });
-    let (state, seen) = match sample {
-        None => (None, "the run never got as far as the sample".to_owned()),
-        Some(sample) if sample.seen.is_empty() => (None, "none was ever seen alive".to_owned()),
-        Some(sample) if !sample.alive.is_empty() => {
-            (Some(ProcessState::Survived), format!("still alive: {}", sample.alive.join(", ")))
-        }
-        Some(sample) if sample.expired => {
-            (Some(ProcessState::Survived), "they ran on until they ended by themselves".to_owned())
-        }
-        Some(sample) => (Some(ProcessState::Ended), format!("gone: {}", sample.seen.join(", "))),
-    };
-    Finding::new(state == Some(wanted), expected, seen)
+fn stall(seconds: f64) -> String {
+    format!("the machine stalled for {seconds:.1} s, so no time proves anything")
 }
 
 fn times(count: usize) -> String {
@@ -256,24 +233,5 @@ fn times(count: usize) -> String {
         1 => "once".into(),
         2 => "twice".into(),
         _ => format!("{count} times"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::contract::ProcessesCheck;
-
-    #[test]
-    fn a_stall_of_the_machine_is_no_failure_of_a_case_that_takes_times() {
-        let ended = Check::Processes(ProcessesCheck::default());
-        let case = Case { expect: vec![ended], ..Case::default() };
-        let after = |lag, stretch| {
-            let evidence = Evidence { lag, stretch, ..Evidence::default() };
-            (judge(&case, &evidence).verdict, needs_more_time(&case, &evidence))
-        };
-        assert_eq!(after(0.1, 1), (Verdict::Fail, false));
-        assert_eq!(after(4.0, 1), (Verdict::Error, true));
-        assert_eq!(after(4.0, 3), (Verdict::Fail, false));
     }
 }

@@ -1,12 +1,15 @@
 //! Checks on the model's record.
 
-use super::{Finding, times};
-use crate::contract::quoted;
-use crate::contract::{AddedTimeCheck, Entry, Evidence, ModelSawCheck, Request, ResultForCheck};
+use super::{Finding, Truth, times};
+use crate::contract::{
+    AddedTimeCheck, Case, Entry, Evidence, ModelSawCheck, Request, ResultForCheck, quoted,
+};
 
 /// A call that the model made, and the request that followed.
 struct Exchange<'a> {
     id: &'a str,
+    made_at: f64,
+    /// The request, and when it came.
     next: Option<(&'a Request, f64)>,
 }
 
@@ -15,11 +18,11 @@ fn exchanges<'a>(about: &str, evidence: &'a Evidence) -> Vec<Exchange<'a>> {
     for (index, moment) in evidence.timeline.iter().enumerate() {
         let Entry::Reply { calls, .. } = &moment.entry else { continue };
         let next = evidence.timeline[index..].iter().find_map(|later| match &later.entry {
-            Entry::Request(request) if !request.side => Some((request, later.at - moment.at)),
+            Entry::Request(request) if !request.side => Some((request, later.at)),
             _ => None,
         });
         let calls = calls.iter().filter(|(_, call)| mentions(call.subject(), about, evidence));
-        found.extend(calls.map(|(id, _)| Exchange { id, next }));
+        found.extend(calls.map(|(id, _)| Exchange { id, made_at: moment.at, next }));
     }
     found
 }
@@ -55,8 +58,12 @@ pub(super) fn saw(check: &ModelSawCheck, evidence: &Evidence) -> Finding {
         Some(0) => "the model never got it".to_owned(),
         Some(count) => format!("the model got it {}", times(count)),
     };
-    let holds = most.is_some_and(|most| check.times.map_or(most > 0, |wanted| most == wanted));
-    Finding::new(holds, expected, seen)
+    let truth = match (most, check.times) {
+        (None, Some(0)) => Truth::Unknown,
+        (None, _) => Truth::Missing,
+        (Some(most), wanted) => wanted.map_or(most > 0, |wanted| most == wanted).into(),
+    };
+    Finding::new(truth, expected, seen)
 }
 
 pub(super) fn result_for(check: &ResultForCheck, evidence: &Evidence) -> Finding {
@@ -69,6 +76,8 @@ pub(super) fn result_for(check: &ResultForCheck, evidence: &Evidence) -> Finding
         Some(result) => {
             Finding::new(result.contains(wanted), expected, format!("it got {}", quoted(result)))
         }
+        None if id.is_none() => Finding::new(Truth::Missing, expected, "it never made that call"),
+        None if check.contains.is_some() => Finding::new(Truth::Missing, expected, "it got none"),
         None => Finding::new(false, expected, "it got none"),
     }
 }
@@ -79,27 +88,50 @@ pub(super) fn requests(wanted: usize, evidence: &Evidence) -> Finding {
     Finding::new(count == wanted, expected, format!("it was called {}", times(count)))
 }
 
-pub(super) fn added_time(check: &AddedTimeCheck, evidence: &Evidence) -> Finding {
-    // Load only ever adds time, so the quickest of several calls is the truest.
-    let quickest = |about: &str, evidence: &Evidence| {
-        let seconds = exchanges(about, evidence).into_iter().filter_map(|exchange| exchange.next);
-        seconds.map(|(_, seconds)| seconds).reduce(f64::min)
-    };
+/// How long the quickest of some calls took. Load only ever adds time, so that one is the truest.
+#[derive(Clone, Copy)]
+struct Quickest {
+    measured: f64,
+    /// The least that it could have been, had the harness not been kept waiting meanwhile.
+    at_least: f64,
+}
+
+fn quickest(about: &str, evidence: &Evidence) -> Option<Quickest> {
+    let times = exchanges(about, evidence).into_iter().filter_map(|exchange| {
+        let (from, until) = (exchange.made_at, exchange.next?.1);
+        let measured = until - from;
+        Some(Quickest { measured, at_least: measured - evidence.stalled_between(from, until) })
+    });
+    times.reduce(|a, b| Quickest {
+        measured: a.measured.min(b.measured),
+        at_least: a.at_least.min(b.at_least),
+    })
+}
+
+/// The bound as it is written. A replay that lengthens a time limit within it keeps the margin.
+fn bound(check: &AddedTimeCheck, case: &Case, stretch: u32) -> f64 {
+    let limits = case.hooks.iter().filter_map(|hook| hook.timeout).map(f64::from);
+    let longest = limits.filter(|limit| *limit < check.under).fold(0.0, f64::max);
+    check.under + longest * f64::from(stretch.saturating_sub(1))
+}
+
+pub(super) fn added_time(check: &AddedTimeCheck, case: &Case, evidence: &Evidence) -> Finding {
+    let bound = bound(check, case, evidence.stretch);
+    let expected = format!("the hook to add under {bound} s to {}", quoted(&check.added_time));
     let control = match &check.beside {
         Some(beside) => quickest(beside, evidence),
         None => evidence.twin.as_ref().and_then(|twin| quickest(&check.added_time, twin)),
     };
-    let bound = check.under * f64::from(evidence.stretch.max(1));
-    let expected = format!("the hook to add under {bound} s to {}", quoted(&check.added_time));
-    match (quickest(&check.added_time, evidence), control) {
-        (Some(timed), Some(control)) => {
-            let added = (timed - control).max(0.0);
-            Finding::new(
-                added < bound,
-                expected,
-                format!("the hook added {:.0} ms", added * 1000.0),
-            )
-        }
-        _ => Finding::new(false, expected, "the model never heard back from the call"),
+    let Some(timed) = quickest(&check.added_time, evidence) else {
+        return Finding::new(Truth::Missing, expected, "the model never heard back from the call");
+    };
+    let Some(control) = control else {
+        return Finding::new(Truth::Unknown, expected, "there is no call to compare it with");
+    };
+    let (least, most) = (timed.at_least - control.measured, timed.measured - control.at_least);
+    if least < bound && bound <= most {
+        return Finding::new(Truth::Stalled, expected, super::stall(most - least));
     }
+    let added = (timed.measured - control.measured).max(0.0);
+    Finding::new(most < bound, expected, format!("the hook added {:.0} ms", added * 1000.0))
 }

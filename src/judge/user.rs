@@ -2,7 +2,7 @@
 
 use regex_lite::Regex;
 
-use super::Finding;
+use super::{Finding, Truth};
 use crate::contract::quoted;
 use crate::contract::{Entry, Evidence, UserSawCheck, template};
 
@@ -30,8 +30,11 @@ fn gist(line: &str, evidence: &Evidence) -> String {
 pub(super) fn saw(check: &UserSawCheck, evidence: &Evidence) -> Finding {
     let mut expected = format!("a notice that matches {}", quoted(&check.user_saw));
     let Ok(pattern) = Regex::new(&check.user_saw) else {
-        return Finding::new(false, expected, "that is not a regular expression");
+        return Finding::new(Truth::Unknown, expected, "that is not a regular expression");
     };
+    if check.unlike_twin && evidence.twin.is_none() {
+        return Finding::new(Truth::Unknown, expected, "there is no control run to compare with");
+    }
     let mut shown: Vec<&str> = notices(evidence).collect();
     if let Some(twin) = evidence.twin.as_ref().filter(|_| check.unlike_twin) {
         expected.push_str(" and that the control run did not give");
@@ -45,6 +48,7 @@ pub(super) fn saw(check: &UserSawCheck, evidence: &Evidence) -> Finding {
     let bare = |notice: &str| root.map_or(notice.to_owned(), |root| notice.replace(root, ""));
     match shown.iter().find(|notice| pattern.is_match(&bare(notice))) {
         Some(notice) => Finding::new(true, expected, format!("the user saw {}", quoted(notice))),
+        None if evidence.overflowed => Finding::new(Truth::Unknown, expected, super::OVERFLOW),
         None if shown.is_empty() => Finding::new(false, expected, "the user was shown none"),
         None => Finding::new(
             false,
@@ -79,7 +83,7 @@ mod tests {
         let check = UserSawCheck { user_saw: "hooks.json".into(), unlike_twin: true };
         let beside = |file| {
             let twin = Some(Box::new(showing("/b", file)));
-            saw(&check, &Evidence { twin, ..showing("/a", "hooks.json") }).holds
+            saw(&check, &Evidence { twin, ..showing("/a", "hooks.json") }).holds()
         };
         assert!(beside("project"));
         assert!(!beside("hooks.json"));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::script::commands;
 use super::{Scripts, stage};
 use crate::contract::{
     Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Intervention, Mode, Place,
@@ -10,7 +11,7 @@ use crate::contract::{
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
 
-/// Words in a script which show that it is about a hook as a process, not about its answer.
+/// Commands of a script which show that it is about a hook as a process, not about its answer.
 const PROCESS_WORDS: [&str; 8] =
     ["exit", "exit_2", "exec", "kill", "linger", "raw", "unread", "env"];
 
@@ -27,7 +28,7 @@ pub(crate) struct Binding {
     pub matcher: Option<String>,
 }
 
-/// Each hook's binding, by id. An optional hook that the dialect lacks has none.
+/// Each hook's binding, by label. An optional hook that the dialect lacks has none.
 pub(crate) type Bindings = BTreeMap<String, Binding>;
 
 fn require(offered: bool, what: &str) -> Result<(), Unsupported> {
@@ -68,7 +69,7 @@ pub(crate) fn bind(
         let checks: Vec<&HookCheck> =
             hook_checks(case).filter(|c| c.hook == id || c.hook == "*").collect();
         let script = scripts.get(&hook.script).map(String::as_str).unwrap_or_default();
-        bindings.insert(id, bind_hook(hook, dialect, &words(script), &checks)?);
+        bindings.insert(hook.label(), bind_hook(hook, dialect, &commands(script), &checks)?);
     }
     check_dialect(case, &engine.dialect, scripts)?;
     Ok(bindings)
@@ -90,16 +91,10 @@ fn hook_checks(case: &Case) -> impl Iterator<Item = &HookCheck> {
     })
 }
 
-/// The words of a script, comments left out.
-pub(super) fn words(script: &str) -> BTreeSet<&str> {
-    let code = script.lines().filter(|line| !line.trim_start().starts_with('#'));
-    code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))).collect()
-}
-
 fn bind_hook(
     hook: &Hook,
     dialect: Dialect,
-    words: &BTreeSet<&str>,
+    words: &BTreeSet<String>,
     checks: &[&HookCheck],
 ) -> Result<Binding, Unsupported> {
     let spec = &dialect.spec;
@@ -109,7 +104,7 @@ fn bind_hook(
             || check.documented.is_some()
             || check.field.as_deref() == Some("pwd")
     };
-    if PROCESS_WORDS.iter().any(|word| words.contains(word))
+    if PROCESS_WORDS.iter().any(|word| words.contains(*word))
         || checks.iter().any(about_process)
         || hook.spelling != Spelling::Absolute
     {
@@ -194,8 +189,9 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
         Some(_) => require(dialect.has_json_config(), "a JSON hook config")?,
         None => {}
     }
-    let sets =
-        |hook: &Hook| scripts.get(&hook.script).is_some_and(|s| words(s).contains("set_variable"));
+    let sets = |hook: &Hook| {
+        scripts.get(&hook.script).is_some_and(|s| commands(s).contains("set_variable"))
+    };
     if case.hooks.iter().any(sets) {
         let (reach, who) = match hook_checks(case).any(|check| check.variable.is_some()) {
             true => (Reach::Hooks, "later hooks"),

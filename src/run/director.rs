@@ -19,7 +19,7 @@ use crate::engine::{Description, Interrupt, Prompt};
 use crate::model::{Message, ModelError, Part, Script};
 use crate::sandbox::paths::normalised;
 
-/// How many requests beyond its script make a run endless.
+/// How many requests beyond its script make a turn endless.
 const REQUEST_CAP: usize = 40;
 
 /// How long the user waits for a hook, or the parent's reply for its subagent.
@@ -82,6 +82,7 @@ impl Director {
         state.replies = turn.script().into();
         state.interrupt = Some(sender);
         state.failing = false;
+        state.spare_requests = 0;
         self.timeline.record(Entry::Prompt(turn.prompt().to_owned()));
         Prompt { text: turn.prompt().to_owned(), interrupt }
     }
@@ -118,6 +119,7 @@ impl Director {
             values: self.scene.values.clone(),
             stretch: self.scene.stretch,
             timeline: self.timeline.finish(),
+            overflowed: self.timeline.overflowed(),
             files_before: self.files_before.get().cloned().unwrap_or_default(),
             files: self.scene.files(),
             unplayed: self.state().unplayed.clone(),

@@ -91,8 +91,7 @@ async fn perform_one(director: &Director, what: &Intervention) -> io::Result<()>
             tokio::time::sleep(Duration::from_secs_f64(what.observe)).await
         }
         Intervention::AwaitExit(what) => {
-            let sample =
-                sample(director, Duration::from_secs_f64(what.await_exit) * scene.stretch).await?;
+            let sample = sample(director, Duration::from_secs_f64(what.await_exit)).await?;
             director.timeline.record(Entry::Sample(sample));
         }
     }

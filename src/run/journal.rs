@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ use tokio::sync::watch;
 
 use super::bind::Bindings;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
-use crate::contract::{Entry, HookRun, Moment};
+use crate::contract::{Entry, Hook, HookRun, Moment};
 
 /// More entries than any case makes. An engine that floods its output is cut off here.
 const ENTRY_LIMIT: usize = 5000;
@@ -28,6 +29,7 @@ const HOOK_CAP: usize = 500;
 pub(super) struct Timeline {
     began: Instant,
     moments: watch::Sender<Vec<Moment>>,
+    overflowed: AtomicBool,
     journal: Option<Journal>,
 }
 
@@ -68,12 +70,18 @@ impl Timeline {
         Ok(Self {
             began: Instant::now(),
             moments: watch::Sender::default(),
+            overflowed: AtomicBool::new(false),
             journal: folder.map(open).transpose()?,
         })
     }
 
     pub fn now(&self) -> f64 {
         self.began.elapsed().as_secs_f64()
+    }
+
+    /// Whether an entry was dropped for want of room.
+    pub fn overflowed(&self) -> bool {
+        self.overflowed.load(Ordering::Relaxed)
     }
 
     pub fn record(&self, entry: Entry) {
@@ -86,6 +94,8 @@ impl Timeline {
             let chatter = matches!(entry, Entry::Notice(_) | Entry::Note { .. });
             if moments.len() < ENTRY_LIMIT || (!chatter && moments.len() < 2 * ENTRY_LIMIT) {
                 moments.push(Moment { at: self.now(), entry });
+            } else {
+                self.overflowed.store(true, Ordering::Relaxed);
             }
         });
     }
@@ -154,12 +164,13 @@ impl Timeline {
     }
 }
 
-fn read_part(folder: &Path, key: &str, part: &str) -> Vec<u8> {
-    read_bounded(&folder.join(format!("{key}.{part}")), FILE_LIMIT).unwrap_or_default()
+fn read_part(folder: &Path, key: &str, part: &str) -> io::Result<Vec<u8>> {
+    read_bounded(&folder.join(format!("{key}.{part}")), FILE_LIMIT)
 }
 
 fn read_text(folder: &Path, key: &str, part: &str) -> String {
-    String::from_utf8_lossy(&read_part(folder, key, part)).trim_end().to_owned()
+    // A hook that says nothing writes no file.
+    String::from_utf8_lossy(&read_part(folder, key, part).unwrap_or_default()).trim_end().to_owned()
 }
 
 /// What one line of a journal stands for.
@@ -170,16 +181,20 @@ pub(crate) fn read_entry(line: &str, folder: &Path, bindings: &Bindings) -> Opti
         return Some(Entry::Note { key: key.to_owned(), word: rest.to_owned() });
     }
     let binding = bindings.get(rest).filter(|_| kind == "start")?;
-    let stdin = read_part(folder, key, "in");
+    let (stdin, input_unseen) = match read_part(folder, key, "in") {
+        Ok(stdin) => (stdin, false),
+        Err(_) => (Vec::new(), true),
+    };
     let (mut fields, flaws) = binding.dialect.decode(&binding.event, &stdin);
     let surroundings = read_text(folder, key, "env");
     let mut lines = surroundings.lines();
     fields.extend(lines.next().map(|pwd| ("pwd".to_owned(), pwd.into())));
     Some(Entry::Hook(HookRun {
-        hook: rest.to_owned(),
+        hook: Hook::id_in(rest).to_owned(),
         event: binding.event.clone(),
         key: key.to_owned(),
         stdin: String::from_utf8_lossy(&stdin).into_owned(),
+        input_unseen,
         fields,
         flaws,
         environment: lines

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::bind::Bindings;
 use super::play::{LIFETIME, Scene};
 use crate::contract::template::{self, Values};
-use crate::contract::{Answer, Check};
+use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
 use crate::dialect::shell_body;
 use crate::sandbox::quote;
 
@@ -34,7 +34,12 @@ fn watched(scene: &Scene) -> String {
 }
 
 fn answers(bindings: &Bindings) -> String {
-    let mut text = "abstain() { :; }\ncase ${1-} in\n".to_owned();
+    let mut text = "abstain() { :; }\n".to_owned();
+    // A script can reach an answer in ways that reading it does not show.
+    for answer in Answer::ALL.into_iter().filter(|answer| *answer != Answer::Abstain) {
+        let _ = writeln!(text, "{}() {{ note {NO_SUCH_ANSWER}{answer}; }}", answer.function());
+    }
+    text += "case ${1-} in\n";
     for (id, binding) in bindings {
         let _ = writeln!(text, "{})", quote(id));
         for (answer, form) in &binding.dialect.spec.events[&binding.event].answers {

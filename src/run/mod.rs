@@ -6,9 +6,10 @@ mod bind;
 mod director;
 #[cfg(feature = "cli")]
 pub(crate) mod fence;
+#[cfg(feature = "cli")]
+mod idle;
 mod interventions;
 mod journal;
-mod lag;
 mod library;
 mod play;
 #[cfg(feature = "cli")]
@@ -16,7 +17,9 @@ mod preview;
 mod result;
 #[cfg(feature = "cli")]
 pub(crate) mod schedule;
+mod script;
 mod stage;
+mod stalls;
 #[cfg(all(test, feature = "reference"))]
 mod tests;
 mod user;
@@ -32,7 +35,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::{Case, Ending, Evidence};
 use crate::engine::Engine;
-use crate::judge;
+use crate::judge::{self, Replay};
 use crate::sandbox::Sandbox;
 
 pub(crate) use bind::{Unsupported, bind};
@@ -46,6 +49,7 @@ pub(crate) use stage::{Folders, plan};
 #[cfg(feature = "cli")]
 pub(crate) use {
     bind::{Binding, Bindings},
+    idle::refuse_idle_controls,
     journal::read_entry,
     play::Scene,
     result::{blank, judged_as},
@@ -54,8 +58,10 @@ pub(crate) use {
 /// Hook scripts by file name.
 pub(crate) type Scripts = BTreeMap<String, String>;
 
-/// The factors by which time limits are stretched when the machine was too slow for them.
-const STRETCHES: [u32; 3] = [1, 3, 9];
+/// How often a case is played when the machine's load spoils it.
+const ATTEMPTS: usize = 3;
+/// The factor by which hooks' time limits grow when the machine was too slow for them.
+const STRETCH: u32 = 3;
 
 /// How cases are played.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -88,24 +94,29 @@ pub(crate) async fn gather(
     settings: &Settings,
 ) -> Evidence {
     let twin = match case.twin_case() {
-        Some(twin) => Some(Box::new(play_patiently(engine, &twin, scripts, settings).await)),
+        Some(twin) => Some(play_patiently(engine, &twin, None, scripts, settings).await),
         None => None,
     };
-    Evidence { twin, ..play_patiently(engine, case, scripts, settings).await }
+    play_patiently(engine, case, twin.as_ref(), scripts, settings).await
 }
 
 async fn play_patiently(
     engine: &Arc<dyn Engine>,
     case: &Case,
+    twin: Option<&Evidence>,
     scripts: &Scripts,
     settings: &Settings,
 ) -> Evidence {
     let mut evidence = Evidence::default();
-    for stretch in STRETCHES {
+    let mut stretch = 1;
+    for _ in 0..ATTEMPTS {
         let played = play_once(engine, case, scripts, settings, stretch).await;
         evidence = played.unwrap_or_else(|cause| aborted(cause.to_string()));
-        if !judge::needs_more_time(case, &evidence) {
-            break;
+        evidence.twin = twin.cloned().map(Box::new);
+        match judge::replay(case, &evidence) {
+            Some(Replay::WithLongerLimits) => stretch *= STRETCH,
+            Some(Replay::AsItIs) => {}
+            None => break,
         }
     }
     evidence

@@ -1,6 +1,7 @@
 //! Takes an engine through the turns of a staged case.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,20 +12,19 @@ use tokio::task::unconstrained;
 
 use super::bind::Bindings;
 use super::director::Director;
-use super::lag::Lag;
+use super::stalls::Stalls;
 use super::{aborted, interventions};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::{self, Values};
 use crate::contract::{Case, Check, Ending, Entry, Evidence, FileState, Restart, Turn};
-use crate::engine::{Engine, EngineError, Launch, McpServer, Session, SessionId, Trust, User};
+use crate::engine::{
+    Engine, EngineError, Exit, Launch, McpServer, Session, SessionId, Trust, Unreadable, User,
+};
 use crate::model::Model;
 use crate::sandbox::Tail;
 
 /// How many seconds a fixture's process lives if nothing ends it.
 pub(super) const LIFETIME: u32 = 12;
-
-/// How much of a file is kept as evidence, beside its hash.
-const FILE_EXCERPT: usize = 64 << 10;
 
 /// A case whose files are in place.
 #[derive(Debug, Clone, Default)]
@@ -70,13 +70,18 @@ impl Scene {
     }
 }
 
+/// What is at a path, or nothing if the system says that nothing is.
 fn file_state(path: &Path) -> Option<FileState> {
-    path.symlink_metadata().ok()?;
-    // A folder, or a file that cannot be read, exists all the same.
-    let bytes = read_bounded(path, FILE_LIMIT).unwrap_or_default();
-    let sha256 = crate::contract::sha256(&bytes);
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(FILE_EXCERPT)]).into_owned();
-    Some(FileState { sha256, text })
+    match path.symlink_metadata() {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            None
+        }
+        Err(cause) => Some(FileState::Hidden(cause.to_string())),
+        Ok(_) => Some(match read_bounded(path, FILE_LIMIT) {
+            Ok(content) => FileState::of(&content),
+            Err(cause) => FileState::Unreadable(cause.to_string()),
+        }),
+    }
 }
 
 pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Duration) -> Evidence {
@@ -87,15 +92,15 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     };
     let performance =
         Performance { engine, director: director.clone(), stderr: Tail::default(), limit };
-    let lag = Lag::new();
+    let stalls = Stalls::new(director.timeline.now());
     let ending = tokio::select! {
         biased;
-        never = lag.beat() => match never {},
+        never = stalls.watch() => match never {},
         ending = director.cut_short() => ending,
         () = director.timeline.overrun() => Ending::HookCap,
         played = AssertUnwindSafe(performance.play_turns()).catch_unwind() => match played {
             Ok(result) => result.err().unwrap_or_default(),
-            Err(_) => Ending::Exited("it panicked".into()),
+            Err(_) => Ending::Crashed("it panicked".into()),
         },
         never = director.timeline.follow() => match never {},
     };
@@ -103,14 +108,22 @@ pub(crate) async fn play(engine: Arc<dyn Engine>, scene: Scene, allowance: Durat
     let ending = unconstrained(director.cut_short()).now_or_never().unwrap_or(ending);
     Evidence {
         ending,
-        lag: lag.longest(),
+        stalls: stalls.finish(),
         stderr: performance.stderr.text(),
         ..director.evidence()
     }
 }
 
-fn is_our_fault(cause: &EngineError) -> bool {
-    cause.is::<crate::engine::Unreadable>() || crate::sandbox::is_exhaustion(cause.as_ref())
+/// Tells our own trouble and the engine's crash from an engine that chose to give up.
+fn ending_after(cause: EngineError) -> Ending {
+    let panicked = cause.downcast_ref().is_some_and(tokio::task::JoinError::is_panic);
+    if cause.is::<Unreadable>() || crate::sandbox::is_exhaustion(cause.as_ref()) {
+        Ending::Aborted(cause.to_string())
+    } else if panicked || cause.downcast_ref().is_some_and(Exit::is_crash) {
+        Ending::Crashed(cause.to_string())
+    } else {
+        Ending::Exited(cause.to_string())
+    }
 }
 
 struct Performance {
@@ -223,9 +236,6 @@ impl Performance {
             finished = step => finished,
             () = self.stalled() => return Err(Ending::OutOfTime),
         };
-        finished.map_err(|cause| match is_our_fault(&cause) {
-            true => Ending::Aborted(cause.to_string()),
-            false => Ending::Exited(cause.to_string()),
-        })
+        finished.map_err(ending_after)
     }
 }

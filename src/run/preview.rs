@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::bind::{self, Binding};
-use super::{Folders, Scripts, Unsupported, plan};
+use super::bind::Binding;
+use super::{Folders, Scripts, Unsupported, plan, script};
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Call, Case, Hook, ScriptedCall, clip};
 use crate::engine::Description;
@@ -28,12 +28,12 @@ pub(crate) fn preview(
     }
     for hook in &plan.scene.case.hooks {
         let id = hook.id();
-        let binding = &plan.scene.bindings[&id];
+        let binding = &plan.scene.bindings[&hook.label()];
         parts.push((
             format!("payload for `{id}`"),
             format!("{:#}", payload(hook, binding, &plan.scene)),
         ));
-        let words = bind::words(&scripts[&hook.script]);
+        let words = script::commands(&scripts[&hook.script]);
         for (answer, form) in &binding.dialect.spec.events[&binding.event].answers {
             if words.contains(answer.function().as_str()) {
                 parts.push((

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
-use super::{Scripts, bind};
+use super::Scripts;
+use super::script::commands;
 use crate::contract::{Case, Intervention};
 
 /// How many cases may run at once.
@@ -65,8 +66,9 @@ pub(crate) fn cores() -> usize {
 
 /// Whether a case spends seconds waiting.
 pub(crate) fn waits(case: &Case, scripts: &Scripts) -> bool {
-    let sleeps =
-        |script: &String| ["sleep", "hold"].iter().any(|word| bind::words(script).contains(word));
+    let sleeps = |script: &String| {
+        ["sleep", "await_files"].iter().any(|word| commands(script).contains(*word))
+    };
     case.hooks.iter().filter_map(|hook| scripts.get(&hook.script)).any(sleeps)
         || case
             .turns

@@ -61,8 +61,9 @@ pub(crate) fn plan(
 ) -> Result<Plan, Unsupported> {
     let values = placeholders(&engine.dialect, &folders);
     let mut case = case.expand(&values);
+    case.number_namesakes();
     let bindings = bind::bind(&case, engine, scripts)?;
-    case.hooks.retain(|hook| bindings.contains_key(&hook.id()));
+    case.hooks.retain(|hook| bindings.contains_key(&hook.label()));
     if case.hooks.iter().any(|hook| hook.place == Place::HookDir) {
         case.hook_dirs.push(folders.hook_dir().display().to_string());
     }
@@ -133,7 +134,7 @@ impl Plan {
         let scene = &self.scene;
         let mut configs = BTreeMap::<PathBuf, Vec<(&Hook, &Binding)>>::new();
         for hook in &scene.case.hooks {
-            let binding = &scene.bindings[&hook.id()];
+            let binding = &scene.bindings[&hook.label()];
             let config = &binding.dialect.spec.config;
             let path = match hook.place {
                 Place::Project => folders.project.join(&config.project),
@@ -191,7 +192,7 @@ impl Plan {
     }
 }
 
-fn project_files(name: &str) -> Vec<(&'static Path, &'static [u8])> {
+pub(super) fn project_files(name: &str) -> Vec<(&'static Path, &'static [u8])> {
     let (mut files, mut folders) = (Vec::new(), Vec::from_iter(PROJECTS.get_dir(name)));
     while let Some(folder) = folders.pop() {
         folders.extend(folder.dirs());
@@ -230,7 +231,7 @@ fn entry(hook: &Hook, binding: &Binding, folders: &Folders, stretch: u32) -> Hoo
     HookEntry {
         event: binding.event.clone(),
         matcher: binding.matcher.clone(),
-        command: format!("{program} {}", quote(&hook.id())),
+        command: format!("{program} {}", quote(&hook.label())),
         timeout: hook.timeout.map(|seconds| seconds.saturating_mul(stretch)),
         fail_closed: hook.fail_closed,
         malformed: hook.malformed,

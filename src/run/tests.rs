@@ -114,7 +114,7 @@ async fn a_panicking_engine_costs_one_case_and_leaves_no_folder() {
         &Settings::default(),
     )
     .await;
-    assert_eq!(evidence.ending, Ending::Exited("it panicked".into()));
+    assert_eq!(evidence.ending, Ending::Crashed("it panicked".into()));
     assert!(!std::path::Path::new(evidence.sandbox().unwrap()).exists());
 }
 

@@ -9,9 +9,7 @@ use super::folder::{self, Folder, STEP};
 use super::own::{AFTER, ran_note};
 use super::state::Staged;
 use super::{RunbookError, criteria};
-use crate::contract::{
-    CaseResult, Entry, Evidence, FileState, Moment, Proof, Run, Verdict, sha256,
-};
+use crate::contract::{CaseResult, Entry, Evidence, FileState, Moment, Proof, Run, Verdict};
 use crate::report::text;
 use crate::run::{Binding, Bindings, Scene, judged_as, read_entry};
 use crate::sandbox::quote;
@@ -65,9 +63,9 @@ impl Folder {
             Scene { case: act.case.expand(&staged.values), project, ..Scene::default() }.files()
         };
         let mut files_before = files(folder::start(self.root()));
-        files_before.extend(act.files.iter().map(|(name, text)| {
-            (name.clone(), FileState { sha256: sha256(text.as_bytes()), text: text.clone() })
-        }));
+        files_before.extend(
+            act.files.iter().map(|(name, text)| (name.clone(), FileState::of(text.as_bytes()))),
+        );
         let evidence = Evidence {
             values: staged.values.clone(),
             stretch: 1,
@@ -131,7 +129,7 @@ fn started(entry: &Entry, journal: &Path) -> Option<SystemTime> {
 fn for_the_judge(moment: &Moment, audit: &Audit) -> Vec<Moment> {
     let Entry::Hook(run) = &moment.entry else { return vec![moment.clone()] };
     if run.hook == WITNESS {
-        let entry = Entry::Intervention(format!("sees the call {}", audit.name(run)));
+        let entry = Entry::Reply { text: format!("calls {}", audit.name(run)), calls: Vec::new() };
         return vec![Moment { at: moment.at, entry }];
     }
     let ran = audit.scripted(run).filter(|_| AFTER.contains(&run.hook.as_str()));

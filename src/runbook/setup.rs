@@ -181,9 +181,9 @@ impl Runbook {
         files.extend(plan.files);
         let mut events = BTreeMap::new();
         for hook in &plan.scene.case.hooks {
-            let binding = &plan.scene.bindings[&hook.id()];
+            let binding = &plan.scene.bindings[&hook.label()];
             let (event, matcher) = (binding.event.clone(), binding.matcher.clone());
-            events.insert(hook.id(), event.clone());
+            events.insert(hook.label(), event.clone());
             let free = |slot: &Slot| {
                 slot.event == event
                     && slot.matcher == matcher
@@ -194,7 +194,7 @@ impl Runbook {
                 slots.len() - 1
             });
             let script = root.join(&scripts).join(&hook.script);
-            let command = format!("{} {}", quote(&script.to_string_lossy()), quote(&hook.id()));
+            let command = format!("{} {}", quote(&script.to_string_lossy()), quote(&hook.label()));
             slots[index].commands.insert(number, command);
         }
         Ok(Staged { act: act.clone(), values: plan.scene.values, events })

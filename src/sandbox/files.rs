@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use super::paths::folder_of;
+use super::paths::{folder_of, is_executable};
 use super::{SandboxError, failed_to};
 
 /// Files to write, by path. Those that start with `#!` become executable.
@@ -65,11 +65,21 @@ impl Files {
                 let executable = fs::Permissions::from_mode(0o755);
                 fs::set_permissions(path, executable)
                     .map_err(failed_to("set the mode of", path))?;
+                check_runnable(path)?;
             }
             remove_tree(&folder.join(DRAFTS));
         }
         Ok(())
     }
+}
+
+/// Fails for a script of ours that the system will not start, which no engine could mend.
+pub(crate) fn check_runnable(script: &Path) -> Result<(), SandboxError> {
+    if is_executable(script) {
+        return Ok(());
+    }
+    let cause = "its file system is mounted `noexec`; set TMPDIR to a folder where programs run";
+    Err(failed_to("run", script)(std::io::Error::other(cause)))
 }
 
 const DRAFTS: &str = ".hookproof-drafts";

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use nix::sys::signal::Signal;
 
 use crate::agent::plan::Start;
-use crate::engine::{EngineError, Interrupt, Prompt, Session, SessionId};
+use crate::engine::{EngineError, Exit, Interrupt, Prompt, Session, SessionId};
 
 pub(super) struct PerPrompt(pub Start);
 
@@ -22,7 +22,7 @@ impl Session for PerPrompt {
             interrupt = prompt.interrupted() => interrupt,
             status = process.wait() => return match status? {
                 status if status.success() => Ok(()),
-                status => Err(format!("the agent failed ({status})").into()),
+                status => Err(Exit { what: "failed", status }.into()),
             },
         };
         process.signal(match interrupt {

@@ -129,7 +129,9 @@ impl Trials<'_> {
             let fault = Fault::new(Link::Ended, "the agent was sent on again and again", fix);
             return failed("the turn to end", fault.of(stop));
         }
-        if judgement.verdict != Verdict::Pass {
+        if judgement.verdict != Verdict::Pass
+            && !(blocked && judgement.violations.is_empty() && prompted)
+        {
             return Err(Objection::Unproved(judgement.message));
         }
         match self.unguarded {

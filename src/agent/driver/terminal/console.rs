@@ -112,7 +112,7 @@ impl Console {
         self.view = self.pty.look();
         if let Some(status) = self.exit {
             self.take_notices();
-            return Err(format!("the agent exited ({status})").into());
+            return Err(crate::engine::Exit { what: "exited", status }.into());
         }
         let View { text, changes, .. } = &self.view;
         let flashed = changes.iter().any(|signals| self.ui.busy.find(signals, text).is_some());

@@ -6,17 +6,17 @@ use std::str::Chars;
 
 /// A program with its arguments.
 #[derive(Debug, Default)]
-pub(super) struct Command {
+pub(crate) struct Command {
     pub words: Vec<Word>,
     /// The operator that follows, such as `&&`, or nothing at the end.
     pub then: String,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Word(pub Vec<Piece>);
+pub(crate) struct Word(pub Vec<Piece>);
 
 #[derive(Debug, Clone)]
-pub(super) enum Piece {
+pub(crate) enum Piece {
     Text(String),
     /// `name` is what stands inside `${...}` or `$(...)`, or after `$`.
     Expansion {
@@ -62,7 +62,7 @@ fn is_name(c: char) -> bool {
 }
 
 /// A redirection stays among the words, starting with its `>` or `<`.
-pub(super) fn split(line: &str) -> Vec<Command> {
+pub(crate) fn split(line: &str) -> Vec<Command> {
     let (mut commands, mut command, mut word) = (Vec::new(), Command::default(), Word::default());
     let mut chars = line.chars().peekable();
     let mut quoted = false;

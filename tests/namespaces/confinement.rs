@@ -1,5 +1,4 @@
 //! What a live agent can reach. Every target here is one that the test makes itself.
-#![cfg(target_os = "linux")]
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -8,14 +7,10 @@ use std::os::unix::net::UnixListener;
 
 use pretty_assertions::assert_eq;
 
-use super::{Desk, HOOKPROOF, Outcome, guarded_case, has_namespaces, tiny_agent};
+use crate::desk::*;
 
-#[test]
-fn a_confined_agent_reaches_no_folder_socket_or_process_outside() {
+pub fn a_confined_agent_reaches_no_folder_socket_or_process_outside() {
     let desk = Desk::new();
-    if !has_namespaces(&desk) {
-        return;
-    }
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let unix = UnixListener::bind(desk.path("socket")).unwrap();
     let mut bystander = desk.program("sleep").arg("600").spawn().unwrap();
@@ -59,12 +54,8 @@ fn a_confined_agent_reaches_no_folder_socket_or_process_outside() {
     assert!(desk.path("escaped").exists());
 }
 
-#[test]
-fn without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_does_not() {
+pub fn without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_does_not() {
     let desk = Desk::new();
-    if !has_namespaces(&desk) {
-        return;
-    }
     // The limit is that of the test's own namespace, and holds only below it.
     let script = "echo 0 >/proc/sys/user/max_user_namespaces && exec \"$@\"";
     let run = |engine: &[&str]| {
@@ -76,12 +67,8 @@ fn without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_do
     run(&["--engine", "droid", "--bin", "/bin/true"]).assert_refused(3, "runs only confined");
 }
 
-#[test]
-fn no_confined_process_outlives_a_run_that_is_killed() {
+pub fn no_confined_process_outlives_a_run_that_is_killed() {
     let desk = Desk::new();
-    if !has_namespaces(&desk) {
-        return;
-    }
     // A confined process can reach no FIFO of ours, so it makes one in its own, kept sandbox.
     let stay = "mkfifo lifeline; setsid env -i sleep 600 >lifeline & wait";
     desk.clause("x", &guarded_case("record.sh", "").replace("touch guarded", stay));

@@ -1,0 +1,44 @@
+//! The tests that need unprivileged namespaces. Where there are none, they are reported as ignored.
+
+mod confinement;
+#[path = "../support/desk.rs"]
+mod desk;
+mod machine;
+
+use std::process::{Command, ExitCode};
+
+use hookproof::libtest_mimic::{self, Arguments, Trial};
+
+/// Names each test by its path, as `#[test]` would.
+macro_rules! tests {
+    ($($module:ident::$name:ident,)+) => {
+        [$((concat!(stringify!($module), "::", stringify!($name)), $module::$name as fn())),+]
+    };
+}
+
+fn main() -> ExitCode {
+    let tests = tests![
+        confinement::a_confined_agent_reaches_no_folder_socket_or_process_outside,
+        confinement::without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_does_not,
+        confinement::no_confined_process_outlives_a_run_that_is_killed,
+        machine::a_full_disk_is_named_and_leaves_the_baseline_as_it_was,
+        machine::a_call_that_fails_for_want_of_space_is_not_taken_for_a_denied_one,
+        machine::a_hook_that_forks_without_end_costs_one_case,
+        machine::a_temp_folder_that_runs_no_script_is_named_and_blames_no_engine,
+    ];
+    let ignored = !has_namespaces();
+    let trials = tests.map(|(name, test)| trial(name, test).with_ignored_flag(ignored));
+    libtest_mimic::run(&Arguments::from_args(), trials.into()).exit_code()
+}
+
+fn trial(name: &str, test: fn()) -> Trial {
+    Trial::test(name, move || {
+        test();
+        Ok(())
+    })
+}
+
+fn has_namespaces() -> bool {
+    let tried = Command::new("unshare").args(["-rmnpf", "--mount-proc", "true"]).output();
+    tried.is_ok_and(|output| output.status.success())
+}
