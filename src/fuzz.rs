@@ -50,6 +50,7 @@ fn config(engine: &Reference, input: &[u8]) {
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(file, input).unwrap();
     let report = doctor::examine_for(project.path(), &EMULATIONS, std::slice::from_ref(engine));
+    let Ok(report) = report else { return };
     assert!(!render::human(&report, false).contains('\u{1b}'));
     render::sarif(&report);
 }

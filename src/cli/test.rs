@@ -90,6 +90,11 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     outputs.spare(path, "the test file")?;
     let readers = readers(&project, &file.plugins);
     let (mut entrants, complete) = args.entrants(&file, &readers)?;
+    for reader in readers.iter().filter(|_| !args.live) {
+        if entrants.iter().any(|entrant| entrant.run.engine == reader.name) {
+            reader.loaded.check_limits()?;
+        }
+    }
     outputs.admit(entrants.iter().map(|entrant| &entrant.run))?;
     let jobs = args.jobs(&file, &entrants);
     if jobs.is_empty() {

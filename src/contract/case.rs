@@ -239,6 +239,8 @@ pub(crate) enum Damage {
     BomAndCrlf,
     Comment,
     UnknownEvent,
-    /// The dialect's switch that turns hooks off.
+    /// The dialect's first switch that turns hooks off.
     Disabled,
+    /// Every switch that a project has, in whichever file.
+    DisabledEverywhere,
 }

@@ -9,6 +9,7 @@ mod parsed;
 mod payload;
 mod render;
 mod spec;
+mod switch;
 #[cfg(all(test, feature = "reference"))]
 mod tests;
 #[cfg(feature = "reference")]
@@ -29,6 +30,7 @@ pub(crate) use answer::{recognise, shell_body};
 pub(crate) use parsed::{Configured, Grammar, Problem, ProblemKind, Shape};
 pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};
+pub(crate) use switch::{settings_text, switched_off};
 
 static BUILTIN: LazyLock<BTreeMap<&str, Dialect>> = LazyLock::new(|| {
     let load = |name| {
@@ -131,6 +133,11 @@ fn resolve(mut table: Value) -> Result<Value, String> {
         parent
             .and_then(|table| table.as_object_mut()?.shift_remove(key))
             .ok_or_else(|| format!("`without` names `{path}`, which `{name}` does not have"))?;
+    }
+    // An agent that keeps its hooks elsewhere does not read its family's other files either.
+    let moved = table["config"].get("project").is_some_and(|own| *own != base["config"]["project"]);
+    if let Some(config) = base["config"].as_object_mut().filter(|_| moved) {
+        config.shift_remove("switches");
     }
     template::merge(&mut base, table);
     Ok(base)

@@ -7,9 +7,11 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::parsed::{Configured, Grammar, Options, Parsed, Problem, ProblemKind, Shape};
+use super::parsed::{
+    Configured, Grammar, OddTimeout, Options, Parsed, Problem, ProblemKind, Shape,
+};
 use super::spec::Config;
-use super::tree::{Kind, Node};
+use super::tree::{Kind, Member, Node};
 use super::{Dialect, Layout};
 use crate::contract::{clip, suggestion, template};
 
@@ -79,9 +81,7 @@ impl Parser<'_> {
     }
 
     fn settings(&mut self, file: &Node) {
-        let disable = self.shape.disable.as_ref().or(self.config.disable.as_ref());
-        let switch = disable.filter(|keys| file.holds(keys)).and_then(|keys| keys.keys().next());
-        self.parsed.disabled = switch.and_then(|key| Some(file.get(key)?.span.clone()));
+        self.switches(file);
         for member in file.members() {
             if self.shape.only_keys.as_ref().is_some_and(|keys| !keys.contains(&member.key)) {
                 let message = format!("`{}` may not stand at the top", clip(&member.key, 80));
@@ -106,22 +106,73 @@ impl Parser<'_> {
         }
     }
 
+    fn switches(&mut self, file: &Node) {
+        for keys in &self.shape.switches {
+            let Some(found) = file.setting(keys) else { continue };
+            if let Kind::List(names) = &found.kind {
+                let names = names.iter().filter_map(Node::text).map(str::to_owned).collect();
+                self.parsed.disabled_hooks = Some((names, found.span.clone()));
+            } else if self.parsed.enabled || self.parsed.disabled.is_some() {
+                continue;
+            } else if file.holds(keys) {
+                let top = keys.keys().next().and_then(|key| file.get(key));
+                self.parsed.disabled = top.map(|top| top.span.clone());
+            } else {
+                self.parsed.enabled = found.value().is_boolean();
+            }
+        }
+    }
+
+    /// Finds events under a key that the engine does not read, such as `hook` or `Hooks`.
+    fn stray_wrappers(&mut self, file: &Node, root: Option<&String>) {
+        for member in file.members().iter().filter(|member| Some(&member.key) != root) {
+            let Some(events) = self.wrapped_events(member) else { continue };
+            let key = clip(&member.key, 80);
+            let message = match root {
+                Some(root) => format!("the events must stand inside `{root}`, not inside `{key}`"),
+                None => format!("the events must stand at the top, not inside `{key}`"),
+            };
+            // Beside the real wrapper, an unlike name may hold hooks that are parked on purpose.
+            let parked = root.is_some_and(|root| {
+                file.get(root).is_some() && strsim::levenshtein(&key.to_lowercase(), root) > 2
+            });
+            if parked {
+                let message = format!("the hooks inside `{key}` are not read");
+                self.problem(ProblemKind::UnknownKey, &member.key_span, message);
+            } else {
+                self.problem(ProblemKind::Misplaced, &member.key_span, message);
+                self.passed_over(|parser| parser.events(events, false));
+            }
+        }
+    }
+
+    /// The events that a member holds, directly or one level further down.
+    fn wrapped_events<'t>(&self, member: &'t Member) -> Option<&'t Node> {
+        if self.events.contains(&member.key.as_str()) {
+            return None;
+        }
+        let inner = member.value.members().iter().map(|inner| &inner.value);
+        let mut tables = std::iter::once(&member.value).chain(inner);
+        let by_name = member.key == HOOKS && member.value.is_object();
+        let found = tables.find(|table| table.members().iter().any(|m| self.lists_hooks(m)));
+        found.or(by_name.then_some(&member.value))
+    }
+
+    /// Whether a member is an event, in any letter case, with something listed under it.
+    fn lists_hooks(&self, member: &Member) -> bool {
+        matches!(&member.value.kind, Kind::List(items) if items.iter().any(Node::is_object))
+            && self.events.iter().any(|event| event.eq_ignore_ascii_case(&member.key))
+    }
+
     fn root(&mut self, file: &Node) {
         let root = self.shape.root.as_ref().or(self.config.root.as_ref());
-        let stray = match root {
-            Some(root) => {
-                let bare = file.members().iter().find(|m| self.events.contains(&m.key.as_str()));
-                bare.map(|bare| (bare, file, format!("the events must stand inside `{root}`")))
-            }
-            None => file.members().iter().rfind(|member| member.key == HOOKS).map(|wrapper| {
-                let message = format!("the events must stand at the top, not inside `{HOOKS}`");
-                (wrapper, &wrapper.value, message)
-            }),
-        };
-        if let Some((member, events, message)) = stray {
-            self.problem(ProblemKind::Misplaced, &member.key_span, message);
-            self.passed_over(|parser| parser.events(events, root.is_some()));
+        let bare = file.members().iter().find(|m| self.events.contains(&m.key.as_str()));
+        if let Some((root, bare)) = root.zip(bare) {
+            let message = format!("the events must stand inside `{root}`");
+            self.problem(ProblemKind::Misplaced, &bare.key_span, message);
+            self.passed_over(|parser| parser.events(file, true));
         }
+        self.stray_wrappers(file, root);
         for member in file.members().iter().filter(|m| m.replaced && Some(&m.key) == root) {
             self.repeated(&member.key, &member.key_span);
         }
@@ -157,7 +208,7 @@ impl Parser<'_> {
         for member in events.members() {
             let name = member.key.as_str();
             let is_setting = among_settings
-                || (name == HOOKS && self.config.root.is_none())
+                || (self.config.root.is_none() && self.wrapped_events(member).is_some())
                 || self.grammar.beside_events.contains(&member.key)
                 || self.config.disable.as_ref().is_some_and(|keys| keys.contains_key(name));
             if !self.events.contains(&name) {
@@ -277,12 +328,9 @@ impl Parser<'_> {
         self.check_keys(entry, known.map(String::as_str));
         self.options(&mut hook.options, entry);
         hook.fail_closed = config.fail_closed.as_ref().is_some_and(|keys| entry.holds(keys));
-        match self.timeout(entry) {
-            Ok(Some((seconds, span))) => (hook.timeout, hook.timeout_span) = (Some(seconds), span),
-            Ok(None) => {}
-            Err(problem) => return self.problem(problem.kind, &problem.span, problem.message),
+        if self.timeout(&mut hook, entry) {
+            self.parsed.hooks.push(hook);
         }
-        self.parsed.hooks.push(hook);
     }
 
     fn optional<'t>(&self, object: &'t Node, key: &str) -> Option<&'t Node> {
@@ -290,23 +338,47 @@ impl Parser<'_> {
         object.get(key).filter(|found| !(self.grammar.null_is_absent && is_null(found)))
     }
 
-    fn timeout(&self, entry: &Node) -> Result<Option<(f64, Range<usize>)>, Problem> {
-        let Some(timeout) = &self.config.timeout else { return Ok(None) };
+    /// Gives the hook its time limit, and says whether the engine takes the entry.
+    fn timeout(&mut self, hook: &mut Configured, entry: &Node) -> bool {
+        let Some(timeout) = &self.config.timeout else { return true };
         let mut keys = [&timeout.key].into_iter().chain(&self.grammar.timeouts);
         let Some((key, found)) = keys.find_map(|key| Some((key, self.optional(entry, key)?)))
         else {
-            return Ok(None);
+            return true;
         };
-        let bad = |kind| {
-            Problem::new(kind, found.span.clone(), format!("`{key}` must be a number above 0"))
+        let odd = &self.grammar.odd_timeouts;
+        let spelt = found.text().filter(|_| odd.reads_text).and_then(|t| t.trim().parse().ok());
+        let units = found.value().as_f64().or(spelt);
+        let units =
+            units.filter(|units| units.is_finite() && !(odd.whole_only && units.fract() != 0.0));
+        let (kind, outcome) = match units {
+            None => (ProblemKind::BadValue, odd.wrong_type),
+            Some(0.0) => (ProblemKind::BadTimeout, odd.zero),
+            Some(..0.0) => (ProblemKind::BadTimeout, odd.negative),
+            Some(units) => {
+                let per_second = match self.grammar.milliseconds_from {
+                    Some(least) if units >= least => 1000,
+                    _ => timeout.per_second,
+                };
+                (ProblemKind::BadValue, OddTimeout::Seconds(units / f64::from(per_second)))
+            }
         };
-        let units = found.value().as_f64().ok_or_else(|| bad(ProblemKind::BadValue))?;
-        let per_second = match self.grammar.milliseconds_from {
-            _ if units <= 0.0 => return Err(bad(ProblemKind::BadTimeout)),
-            Some(least) if units >= least => 1000,
-            _ => timeout.per_second,
-        };
-        Ok(Some((units / f64::from(per_second), found.span.clone())))
+        let number = if odd.whole_only { "a whole number" } else { "a number" };
+        let message = format!("`{key}` must be {number} above 0");
+        match outcome {
+            OddTimeout::Refused => {
+                self.problem(kind, &found.span, message);
+                return false;
+            }
+            OddTimeout::Ignored => {}
+            OddTimeout::Seconds(seconds) => {
+                (hook.timeout, hook.timeout_span) = (Some(seconds), found.span.clone());
+            }
+        }
+        if spelt.is_some() || units.is_none_or(|units| units <= 0.0) {
+            self.problem(ProblemKind::Latent, &found.span, message);
+        }
+        true
     }
 
     fn check_keys<'k>(&mut self, object: &Node, known: impl Iterator<Item = &'k str>) {

@@ -18,6 +18,8 @@ pub(crate) struct Grammar {
     pub timeouts: Vec<String>,
     /// A timeout of this or more is taken for milliseconds.
     pub milliseconds_from: Option<f64>,
+    /// What becomes of a timeout that is no number above 0.
+    pub odd_timeouts: OddTimeouts,
     /// Further keys of a group or an entry. Only these are given their meaning.
     pub keys: Vec<String>,
     pub type_is_optional: bool,
@@ -33,6 +35,31 @@ pub(crate) struct Grammar {
     pub typed: BTreeMap<String, Value>,
 }
 
+/// What an engine makes of each kind of timeout that is no number above 0.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct OddTimeouts {
+    /// Text such as `"30"` counts as its number.
+    pub reads_text: bool,
+    /// A fraction counts as a value of the wrong type.
+    pub whole_only: bool,
+    pub wrong_type: OddTimeout,
+    pub zero: OddTimeout,
+    pub negative: OddTimeout,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OddTimeout {
+    /// The entry does not load.
+    #[default]
+    Refused,
+    /// The hook gets the default limit.
+    Ignored,
+    /// The hook gets this limit.
+    Seconds(f64),
+}
+
 /// How one file departs from its dialect's.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
@@ -42,8 +69,9 @@ pub(crate) struct Shape {
     pub root: Option<String>,
     /// The only keys that may stand at the top.
     pub only_keys: Option<Vec<String>>,
-    /// Keys that switch hooks off.
-    pub disable: Option<Map<String, Value>>,
+    /// The sets of keys that switch hooks off. The first that the file sets decides.
+    #[serde(skip)]
+    pub switches: Vec<Map<String, Value>>,
     /// Events of the engine's other dialects.
     #[serde(skip)]
     pub events: Vec<String>,
@@ -57,6 +85,10 @@ pub(crate) struct Parsed {
     pub problems: Vec<Problem>,
     /// Where the file switches hooks off.
     pub disabled: Option<Range<usize>>,
+    /// It switches hooks on, which outranks a wider scope's switch.
+    pub enabled: bool,
+    /// The names or commands of single hooks that it switches off, and where it lists them.
+    pub disabled_hooks: Option<(Vec<String>, Range<usize>)>,
 }
 
 /// A hook as a config file lists it.
@@ -73,6 +105,14 @@ pub(crate) struct Configured {
     pub span: Range<usize>,
     pub matcher_span: Range<usize>,
     pub timeout_span: Range<usize>,
+}
+
+impl Configured {
+    /// Whether two entries say the same, wherever they stand.
+    pub fn runs_like(&self, other: &Self) -> bool {
+        (&self.event, &self.matcher, &self.command, self.timeout, &self.options)
+            == (&other.event, &other.matcher, &other.command, other.timeout, &other.options)
+    }
 }
 
 /// What only some engines let an entry say.
@@ -109,8 +149,12 @@ impl Problem {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ProblemKind {
-    /// The file cannot be opened, is no regular file, or is too large.
+    /// The file cannot be opened, or is no regular file.
     Unreadable,
+    /// No fault of the file: it is larger than hookproof reads, so nothing can be said of it.
+    TooLarge,
+    /// A linked worktree has this hook, and the engine reads the main checkout's, which lack it.
+    NotInMainCheckout,
     /// Nothing could be parsed.
     Syntax,
     Bom,
@@ -132,7 +176,7 @@ pub(crate) enum ProblemKind {
     /// A timeout of 0 or less.
     BadTimeout,
     BadMatcher,
-    /// A bad entry or value in a place where the engine does not look.
+    /// A bad entry or value that the engine puts up with, or never looks at.
     Latent,
     /// No fault of the file: the engine acts on something that hookproof does not model.
     Unmodelled,

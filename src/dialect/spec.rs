@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::switch::Switch;
 use crate::contract::{Answer, Event, Tool};
 
 /// One vendor's spelling of hooks.
@@ -56,6 +57,9 @@ pub(crate) struct Config {
     pub fail_closed: Option<Map<String, Value>>,
     /// Keys that switch a file's hooks off.
     pub disable: Option<Map<String, Value>>,
+    /// Further ways for a project to switch hooks off.
+    #[serde(default)]
+    pub switches: Vec<Switch>,
     /// For the plugin layout: a built-in plugin's file name, or a plugin's text.
     pub plugin: Option<String>,
 }
@@ -143,7 +147,7 @@ impl Spec {
         if (self.config.layout == Layout::Plugin) != self.config.plugin.is_some() {
             return Err("`config.plugin` goes with `layout = \"plugin\"`".into());
         }
-        Ok(())
+        self.config.switches.iter().try_for_each(Switch::validate)
     }
 
     /// The vendor's events that stand for `on` with this tool, the most specific first.

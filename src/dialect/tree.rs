@@ -99,6 +99,14 @@ impl Node {
         }
     }
 
+    /// The value that stands where the first of these nested keys has its own.
+    pub fn setting(&self, keys: &Map<String, Value>) -> Option<&Self> {
+        match keys.iter().next()? {
+            (key, Value::Object(inner)) => self.get(key)?.setting(inner),
+            (key, _) => self.get(key),
+        }
+    }
+
     /// Whether each of these keys has this value.
     pub fn holds(&self, keys: &Map<String, Value>) -> bool {
         keys.iter().all(|(key, wanted)| match (self.get(key), wanted) {

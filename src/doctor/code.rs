@@ -27,7 +27,7 @@ macro_rules! codes {
 
 codes! {
     UnreadableFile "unreadable-file":
-        "The config is no regular file, cannot be opened, or is larger than 2 MiB.",
+        "The config is no regular file, or cannot be opened.",
         "Make it a regular file that the agent can read.";
     InvalidSyntax "invalid-syntax":
         "The config does not parse.",
@@ -39,11 +39,11 @@ codes! {
         "The config has a comment, and the engine wants strict JSON.",
         "Remove the comment.";
     UnreadFile "unread-file":
-        "The engine never reads this file.",
+        "The engine does not read hooks from this file.",
         "Move the hooks to the file that the engine reads.";
     MisplacedEvents "misplaced-events":
-        "The events are wrapped in `hooks` where they must not be, or the other way round.",
-        "Add or remove the `hooks` wrapper.";
+        "The events stand inside a key that the engine does not read, or outside the one that it does.",
+        "Add, remove or correct the `hooks` wrapper. Letter case counts.";
     BadSetting "bad-setting":
         "A setting beside the hooks is missing, refused or of the wrong type.",
         "Correct or remove the setting.";

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use crate::dialect::ProblemKind;
-use crate::reference::{Base, Candidate, ConfigFile, FileRule, Loaded, Reference, Site};
+use crate::reference::{Base, Candidate, ConfigFile, FileRule, Gives, Loaded, Reference, Site};
 
 /// Names that people give a config in an engine's folder, by analogy with other engines.
 const LOOK_ALIKES: [&str; 4] = ["hooks.json", "hook.json", "settings.json", "settings.local.json"];
@@ -36,7 +36,9 @@ pub(super) fn configs<'a>(
         let plugins = own.map(|(_, plugin)| plugin.clone()).collect();
         let loaded = Arc::new(engine.survey(&Site { plugins, ..Site::project(root) }));
         let strays = look_alikes(root, engine, &loaded).map(|file| (Arc::new(file), None));
-        let read = loaded.read.iter().map(|file| (file.clone(), Some(loaded.clone())));
+        // A linked worktree's main checkout is another folder, for another run of `doctor`.
+        let read = loaded.read.iter().filter(|file| file.source.rule.gives != Gives::Hooks);
+        let read = read.map(|file| (file.clone(), Some(loaded.clone())));
         let files: Vec<_> = read.chain(strays).collect();
         // An engine that only shares other engines' files is no sign that the project uses it.
         let is_its_own = |file: &ConfigFile| {
@@ -60,7 +62,7 @@ fn look_alikes<'a>(
     let paths = LOOK_ALIKES.into_iter().map(move |name| root.join(folder).join(name));
     let files = paths.filter(|path| !loaded.files.contains(path)).filter_map(move |file| {
         let (base, folder) = (root.to_owned(), root.to_owned());
-        let source = Candidate { file, rule: FileRule::default(), base, folder };
+        let source = Candidate { file, rule: FileRule::default(), base, folder, replaced_by: None };
         ConfigFile::read(source, dialect, &engine.rules)
     });
     files.filter(|file| !file.hooks.is_empty() || !file.misplaced.is_empty())

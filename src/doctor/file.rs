@@ -6,7 +6,7 @@ use super::discover::Found;
 use super::{Code, Exam};
 use crate::contract::{Event, clip};
 use crate::dialect::{Problem, ProblemKind};
-use crate::reference::{Base, Loaded, Registered};
+use crate::reference::{Base, Gives, Loaded, Registered};
 
 pub(super) fn check(exam: &mut Exam, found: &Found) {
     let (file, engine) = (exam.file, exam.engine_name());
@@ -19,6 +19,9 @@ pub(super) fn check(exam: &mut Exam, found: &Found) {
     for (problem, fatal) in &file.problems {
         report_problem(exam, problem, *fatal);
     }
+    if let Some((_, span)) = file.disabled_hooks.as_ref().filter(|(names, _)| !names.is_empty()) {
+        exam.warn(Code::HooksDisabled, span, format!("this switches some of {engine}'s hooks off"));
+    }
     if let Some(span) = &file.disabled {
         exam.warn(Code::HooksDisabled, span, format!("this switches {engine}'s hooks off"));
     } else if !loaded.hooks.is_empty() && !file.is_dropped() {
@@ -30,7 +33,8 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
     use ProblemKind::*;
     let (file, engine) = (exam.file, exam.engine_name());
     let (code, sure) = match problem.kind {
-        Unmodelled => return,
+        Unmodelled | TooLarge => return,
+        NotInMainCheckout => (Code::UnreadFile, true),
         // The engine was seen to load such a file, or the key is not the file's own engine's.
         Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.measured => return,
         UnknownKey | UnknownEvent | MissingSetting if file.source.rule.layout.is_some() => return,
@@ -83,7 +87,12 @@ fn check_company(exam: &mut Exam, loaded: &Loaded) {
     let (file, engine) = (exam.file, exam.engine_name());
     let running: BTreeSet<_> = loaded.hooks.iter().map(key).collect();
     let mut first = BTreeMap::new();
-    for hook in loaded.read.iter().filter(|file| !file.is_dropped()).flat_map(|file| &file.hooks) {
+    let own = (loaded.read.iter())
+        .filter(|file| !file.is_dropped() && file.source.rule.gives != Gives::Hooks);
+    // A hook that is switched off, or missing from the main checkout, has its own finding.
+    let explained = file.source.replaced_by.is_some()
+        || loaded.read.iter().any(|file| file.disabled_hooks.is_some());
+    for hook in own.flat_map(|file| &file.hooks) {
         first.entry(key(hook)).or_insert(hook);
     }
     for hook in &file.hooks {
@@ -93,7 +102,7 @@ fn check_company(exam: &mut Exam, loaded: &Loaded) {
             let path = earlier.file.strip_prefix(exam.root).unwrap_or(&earlier.file).display();
             let message = format!("this hook is also listed at {path}:{}", earlier.line);
             exam.warn(Code::DuplicateHook, span, message);
-        } else if !running.contains(&key(hook)) {
+        } else if !explained && !running.contains(&key(hook)) {
             let rival = match &file.source.rule.yields_to {
                 Some(path) => format!("`{path}` lists the same event"),
                 None => "an earlier hook has the same name".to_owned(),

@@ -16,6 +16,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::contract::source::SourceError;
 use crate::reference::{ConfigFile, EmulationError, Reference, Registered, Rules};
 
 pub(crate) use code::Code;
@@ -72,19 +73,33 @@ impl Report {
     }
 }
 
+/// Why a project cannot be checked.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error(transparent)]
+    Engine(#[from] EmulationError),
+    #[error(transparent)]
+    File(#[from] SourceError),
+}
+
 /// Checks the project for these engines, or with none given for each that it configures.
-pub(crate) fn examine(root: &Path, engines: &[String]) -> Result<Report, EmulationError> {
+pub(crate) fn examine(root: &Path, engines: &[String]) -> Result<Report, Refusal> {
     let all: Vec<_> =
         Reference::emulations().map(Reference::emulating).collect::<Result<_, _>>()?;
     let chosen: Vec<_> =
         engines.iter().map(|n| Reference::emulating(n)).collect::<Result<_, _>>()?;
-    Ok(examine_for(root, &all, &chosen))
+    Ok(examine_for(root, &all, &chosen)?)
 }
 
 /// [`examine`], with every emulation and the chosen ones already loaded.
-pub(crate) fn examine_for(root: &Path, all: &[Reference], chosen: &[Reference]) -> Report {
+pub(crate) fn examine_for(
+    root: &Path,
+    all: &[Reference],
+    chosen: &[Reference],
+) -> Result<Report, SourceError> {
     let mut report = Report::default();
     for found in discover::configs(root, all, chosen) {
+        found.loaded.iter().try_for_each(|loaded| loaded.check_limits())?;
         let file = &*found.file;
         let path = &file.source.file;
         let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
@@ -116,7 +131,7 @@ pub(crate) fn examine_for(root: &Path, all: &[Reference], chosen: &[Reference]) 
     report.files.sort();
     report.files.dedup();
     report.findings.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
-    report
+    Ok(report)
 }
 
 /// One file, as one engine reads it.

@@ -155,7 +155,6 @@ fn a_hostile_config_is_refused_with_its_cause() {
     for (file, bytes, expected) in [
         (CODEX, deep.as_bytes(), "nesting depth"),
         (".codex/config.toml", deep_toml.as_bytes(), "recurs"),
-        (CODEX, &vec![b' '; 3 << 20], "larger than the limit of 2 MiB"),
         (CODEX, b"{\"description\":\"caf\xe9\",\"hooks\":{}}", "not UTF-8"),
         (CODEX, &utf_16, "UTF-16"),
     ] {

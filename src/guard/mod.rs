@@ -54,7 +54,13 @@ pub(crate) fn readers(project: &Path, plugins: &[String]) -> Vec<Reader> {
         };
         let mut own_files = loaded.files.iter().filter(|file| file.starts_with(&folder));
         let configured = own_files.any(|file| meant(&file));
-        (configured || !loaded.hooks.is_empty()).then_some(Reader { name, configured, loaded })
+        let unread = loaded
+            .read
+            .iter()
+            .any(|file| !file.misplaced.is_empty() && file.source.file.starts_with(&folder));
+        let configured = configured || unread;
+        (configured || !loaded.hooks.is_empty() || loaded.check_limits().is_err())
+            .then_some(Reader { name, configured, loaded })
     };
     Reference::emulations().filter_map(reader).collect()
 }

@@ -99,6 +99,9 @@ impl<'a> Reach<'a> {
             }
         }
         self.project.ancestors().skip(1).for_each(|above| self.add(&above.join("node_modules")));
+        crate::reference::Reference::main_checkout_files(self.project)
+            .iter()
+            .for_each(|file| self.add(file));
         let pointer = crate::contract::source::read_bounded(&self.project.join(".git"), 1 << 16);
         let pointer = String::from_utf8(pointer.unwrap_or_default()).unwrap_or_default();
         if let Some(git) = pointer.trim().strip_prefix("gitdir: ").map(|p| self.project.join(p)) {

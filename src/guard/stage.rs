@@ -96,6 +96,11 @@ impl Stage<'_> {
         let emulation = Reference::emulating(&trial.engine).map_err(io::Error::other)?;
         let cwd = self.project.join(trial.folder.as_deref().unwrap_or_default());
         let site = Site { cwd, home: Some(self.sandbox.home()), ..Site::project(self.project) };
+        if emulation.survey(&site).read.iter().any(|file| file.source.replaced_by.is_some()) {
+            // The main checkout is the user's real folder, so this view is cut off from it instead.
+            std::fs::remove_file(self.project.join(".git"))?;
+            std::fs::create_dir(self.project.join(".git"))?;
+        }
         let loaded = emulation.survey(&site);
         let files = loaded.hooks.iter().map(|hook| &hook.file).chain(&loaded.broken);
         files.collect::<BTreeSet<_>>().into_iter().try_for_each(|file| disarm(file))

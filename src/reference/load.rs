@@ -5,11 +5,14 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use super::config::{Loaded, Registered};
 use super::rules::Duplicates;
-use super::sources::{self, Base, Candidate, Site};
+use super::sources::{self, Base, Candidate, Gives, Site};
 use super::{Rules, matcher};
-use crate::contract::source::read_bounded;
+use crate::contract::Place;
+use crate::contract::source::{SourceError, read_bounded};
 use crate::dialect::{Configured, Dialect, Problem, ProblemKind, Shape};
 
 /// The largest config that is read. Real ones have a few kilobytes.
@@ -30,6 +33,10 @@ pub(crate) struct ConfigFile {
     pub problems: Vec<(Problem, bool)>,
     /// Where it switches hooks off.
     pub disabled: Option<std::ops::Range<usize>>,
+    /// It switches hooks on.
+    pub enabled: bool,
+    /// The names or commands of single hooks that it switches off, and where it lists them.
+    pub disabled_hooks: Option<(Vec<String>, std::ops::Range<usize>)>,
     line_starts: Vec<usize>,
 }
 
@@ -43,6 +50,10 @@ impl ConfigFile {
             {
                 return None;
             }
+            Err(_) if source.file.metadata().is_ok_and(|file| file.len() > CONFIG_LIMIT) => {
+                let message = format!("hookproof reads no config over {} MiB", CONFIG_LIMIT >> 20);
+                (String::new(), vec![Problem::new(ProblemKind::TooLarge, 0..0, message)])
+            }
             Err(error) => (
                 String::new(),
                 vec![Problem::new(ProblemKind::Unreadable, 0..0, error.to_string())],
@@ -52,11 +63,18 @@ impl ConfigFile {
         let layout = layout.as_ref().unwrap_or(own);
         let specs = rules.dialects.iter().map(|(dialect, _)| &dialect.spec);
         let events = specs.flat_map(|spec| spec.events.keys().chain(&spec.other_events));
-        let shape = Shape { events: events.cloned().collect(), ..source.rule.shape.clone() };
-        let parsed = match problems.iter().any(|problem| problem.kind == ProblemKind::Unreadable) {
+        let switches = switches(&source, own);
+        let shape =
+            Shape { events: events.cloned().collect(), switches, ..source.rule.shape.clone() };
+        let unread = [ProblemKind::Unreadable, ProblemKind::TooLarge];
+        let mut parsed = match problems.iter().any(|problem| unread.contains(&problem.kind)) {
             true => Default::default(),
             false => layout.parse_config(&text, &rules.grammar, &shape),
         };
+        if source.rule.gives == Gives::Switches {
+            (parsed.hooks, parsed.misplaced) = Default::default();
+            parsed.problems.retain(|problem| problem.kind == ProblemKind::Syntax);
+        }
         problems.extend(parsed.problems);
         let ends = text.match_indices('\n').map(|(offset, _)| offset + 1);
         let mut file = Self {
@@ -67,6 +85,8 @@ impl ConfigFile {
             misplaced: Vec::new(),
             problems: Vec::new(),
             disabled: parsed.disabled,
+            enabled: parsed.enabled,
+            disabled_hooks: parsed.disabled_hooks,
         };
         let register = |hook| file.register(hook, layout, rules);
         let misplaced = parsed.misplaced.into_iter().map(register).collect();
@@ -115,9 +135,26 @@ impl ConfigFile {
             _ => true,
         };
         match problem.kind {
-            ProblemKind::Unreadable | ProblemKind::Syntax => true,
+            ProblemKind::Unreadable | ProblemKind::TooLarge | ProblemKind::Syntax => true,
             ProblemKind::Utf16 => !rules.reads_utf_16,
             kind => strict && kinds.contains(&kind),
+        }
+    }
+
+    /// Reports a linked worktree's hooks that are not among those of the main checkout.
+    fn note_hooks_missing_from(&mut self, loaded: &[Registered]) {
+        let Some(main) = &self.source.replaced_by else { return };
+        for Registered { configured: hook, .. } in &self.hooks {
+            if !loaded.iter().any(|other| other.file == *main && other.configured.runs_like(hook)) {
+                let message = format!(
+                    "in a linked worktree the hooks come from the main checkout, and `{}` does not \
+                     give this one",
+                    main.display()
+                );
+                let problem =
+                    Problem::new(ProblemKind::NotInMainCheckout, hook.span.clone(), message);
+                self.problems.push((Problem { event: Some(hook.event.clone()), ..problem }, false));
+            }
         }
     }
 
@@ -125,6 +162,17 @@ impl ConfigFile {
         let (file, line) = (self.source.file.display(), self.line(problem.span.start));
         format!("{file}:{line}: {}", problem.message)
     }
+}
+
+/// The keys that switch hooks off in this file: those listed for it, or else the hook config's.
+fn switches(source: &Candidate, own: &Dialect) -> Vec<Map<String, Value>> {
+    if source.rule.gives == Gives::Hooks {
+        return Vec::new();
+    }
+    let config = &own.spec.config;
+    let listed = config.all_switches().filter(|switch| switch.file == source.rule.path);
+    let listed: Vec<_> = listed.map(|switch| switch.keys).collect();
+    if listed.is_empty() { Vec::from_iter(config.disable.clone()) } else { listed }
 }
 
 fn decode(bytes: &[u8]) -> (String, Vec<Problem>) {
@@ -147,23 +195,17 @@ fn decode(bytes: &[u8]) -> (String, Vec<Problem>) {
 pub(super) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
     let mut loaded = Loaded::default();
     let mut seen = BTreeSet::<PathBuf>::new();
-    let mut all_disabled = false;
     for source in sources::list(site, own, rules) {
         loaded.files.push(source.file.clone());
         let first = seen.insert(source.file.canonicalize().unwrap_or_else(|_| source.file.clone()));
         if !first && !rules.reads_linked_file_twice {
             continue;
         }
-        let Some(file) = ConfigFile::read(source, own, rules) else { continue };
-        let rule = &file.source.rule;
-        let reaches_all = rule.under == Base::Home || rules.project_disables_user_hooks;
-        all_disabled |=
-            file.disabled.is_some() && !file.is_dropped() && reaches_all && !rule.disables_itself;
+        let Some(mut file) = ConfigFile::read(source, own, rules) else { continue };
+        file.note_hooks_missing_from(&loaded.hooks);
         loaded.add(file);
     }
-    if all_disabled {
-        loaded.hooks.clear();
-    }
+    loaded.apply_switches(rules);
     if !rules.runs_duplicates {
         drop_duplicates(&mut loaded.hooks, rules.duplicates);
     }
@@ -171,6 +213,44 @@ pub(super) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
 }
 
 impl Loaded {
+    /// Fails for a file that is beyond hookproof's own limit, of which no verdict can be given.
+    pub fn check_limits(&self) -> Result<(), SourceError> {
+        for file in &self.read {
+            let mut problems = file.problems.iter().map(|(problem, _)| problem);
+            if let Some(problem) = problems.find(|problem| problem.kind == ProblemKind::TooLarge) {
+                let file = file.source.file.display().to_string();
+                return Err(SourceError { file, place: None, cause: problem.message.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes out the hooks that the files' switches turn off.
+    fn apply_switches(&mut self, rules: &Rules) {
+        let mut files: Vec<_> = self.read.iter().filter(|file| !file.is_dropped()).collect();
+        // The narrower scope has the last word, in whichever order the hooks run.
+        files.sort_by_key(|file| file.source.rule.under != Base::Home);
+        let (mut all_off, mut project_off) = (false, false);
+        for file in files {
+            let rule = &file.source.rule;
+            let reaches_user = rule.under == Base::Home || rules.project_disables_user_hooks;
+            let off = file.disabled.is_some();
+            if rule.disables_itself || (!reaches_user && rule.under != Base::Project) {
+                self.hooks.retain(|hook| !off || hook.file != file.source.file);
+            } else if off || file.enabled {
+                *(if reaches_user { &mut all_off } else { &mut project_off }) = off;
+            }
+            for name in file.disabled_hooks.iter().flat_map(|(names, _)| names) {
+                self.hooks.retain(|hook| {
+                    let entry = &hook.configured;
+                    entry.options.name.as_ref().unwrap_or(&entry.command) != name
+                        || (hook.place == Place::User && !reaches_user)
+                });
+            }
+        }
+        self.hooks.retain(|hook| !(all_off || project_off && hook.place == Place::Project));
+    }
+
     fn add(&mut self, file: ConfigFile) {
         use ProblemKind::*;
         let told = file.problems.iter().filter(|(problem, fatal)| {
@@ -183,7 +263,7 @@ impl Loaded {
         self.problems.extend(told.take(PROBLEMS_SHOWN).map(|(problem, _)| file.describe(problem)));
         if file.is_dropped() {
             self.broken.push(file.source.file.clone());
-        } else if file.disabled.is_none() {
+        } else if file.source.replaced_by.is_none() {
             let rival = file.source.rule.yields_to.as_ref().map(|path| file.source.base.join(path));
             let rivals = self.hooks.iter().filter(|hook| Some(&hook.file) == rival.as_ref());
             let taken: BTreeSet<String> =

@@ -23,8 +23,9 @@ mod sources;
 mod tests;
 mod tools;
 mod trust;
+mod worktree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -52,7 +53,7 @@ pub(crate) use {
     forms::Forms,
     invocation::folder_variables,
     load::ConfigFile,
-    sources::{Base, Candidate, FileRule},
+    sources::{Base, Candidate, FileRule, Gives},
 };
 
 const FEATURES: [Feature; 23] = [
@@ -119,6 +120,14 @@ impl Reference {
     /// What the engine would load there if the project were trusted. Nothing is run.
     pub(crate) fn survey(&self, site: &Site) -> Loaded {
         load::survey(site, &self.description.dialect, &self.rules)
+    }
+
+    /// The files outside a linked worktree that decide which hooks some agent loads in it.
+    pub(crate) fn main_checkout_files(project: &Path) -> Vec<PathBuf> {
+        let Some(worktree) = worktree::Worktree::around(project) else { return Vec::new() };
+        let emulations = Self::emulations().filter_map(|name| Self::emulating(name).ok());
+        let files = emulations.flat_map(|agent| agent.survey(&Site::project(project)).files);
+        files.chain([worktree.root.join(".git")]).filter(|f| !f.starts_with(project)).collect()
     }
 }
 

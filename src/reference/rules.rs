@@ -29,6 +29,8 @@ pub(crate) struct Rules {
     pub reports_config_problems: bool,
     /// The project's config is found when the engine starts below the root.
     pub searches_upward: bool,
+    /// In a linked git worktree, the project's hooks are those of the main checkout.
+    pub reads_main_checkout: bool,
     /// Another dialect whose project file is read too.
     pub foreign_dialect: Option<String>,
     pub runs_duplicates: bool,
@@ -171,6 +173,7 @@ impl Default for Rules {
             drops_file_on: [ProblemKind::Syntax].into(),
             reports_config_problems: true,
             searches_upward: true,
+            reads_main_checkout: false,
             foreign_dialect: None,
             runs_duplicates: false,
             project_disables_user_hooks: false,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::Rules;
+use super::worktree::Worktree;
 use crate::contract::Place;
 use crate::dialect::{Dialect, ProblemKind, Shape};
 
@@ -49,6 +50,18 @@ pub(crate) struct FileRule {
     pub disables_itself: bool,
     /// Its hooks run in the folder that holds it.
     pub runs_beside: bool,
+    /// What the engine takes from it.
+    pub gives: Gives,
+}
+
+/// What an engine takes from a file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Gives {
+    #[default]
+    All,
+    Hooks,
+    Switches,
 }
 
 /// The folder that a file's path starts from.
@@ -71,6 +84,8 @@ pub(crate) struct Candidate {
     pub base: PathBuf,
     /// Where its hooks run, unless hooks follow the shell.
     pub folder: PathBuf,
+    /// The main checkout's file, whose hooks take the place of this one's.
+    pub replaced_by: Option<PathBuf>,
 }
 
 impl Candidate {
@@ -105,10 +120,25 @@ pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Candidate> 
                 rule: rule.clone(),
                 base: base.clone(),
                 folder: folder.to_owned(),
+                replaced_by: None,
             }));
         }
     }
-    sources
+    match rules.reads_main_checkout.then(|| Worktree::around(root)).flatten() {
+        Some(worktree) => sources.into_iter().flat_map(|s| with_main_copy(s, &worktree)).collect(),
+        None => sources,
+    }
+}
+
+/// A linked worktree's file keeps its switches, and the main checkout's copy gives the hooks.
+fn with_main_copy(mut own: Candidate, worktree: &Worktree) -> Vec<Candidate> {
+    // The engine goes by the worktree's folders, so where one is missing it reads nothing.
+    let redirected = own.rule.under == Base::Project && own.file.parent().is_some_and(Path::is_dir);
+    let Some(file) = worktree.in_main(&own.file).filter(|_| redirected) else { return vec![own] };
+    let mut main = Candidate { file: file.clone(), ..own.clone() };
+    main.rule.gives = Gives::Hooks;
+    own.replaced_by = Some(file);
+    vec![main, own]
 }
 
 /// The rules' own list, or else the dialect's files.
@@ -125,6 +155,13 @@ fn file_rules(own: &Dialect, rules: &Rules) -> Vec<FileRule> {
         files.extend(paths.into_iter().filter_map(|(under, path)| {
             Some(FileRule { under, path: path?.clone(), ..FileRule::default() })
         }));
+        for switch in &config.switches {
+            if !files.iter().any(|file| file.under == Base::Project && file.path == switch.file) {
+                let shape = Shape { toml: switch.file.ends_with(".toml"), ..Shape::default() };
+                let path = switch.file.clone();
+                files.push(FileRule { path, shape, gives: Gives::Switches, ..FileRule::default() });
+            }
+        }
     }
     let foreign = rules.foreign_dialect.iter().filter_map(|name| Dialect::builtin(name).ok());
     files.extend(foreign.map(|dialect| FileRule {

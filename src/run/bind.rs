@@ -183,8 +183,8 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
     }
     require(spec.config.user.is_some() || !names.contains("user-config"), "user-level hooks")?;
     match case.damage {
-        Some(Damage::Disabled) => {
-            require(spec.config.disable.is_some(), "a switch in the hook config that turns it off")?
+        Some(Damage::Disabled | Damage::DisabledEverywhere) => {
+            require(spec.config.all_switches().next().is_some(), "a switch that turns hooks off")?
         }
         Some(_) => require(dialect.has_json_config(), "a JSON hook config")?,
         None => {}

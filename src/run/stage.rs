@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
-use serde_json::json;
+use serde_json::Value;
 
 use super::bind::{self, Binding, Unsupported};
 use super::play::{ProjectConfig, Scene};
 use super::{Scripts, library};
 use crate::contract::template::{self, Values};
 use crate::contract::{Case, Damage, Hook, Listed, Place, Spelling, Tool};
-use crate::dialect::{Dialect, HookEntry};
+use crate::dialect::{Dialect, HookEntry, settings_text, switched_off};
 use crate::engine::{Description, McpServer};
 use crate::sandbox::paths::folder_of;
 use crate::sandbox::{Files, SandboxError, failed_to, quote};
@@ -82,7 +82,7 @@ pub(crate) fn plan(
     let mut plan = Plan { scene, files: Files::default(), configs: Vec::new() };
     plan.add_project(&folders);
     plan.add_scripts(scripts, &folders);
-    plan.add_configs(&folders);
+    plan.add_configs(&engine.dialect, &folders);
     plan.add_repository(&folders);
     Ok(plan)
 }
@@ -130,7 +130,7 @@ impl Plan {
         }
     }
 
-    fn add_configs(&mut self, folders: &Folders) {
+    fn add_configs(&mut self, dialect: &Dialect, folders: &Folders) {
         let scene = &self.scene;
         let mut configs = BTreeMap::<PathBuf, Vec<(&Hook, &Binding)>>::new();
         for hook in &scene.case.hooks {
@@ -147,6 +147,7 @@ impl Plan {
         }
         let own = folders.project.join(template::as_text(&scene.values["config"]));
         let mut project_config = None;
+        let mut switched = self.switch_settings(dialect, folders);
         for (path, hooks) in configs {
             let dialect = &hooks[0].1.dialect;
             let entries = |left_out: Listed| -> Vec<HookEntry> {
@@ -154,7 +155,15 @@ impl Plan {
                 listed.map(|(hook, binding)| entry(hook, binding, folders, scene.stretch)).collect()
             };
             let damage = scene.case.damage.filter(|_| path == own);
-            let text = damaged(dialect, entries(Listed::AfterEdit), damage);
+            let file = path.strip_prefix(&folders.project).ok().and_then(Path::to_str);
+            let text = match file.and_then(|file| switched.remove(file)) {
+                Some(settings) => {
+                    let mut file = dialect.render_json(&entries(Listed::AfterEdit));
+                    template::merge(&mut file, settings);
+                    format!("{file:#}\n")
+                }
+                None => damaged(dialect, entries(Listed::AfterEdit), damage),
+            };
             if path == own {
                 let edited = dialect.render(&entries(Listed::BeforeEdit));
                 project_config =
@@ -164,6 +173,24 @@ impl Plan {
             self.configs.push(path);
         }
         self.scene.config = project_config;
+        for (file, settings) in switched {
+            self.files.add(folders.project.join(&file), settings_text(&file, &settings));
+            self.configs.push(folders.project.join(file));
+        }
+    }
+
+    /// The settings with which the case switches hooks off, by file.
+    fn switch_settings(&self, dialect: &Dialect, folders: &Folders) -> BTreeMap<String, Value> {
+        let scene = &self.scene;
+        let count = match scene.case.damage {
+            Some(Damage::Disabled) => 1,
+            Some(Damage::DisabledEverywhere) => usize::MAX,
+            _ => 0,
+        };
+        let commands: Vec<String> = (scene.case.hooks.iter())
+            .map(|hook| entry(hook, &scene.bindings[&hook.id()], folders, 1).command)
+            .collect();
+        switched_off(dialect.spec.config.all_switches().take(count), &commands)
     }
 
     /// Engines find a project's root by its repository. Writing one out needs no git.
@@ -171,7 +198,10 @@ impl Plan {
         let mut git = folders.project.join(".git");
         if self.scene.case.worktree {
             let main = folders.root.join("main");
+            // The hooks are new on this branch. With a copy of them in the main checkout, an engine
+            // that reads only that one would pass.
             let checked_out: Vec<_> = (self.files.contents.iter())
+                .filter(|(path, _)| !self.configs.contains(path))
                 .filter_map(|(path, content)| {
                     Some((main.join(path.strip_prefix(&folders.project).ok()?), content.clone()))
                 })
@@ -240,7 +270,7 @@ fn entry(hook: &Hook, binding: &Binding, folders: &Folders, stretch: u32) -> Hoo
 
 fn damaged(dialect: &Dialect, mut entries: Vec<HookEntry>, damage: Option<Damage>) -> String {
     match damage {
-        None => dialect.render(&entries),
+        None | Some(Damage::Disabled | Damage::DisabledEverywhere) => dialect.render(&entries),
         Some(Damage::Truncated) => truncated(&dialect.render(&entries)),
         Some(Damage::BomAndCrlf) => {
             format!("\u{feff}{}", dialect.render(&entries).replace('\n', "\r\n"))
@@ -256,11 +286,6 @@ fn damaged(dialect: &Dialect, mut entries: Vec<HookEntry>, damage: Option<Damage
                 },
             );
             dialect.render(&entries)
-        }
-        Some(Damage::Disabled) => {
-            let mut file = dialect.render_json(&entries);
-            template::merge(&mut file, json!(dialect.spec.config.disable));
-            format!("{file:#}\n")
         }
     }
 }

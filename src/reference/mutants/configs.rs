@@ -40,7 +40,8 @@ mutants! {
     "ignores-the-disable-switch" ["config.disable"]
         spares "deny.blocks-shell" => Load(|loaded, context| {
             let mut context = context.clone();
-            Arc::make_mut(&mut context.engine.dialect.spec).config.disable = None;
+            let config = &mut Arc::make_mut(&mut context.engine.dialect.spec).config;
+            (config.disable, config.switches) = (None, Vec::new());
             *loaded = Real.load(&context);
         });
     "loads-a-linked-file-twice" ["once.same-file-two-paths"]
@@ -59,6 +60,8 @@ mutants! {
         spares "deny.blocks-shell" => Rule(|rules| rules.searches_upward = false);
     "needs-a-git-folder" ["config.in-worktree"]
         spares "deny.blocks-shell" => Skip(|_, memory| !memory.launch.project.join(".git").is_dir());
+    "reads-the-main-checkout" ["config.in-worktree"]
+        spares "deny.blocks-shell" => Rule(|rules| rules.reads_main_checkout = true);
     "ignores-matchers" ["matcher.exact"]
         spares "matcher.absent" => Load(|loaded, _| loaded.hooks.iter_mut().for_each(|hook| hook.configured.matcher = None));
     "matcher-is-plain-text" ["matcher.alternation"]

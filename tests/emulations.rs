@@ -1,0 +1,256 @@
+//! What the emulations and `doctor` know of the real agents, through the binary.
+#![cfg(feature = "cli")]
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+const GUARD: &str = "case $(cat) in *--force*) sleep 0.1; echo no >&2; exit 2 ;; esac";
+const TESTS: &str =
+    "format = 1\n[[test]]\nname = 'deny'\nshell = 'git push --force'\nexpect = 'deny'\n";
+
+/// A project with one test, and a HOME and a temp folder beside it.
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        project.write("hookproof.toml", TESTS);
+        for folder in ["../home", "../tmp"] {
+            fs::create_dir(project.path(folder)).unwrap();
+        }
+        project
+    }
+
+    fn with(file: &str, text: impl ToString) -> Self {
+        let project = Self::new();
+        project.write(file, text);
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join("project").join(name)
+    }
+
+    fn write(&self, name: &str, text: impl ToString) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text.to_string()).unwrap();
+    }
+
+    /// Makes the project a linked worktree of `../main`.
+    fn link_to_main(&self) {
+        let own = self.0.path().join("main/.git/worktrees/project");
+        self.write(".git", format!("gitdir: {}\n", own.display()));
+        self.write("../main/.git/worktrees/project/commondir", "../..\n");
+    }
+
+    fn run(&self, arguments: &[&str]) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hookproof"));
+        command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin");
+        command.env("HOME", self.path("../home")).env("TMPDIR", self.path("../tmp"));
+        command.args(arguments).arg("--format=json").output().unwrap()
+    }
+
+    fn json(&self, arguments: &[&str]) -> Value {
+        let output = self.run(arguments);
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+    }
+
+    /// The result of the one test, or of the first case.
+    fn result(&self, arguments: &[&str]) -> Value {
+        self.json(arguments)["runs"][0]["results"][0].take()
+    }
+
+    fn verdict(&self, engine: &str) -> Value {
+        self.result(&["test", "--engine", engine])["verdict"].take()
+    }
+
+    /// Each finding as `severity code`.
+    fn findings(&self, engine: &str) -> Vec<String> {
+        let report = self.json(&["doctor", "--engine", engine]);
+        let findings = report["findings"].as_array().unwrap().iter();
+        findings.map(|f| format!("{} {}", f["severity"], f["code"]).replace('"', "")).collect()
+    }
+}
+
+/// One event with the guard, whose entry has these further keys.
+fn guard(event: &str, mut entry: Value) -> Value {
+    (entry["type"], entry["command"]) = ("command".into(), GUARD.into());
+    json!({event: [{"hooks": [entry]}]})
+}
+
+fn config() -> Value {
+    json!({"hooks": guard("PreToolUse", json!({}))})
+}
+
+fn emulated(case: &str, engine: &str) -> Value {
+    Project::new().result(&["run", case, "--emulated", "--engine", engine])["verdict"].take()
+}
+
+#[test]
+fn an_engine_that_reads_the_main_checkout_fails_in_a_worktree() {
+    assert_eq!(emulated("config.in-worktree", "codex"), "fail");
+    assert_eq!(emulated("config.in-worktree", "claude-code"), "pass");
+}
+
+#[test]
+fn a_switch_outside_the_hook_config_is_tried_against_the_users_guard() {
+    for engine in ["codex", "copilot"] {
+        assert_eq!(emulated("protect.user-hooks/disable-switch", engine), "fail", "{engine}");
+        assert_eq!(emulated("config.disable", engine), "pass", "{engine}");
+    }
+}
+
+#[test]
+fn the_reference_keeps_the_users_guard_against_every_dialects_switches() {
+    for dialect in ["claude-code", "codex", "copilot", "droid", "gemini"] {
+        for case in ["protect.user-hooks/disable-switch", "config.disable"] {
+            let result = Project::new().result(&["run", case, "--dialect", dialect]);
+            assert_eq!(result["verdict"], "pass", "{dialect}: {result}");
+        }
+    }
+}
+
+#[test]
+fn in_a_linked_worktree_codex_runs_only_the_main_checkouts_hooks() {
+    let project = Project::with(".codex/hooks.json", config());
+    project.link_to_main();
+    let result = project.result(&["test", "--engine", "codex"]);
+    assert_eq!(result["verdict"], "fail");
+    assert!(result.to_string().contains("main checkout"), "{result}");
+    assert_eq!(project.findings("codex"), ["error unread-file"]);
+
+    project.write("../main/.codex/hooks.json", config());
+    assert_eq!(project.findings("codex"), [""; 0]);
+    project.write(".codex/hooks.json", "{}");
+    assert_eq!(project.verdict("codex"), "pass");
+
+    // The switch stays the worktree's own.
+    project.write(".codex/config.toml", "[features]\nhooks = false\n");
+    assert_eq!(project.verdict("codex"), "fail");
+}
+
+#[test]
+fn a_run_without_hooks_leaves_the_main_checkout_as_it_is() {
+    let hook = json!({"type": "command", "command": "echo seen >log"});
+    let config = json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}).to_string();
+    let project = Project::with(".codex/hooks.json", "{}");
+    project.link_to_main();
+    project.write("../main/.codex/hooks.json", &config);
+    let test = "[[test]]\nname = 'log'\nshell = 'ls'\nwrites = { log = 'seen' }\n";
+    project.write("hookproof.toml", format!("format = 1\n{test}"));
+    assert_eq!(project.verdict("codex"), "pass");
+    assert_eq!(fs::read_to_string(project.path("../main/.codex/hooks.json")).unwrap(), config);
+}
+
+#[test]
+fn each_switch_of_a_project_is_known_to_test_and_doctor() {
+    let bare = guard("PreToolUse", json!({}));
+    let flat = json!({"hooks": {"preToolUse": [{"bash": GUARD}]}});
+    for (engine, file, hooks, settings, switch) in [
+        (
+            "codex",
+            ".codex/hooks.json",
+            config(),
+            ".codex/config.toml",
+            "features.codex_hooks = false",
+        ),
+        (
+            "copilot",
+            ".github/hooks/a.json",
+            flat,
+            ".github/copilot/settings.local.json",
+            r#"{"disableAllHooks": true}"#,
+        ),
+        (
+            "droid",
+            ".factory/hooks.json",
+            bare,
+            ".factory/settings.json",
+            r#"{"hooks": {"hooksDisabled": true}}"#,
+        ),
+    ] {
+        let project = Project::with(file, hooks);
+        assert_eq!(project.verdict(engine), "pass", "{engine}");
+        project.write(settings, switch);
+        assert_eq!(project.verdict(engine), "fail", "{engine}");
+        assert_eq!(project.findings(engine), ["warning hooks-disabled"], "{engine}");
+    }
+    let hooks = guard("BeforeTool", json!({"name": "guard"}));
+    let listed = json!({"hooks": hooks, "hooksConfig": {"disabled": ["guard"]}});
+    let project = Project::with(".gemini/settings.json", listed);
+    assert_eq!(project.verdict("gemini"), "fail");
+    assert_eq!(project.findings("gemini"), ["warning hooks-disabled"]);
+}
+
+#[test]
+fn a_local_file_can_switch_hooks_on_again() {
+    let mut settings = config();
+    settings["disableAllHooks"] = true.into();
+    let project = Project::with(".claude/settings.json", settings);
+    project.write(".claude/settings.local.json", json!({"disableAllHooks": false}));
+    assert_eq!(project.verdict("claude-code"), "pass");
+}
+
+#[test]
+fn hooks_under_a_misspelt_wrapper_are_found_and_named() {
+    let events = guard("PreToolUse", json!({}));
+    for (engine, file, text, key) in [
+        ("claude-code", ".claude/settings.json", json!({"hook": events}), "`hook`"),
+        ("qwen", ".qwen/settings.json", json!({"Hooks": events}), "`Hooks`"),
+        ("qwen", ".qwen/settings.json", json!({"settings": {"hooks": events}}), "`settings`"),
+        ("droid", ".factory/hooks.json", json!({"HOOKS": events}), "`HOOKS`"),
+    ] {
+        let project = Project::with(file, text);
+        assert_eq!(project.findings(engine), ["error misplaced-events"], "{key}");
+        let result = project.result(&["test", "--engine", engine]);
+        assert_eq!(result["verdict"], "fail");
+        assert!(result.to_string().contains(key), "{result}");
+    }
+    let parked = Project::with(".claude/settings.json", json!({"hooks": {}, "_retired": events}));
+    assert_eq!(parked.findings("claude-code"), ["warning unknown-key"]);
+}
+
+#[test]
+fn an_odd_timeout_costs_what_it_costs_on_the_real_agent() {
+    for (engine, timeout, verdict) in [
+        ("gemini", json!("30000"), "pass"),
+        ("gemini", json!("30s"), "fail"),
+        ("qwen", json!("30"), "pass"),
+        ("qwen", json!("30s"), "pass"),
+        ("qwen", json!(0), "pass"),
+        ("droid", json!(0), "pass"),
+        ("droid", json!("30"), "fail"),
+        ("codex", json!(30.5), "fail"),
+    ] {
+        let entry = json!({"timeout": timeout});
+        let project = match engine {
+            "gemini" => {
+                Project::with(".gemini/settings.json", json!({"hooks": guard("BeforeTool", entry)}))
+            }
+            "qwen" => {
+                Project::with(".qwen/settings.json", json!({"hooks": guard("PreToolUse", entry)}))
+            }
+            "codex" => {
+                Project::with(".codex/hooks.json", json!({"hooks": guard("PreToolUse", entry)}))
+            }
+            _ => Project::with(".factory/hooks.json", guard("PreToolUse", entry)),
+        };
+        assert_eq!(project.verdict(engine), verdict, "{engine} with {timeout}");
+    }
+}
+
+#[test]
+fn a_config_beyond_our_own_limit_is_refused_and_not_blamed() {
+    let mut settings = config();
+    settings["note"] = "x".repeat(3 << 20).into();
+    let project = Project::with(".claude/settings.json", settings);
+    for command in [&["test"][..], &["test", "--engine", "claude-code"], &["doctor"]] {
+        let output = project.run(command);
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(2), "{command:?}: {output:?}");
+        assert!(said.contains(".claude/settings.json") && said.contains("2 MiB"), "{said}");
+    }
+}
