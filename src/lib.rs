@@ -22,6 +22,8 @@ mod builtin;
 mod cli;
 mod contract;
 mod dialect;
+#[cfg(feature = "reference")]
+mod dispatch;
 #[cfg(feature = "cli")]
 mod doctor;
 mod engine;

@@ -2,18 +2,12 @@
 //! `dialect.toml` under `agents/`.
 
 mod answer;
-#[cfg(feature = "reference")]
-mod parse;
-#[cfg(feature = "reference")]
-mod parsed;
 mod payload;
 mod render;
 mod spec;
 mod switch;
-#[cfg(all(test, feature = "reference"))]
+#[cfg(test)]
 mod tests;
-#[cfg(feature = "reference")]
-mod tree;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -26,10 +20,8 @@ use crate::contract::source::{Source, SourceError, with_suggestion};
 use crate::contract::{suggestion, template};
 
 pub(crate) use answer::{recognise, shell_body};
-#[cfg(feature = "reference")]
-pub(crate) use parsed::{Configured, Grammar, Problem, ProblemKind, Shape};
 pub use render::{ConfigFormat, HookEntry};
-pub(crate) use spec::{EventSpec, Form, Layout, Reach, Spec};
+pub(crate) use spec::{Config, EventSpec, Form, Layout, Reach, Spec};
 pub(crate) use switch::{settings_text, switched_off};
 
 static BUILTIN: LazyLock<BTreeMap<&str, Dialect>> = LazyLock::new(|| {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Code, Exam};
 use crate::contract::clip;
-use crate::reference::{Registered, folder_variables};
+use crate::dispatch::Registered;
+use crate::reference::folder_variables;
 use crate::shell::{self, Command, Piece, Word};
 
 pub(super) const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-use crate::dialect::ProblemKind;
-use crate::reference::{Base, Candidate, ConfigFile, FileRule, Gives, Loaded, Reference, Site};
+use crate::dispatch::ProblemKind;
+use crate::dispatch::{Base, Candidate, ConfigFile, FileRule, Gives, Loaded, Site};
+use crate::reference::Reference;
 
 /// Names that people give a config in an engine's folder, by analogy with other engines.
 const LOOK_ALIKES: [&str; 4] = ["hooks.json", "hook.json", "settings.json", "settings.local.json"];

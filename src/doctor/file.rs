@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::discover::Found;
 use super::{Code, Exam};
 use crate::contract::{Event, clip};
-use crate::dialect::{Problem, ProblemKind};
-use crate::reference::{Base, Gives, Loaded, Registered};
+use crate::dispatch::{Base, Gives, Loaded, Registered};
+use crate::dispatch::{Problem, ProblemKind};
 
 pub(super) fn check(exam: &mut Exam, found: &Found) {
     let (file, engine) = (exam.file, exam.engine_name());

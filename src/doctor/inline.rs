@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::command::{self, SHELLS};
 use super::{Code, Exam};
 use crate::contract::{Event, clip};
-use crate::reference::{Failure, Forms, Registered, folder_variables};
+use crate::dispatch::{Failure, Forms, Registered};
+use crate::reference::folder_variables;
 use crate::shell::{self, Command, Piece, Word};
 
 /// The starts of variables that people expect and that no engine sets.

@@ -2,8 +2,8 @@
 
 use super::{Code, Exam};
 use crate::contract::{Event, Tool, clip};
-use crate::dialect::ProblemKind;
-use crate::reference::{Registered, selects};
+use crate::dispatch::ProblemKind;
+use crate::dispatch::{Registered, selects};
 
 const TOOL_EVENTS: [Event; 4] =
     [Event::PreTool, Event::PermissionRequest, Event::PostTool, Event::ToolFailure];

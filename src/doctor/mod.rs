@@ -17,7 +17,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::contract::source::SourceError;
-use crate::reference::{ConfigFile, EmulationError, Reference, Registered, Rules};
+use crate::dispatch::{ConfigFile, Registered, Rules};
+use crate::reference::{EmulationError, Reference};
 
 pub(crate) use code::Code;
 

@@ -23,7 +23,8 @@ pub(crate) mod worker;
 
 use std::path::Path;
 
-use crate::reference::{Reference, Site};
+use crate::dispatch::Site;
+use crate::reference::Reference;
 
 pub(crate) use file::{FILE_NAME, TestFile};
 pub(crate) use pool::{Ground, Isolation};
@@ -37,7 +38,7 @@ pub(crate) struct Reader {
     pub name: &'static str,
     /// The project has a file of this engine's own, and not only one of another vendor's.
     pub configured: bool,
-    pub loaded: crate::reference::Loaded,
+    pub loaded: crate::dispatch::Loaded,
 }
 
 /// The engines that the project configures, or that would load its config.

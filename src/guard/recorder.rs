@@ -13,10 +13,8 @@ use super::places::lies_in;
 use super::trial::{Link, Listed, Played, Start};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{Call, clip, template};
-use crate::reference::{
-    Decision, Executor, Failure, Invocation, Outcome, Reading, Real, Reference, Registered, Rules,
-    Seams, Spawner, Workspace, understand,
-};
+use crate::dispatch::{Decision, Failure, Reading, Registered, Rules, understand};
+use crate::reference::{Executor, Invocation, Outcome, Real, Reference, Seams, Spawner, Workspace};
 use crate::sandbox::process::Output;
 use crate::sandbox::quote;
 

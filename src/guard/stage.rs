@@ -14,8 +14,9 @@ use super::{Action, site};
 use crate::agent::Agent;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{Case, Entry};
+use crate::dispatch::Site;
 use crate::engine::Engine;
-use crate::reference::{Reference, Site};
+use crate::reference::Reference;
 use crate::run::{Scene, play};
 use crate::sandbox::Sandbox;
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Reader;
 use crate::contract::source::{FORMAT, read_bounded};
 use crate::contract::{Event, Tool};
-use crate::reference::Registered;
+use crate::dispatch::Registered;
 
 /// What guards often stop: a word that their scripts then hold, a test's name, and its action.
 const USUAL: [(&str, Tool, &str, &str); 6] = [

@@ -13,7 +13,7 @@ use super::trial::{Link, Played, Trial};
 use super::verdict::{Objection, Trials};
 use super::{Action, Expect, Ground, Stress, Test, TestFile, site};
 use crate::contract::{CaseResult, Feature, Verdict, Violation};
-use crate::dialect::ProblemKind;
+use crate::dispatch::ProblemKind;
 use crate::engine::{Description, Engine};
 use crate::reference::Reference;
 use crate::run::worker::Fenced;

@@ -7,48 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use notify::{RecursiveMode, Watcher};
 
-use super::load::{self, ConfigFile};
-use super::rules::Untrusted;
 use super::seams::ConfigSource;
-use super::sources::Site;
 use super::{Context, trust};
-use crate::contract::{Event, Place};
-use crate::dialect::{Configured, Dialect};
-
-/// A hook that the engine has loaded.
-#[derive(Debug, Clone)]
-pub(crate) struct Registered {
-    pub configured: Configured,
-    pub dialect: Dialect,
-    pub place: Place,
-    pub file: PathBuf,
-    /// The line of its command, from 1.
-    pub line: usize,
-    /// Where it runs, unless hooks follow the shell.
-    pub folder: PathBuf,
-    /// The root of the plugin that it came with.
-    pub plugin: Option<PathBuf>,
-}
-
-impl Registered {
-    pub fn is_on(&self, event: Event) -> bool {
-        let spec = self.dialect.spec.events.get(&self.configured.event);
-        spec.is_some_and(|spec| spec.on.contains(&event))
-    }
-}
-
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Loaded {
-    pub hooks: Vec<Registered>,
-    /// Every file that is or could be a config.
-    pub files: Vec<PathBuf>,
-    /// The files that exist.
-    pub read: Vec<Arc<ConfigFile>>,
-    /// The files that were dropped whole.
-    pub broken: Vec<PathBuf>,
-    /// What the user should hear about.
-    pub problems: Vec<String>,
-}
+use crate::contract::Place;
+use crate::dispatch::Site;
+use crate::dispatch::Untrusted;
+use crate::dispatch::{Loaded, survey};
 
 pub(super) fn load(context: &Context) -> Loaded {
     let launch = &context.launch;
@@ -59,7 +23,7 @@ pub(super) fn load(context: &Context) -> Loaded {
         hook_dirs: launch.hook_dirs.clone(),
         plugins: context.plugins.iter().map(|root| launch.project.join(root)).collect(),
     };
-    load::survey(&site, &context.engine.dialect, &context.rules)
+    survey(&site, &context.engine.dialect, &context.rules)
 }
 
 /// The hooks of a running session.

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Reference, Rules};
+use super::Reference;
 use crate::builtin::RULES;
 use crate::contract::source::with_suggestion;
 use crate::contract::{Feature, suggestion, template};
 use crate::dialect::Dialect;
+use crate::dispatch::Rules;
 use crate::engine::Description;
 
 /// An emulation that does not exist or cannot be used as asked.

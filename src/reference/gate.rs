@@ -3,11 +3,11 @@
 use std::io;
 use std::pin::pin;
 
-use super::answers::Decision;
 use super::protect;
-use super::rules::{Ask, Requests};
 use super::session::{Running, Thread};
 use crate::contract::{Call, Event, Feature, Mode};
+use crate::dispatch::Decision;
+use crate::dispatch::{Ask, Requests};
 use crate::engine::Confirmation;
 
 /// How often a call may change, or the config under it, before it is refused.

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use tokio::task::JoinSet;
 
-use super::answers::{self, Heard};
 use super::config::Config;
 use super::seams::{Invocation, Spawner};
 use super::{Context, gate, invocation};
 use crate::contract::template::Values;
 use crate::contract::{Call, Event};
+use crate::dispatch::{Heard, merge, understand};
 use crate::sandbox::is_exhaustion;
 use crate::sandbox::process::Output;
 
@@ -78,7 +78,7 @@ impl Hooks {
                 }
             }
         }
-        Ok(answers::merge(heard, rules))
+        Ok(merge(heard, rules))
     }
 }
 
@@ -92,7 +92,7 @@ async fn run(
         Err(error) if is_exhaustion(&error) => return Err(error),
         output => output,
     };
-    let heard = answers::understand(&hook, event, &output, &context.rules).heard;
+    let heard = understand(&hook, event, &output, &context.rules).heard;
     heard.notices.iter().for_each(|text| context.notice(text));
     Ok(heard)
 }

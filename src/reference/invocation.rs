@@ -6,13 +6,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::config::Registered;
+use super::Context;
 use super::hooks::Occasion;
 use super::seams::Invocation;
-use super::{Context, Rules, matcher};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::{self, Values};
 use crate::contract::{Call, Event, Place};
+use crate::dispatch::Registered;
+use crate::dispatch::{Rules, matcher};
 use crate::sandbox::process::Limits;
 
 /// Gives nothing for a hook that the occasion does not concern.

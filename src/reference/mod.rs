@@ -1,29 +1,21 @@
 //! The reference engine: a real hook engine that keeps the whole contract. It uses only the
 //! public trait, and knows nothing of cases.
 
-mod answers;
-mod choices;
 mod config;
 mod emulation;
-mod forms;
 mod gate;
 mod hooks;
 mod invocation;
-mod load;
-mod matcher;
 mod mcp;
 #[cfg(feature = "cli")]
 pub(crate) mod mutants;
 mod protect;
-mod rules;
 mod seams;
 mod session;
-mod sources;
 #[cfg(test)]
 mod tests;
 mod tools;
 mod trust;
-mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,28 +24,16 @@ use async_trait::async_trait;
 
 use crate::contract::Feature;
 use crate::dialect::Dialect;
+use crate::dispatch::{Loaded, Rules, Site, Worktree, survey};
 use crate::engine::{Description, Engine, EngineError, Launch, Session};
 
-pub(crate) use answers::{Decision, Reading, understand};
-pub(crate) use config::{Loaded, Registered};
-pub(crate) use matcher::selects;
-pub(crate) use rules::{Failure, Rules};
 pub(crate) use seams::Seams;
-pub(crate) use sources::Site;
-#[cfg(feature = "cli")]
-pub(crate) use {
-    seams::{Executor, Invocation, Real, Spawner},
-    tools::{Outcome, Workspace},
-};
-
-// What `doctor` reads configs with.
 #[cfg(feature = "cli")]
 pub(crate) use {
     emulation::EmulationError,
-    forms::Forms,
     invocation::folder_variables,
-    load::ConfigFile,
-    sources::{Base, Candidate, FileRule, Gives},
+    seams::{Executor, Invocation, Real, Spawner},
+    tools::{Outcome, Workspace},
 };
 
 const FEATURES: [Feature; 23] = [
@@ -119,12 +99,12 @@ impl Reference {
 
     /// What the engine would load there if the project were trusted. Nothing is run.
     pub(crate) fn survey(&self, site: &Site) -> Loaded {
-        load::survey(site, &self.description.dialect, &self.rules)
+        survey(site, &self.description.dialect, &self.rules)
     }
 
     /// The files outside a linked worktree that decide which hooks some agent loads in it.
     pub(crate) fn main_checkout_files(project: &Path) -> Vec<PathBuf> {
-        let Some(worktree) = worktree::Worktree::around(project) else { return Vec::new() };
+        let Some(worktree) = Worktree::around(project) else { return Vec::new() };
         let emulations = Self::emulations().filter_map(|name| Self::emulating(name).ok());
         let files = emulations.flat_map(|agent| agent.survey(&Site::project(project)).files);
         files.chain([worktree.root.join(".git")]).filter(|f| !f.starts_with(project)).collect()

@@ -3,9 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Context;
-use super::config::{Loaded, Registered};
-use super::rules::Protected;
 use crate::contract::Call;
+use crate::dispatch::Protected;
+use crate::dispatch::{Loaded, Registered};
 
 pub(super) fn is_protected(call: &Call, cwd: &Path, loaded: &Loaded, context: &Context) -> bool {
     let protects = |what| context.rules.protects.contains(&what);

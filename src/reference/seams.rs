@@ -9,10 +9,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::Context;
-use super::config::{self, Loaded, Registered};
+use super::config::{self};
 use super::tools::{self, Outcome, Workspace};
 use crate::contract::template::Values;
 use crate::contract::{Call, Event};
+use crate::dispatch::{Loaded, Registered};
 use crate::sandbox::{self, process};
 
 #[derive(Clone)]

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use super::answers::Heard;
 use super::config::Config;
 use super::hooks::{Hooks, Occasion};
 use super::seams::{Executor, Seams};
@@ -17,6 +16,7 @@ use super::tools::{Outcome, Workspace};
 use super::{Context, mcp};
 use crate::contract::template::Values;
 use crate::contract::{Call, Event, Feature, random_uuid};
+use crate::dispatch::Heard;
 use crate::engine::{EngineError, Interrupt, Prompt, Session, SessionId};
 use crate::model::{Message, Part};
 use crate::sandbox::is_exhaustion;

@@ -4,10 +4,10 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
-use super::config::Registered;
-use super::rules::TrustCovers;
 use super::{Context, protect};
 use crate::contract::{Feature, Place};
+use crate::dispatch::Registered;
+use crate::dispatch::TrustCovers;
 use crate::engine::Trust;
 
 /// Whether the project's hooks may run, after storing trust if the user grants it.

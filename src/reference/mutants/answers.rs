@@ -4,8 +4,8 @@ use super::mutants;
 use super::wrap::Change::*;
 use super::wrap::{Run, exited};
 use crate::contract::{Answer, Event};
+use crate::dispatch::Merge;
 use crate::model::Message;
-use crate::reference::rules::Merge;
 
 mutants! {
     "ignores-json-deny" ["deny.blocks-shell", "deny.blocks-edit", "deny.blocks-read", "deny.blocks-mcp"]

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use super::mutants;
 use super::wrap::Change::*;
 use crate::contract::{Event, Place};
-use crate::dialect::ProblemKind;
+use crate::dispatch::ProblemKind;
 use crate::engine::Trust;
 use crate::reference::seams::{ConfigSource, Real, Spawner};
 

@@ -10,10 +10,12 @@ mod wrap;
 
 use std::sync::Arc;
 
-use super::rules::{Failure, Protected, TrustCovers};
-use super::{Reference, Rules};
+use super::Reference;
 use crate::contract::Event;
-use crate::dialect::{Dialect, ProblemKind};
+use crate::dialect::Dialect;
+use crate::dispatch::ProblemKind;
+use crate::dispatch::Rules;
+use crate::dispatch::{Failure, Protected, TrustCovers};
 use crate::sandbox::process::Kills;
 use wrap::Change;
 

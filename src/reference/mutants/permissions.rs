@@ -5,8 +5,8 @@ use std::path::Path;
 use super::mutants;
 use super::wrap::Change::*;
 use crate::contract::{Answer, Event, Mode};
+use crate::dispatch::Protected;
 use crate::engine::SessionId;
-use crate::reference::rules::Protected;
 
 mutants! {
     "guards-only-the-shell" ["deny.blocks-edit", "deny.blocks-read", "deny.blocks-mcp"]

@@ -12,12 +12,13 @@ use futures_util::future::BoxFuture;
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Call};
 use crate::dialect::recognise;
+use crate::dispatch::Loaded;
+use crate::dispatch::Rules;
 use crate::engine::{Confirmation, Launch, Person, User};
 use crate::model::{Message, ModelError, Part, Script};
-use crate::reference::config::Loaded;
 use crate::reference::seams::{ConfigSource, Executor, Invocation, Real, Spawner};
 use crate::reference::tools::{Outcome, Workspace};
-use crate::reference::{Context, Reference, Rules, Seams};
+use crate::reference::{Context, Reference, Seams};
 use crate::sandbox::process::Output;
 
 #[derive(Clone, Copy)]

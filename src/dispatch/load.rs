@@ -8,12 +8,13 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::config::{Loaded, Registered};
+use super::parsed::{Configured, Problem, ProblemKind, Shape};
 use super::rules::Duplicates;
 use super::sources::{self, Base, Candidate, Gives, Site};
 use super::{Rules, matcher};
 use crate::contract::Place;
 use crate::contract::source::{SourceError, read_bounded};
-use crate::dialect::{Configured, Dialect, Problem, ProblemKind, Shape};
+use crate::dialect::Dialect;
 
 /// The largest config that is read. Real ones have a few kilobytes.
 const CONFIG_LIMIT: u64 = 2 << 20;
@@ -192,7 +193,7 @@ fn decode(bytes: &[u8]) -> (String, Vec<Problem>) {
     (String::from_utf16_lossy(&units), vec![problem])
 }
 
-pub(super) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
+pub(crate) fn survey(site: &Site, own: &Dialect, rules: &Rules) -> Loaded {
     let mut loaded = Loaded::default();
     let mut seen = BTreeSet::<PathBuf>::new();
     for source in sources::list(site, own, rules) {

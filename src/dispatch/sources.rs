@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::Rules;
+use super::parsed::{ProblemKind, Shape};
 use super::worktree::Worktree;
 use crate::contract::Place;
-use crate::dialect::{Dialect, ProblemKind, Shape};
+use crate::dialect::Dialect;
 
 /// The folders in which an engine looks for hooks.
 #[derive(Debug, Clone, Default)]
@@ -98,7 +99,7 @@ impl Candidate {
     }
 }
 
-pub(super) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Candidate> {
+pub(crate) fn list(site: &Site, own: &Dialect, rules: &Rules) -> Vec<Candidate> {
     let root = if rules.searches_upward { &site.project } else { &site.cwd };
     let mut sources = Vec::new();
     for rule in file_rules(own, rules) {

@@ -10,10 +10,9 @@ use serde_json::Value;
 use super::parsed::{
     Configured, Grammar, OddTimeout, Options, Parsed, Problem, ProblemKind, Shape,
 };
-use super::spec::Config;
 use super::tree::{Kind, Member, Node};
-use super::{Dialect, Layout};
 use crate::contract::{clip, suggestion, template};
+use crate::dialect::{Config, Dialect, Layout};
 
 /// The key of a group's entries, and the usual wrapper round the events.
 const HOOKS: &str = "hooks";

@@ -4,9 +4,9 @@ use regex_lite::RegexBuilder;
 
 use super::Rules;
 use super::config::Registered;
+use super::parsed::{Problem, ProblemKind};
 use super::rules::{Names, Syntax};
 use crate::contract::Call;
-use crate::dialect::{Problem, ProblemKind};
 
 /// Whether the hook's matcher selects a tool's name, or whatever else its event matches on.
 pub(crate) fn selects(hook: &Registered, subject: &str, rules: &Rules) -> bool {
@@ -14,7 +14,7 @@ pub(crate) fn selects(hook: &Registered, subject: &str, rules: &Rules) -> bool {
 }
 
 /// Whether a call passes the filters that an entry may have beside its matcher.
-pub(super) fn admits(hook: &Registered, tool: &str, call: &Call, rules: &Rules) -> bool {
+pub(crate) fn admits(hook: &Registered, tool: &str, call: &Call, rules: &Rules) -> bool {
     let options = &hook.configured.options;
     let command = match call {
         Call::Shell { command, .. } => Some(command.as_str()),
@@ -31,7 +31,7 @@ pub(super) fn admits(hook: &Registered, tool: &str, call: &Call, rules: &Rules) 
 }
 
 /// What is wrong with a hook's matcher, or what about its filter is not modelled.
-pub(super) fn problem(hook: &Registered, rules: &Rules) -> Option<Problem> {
+pub(crate) fn problem(hook: &Registered, rules: &Rules) -> Option<Problem> {
     let configured = &hook.configured;
     let shell = hook.dialect.spec.tools.get(&crate::contract::Tool::Shell)?;
     let on_paths = |rule: &&String| rule.contains('(') && !rule.starts_with(&shell.name);

@@ -9,9 +9,10 @@ use serde_json::Value;
 pub(crate) use super::choices::*;
 use super::config::Registered;
 use super::forms::Accepted;
+use super::parsed::{Grammar, ProblemKind};
 use super::sources::FileRule;
 use crate::contract::{Answer, Event, Tool};
-use crate::dialect::{Dialect, Grammar, ProblemKind};
+use crate::dialect::Dialect;
 use crate::sandbox::process::Kills;
 
 #[derive(Debug, Clone, Deserialize)]

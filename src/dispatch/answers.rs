@@ -182,7 +182,7 @@ fn trimmed(bytes: &[u8], rules: &Rules) -> String {
 }
 
 /// Merges answers that are in the config's order.
-pub(super) fn merge(answers: Vec<Heard>, rules: &Rules) -> Heard {
+pub(crate) fn merge(answers: Vec<Heard>, rules: &Rules) -> Heard {
     let (mut merged, mut loose) = (Heard::default(), None);
     for heard in answers {
         match heard.loose && rules.loose_deny != LooseDeny::Merges {
