@@ -32,6 +32,9 @@ pub mod fuzz;
 #[cfg(feature = "cli")]
 mod guard;
 mod judge;
+#[cfg(feature = "cli")]
+#[expect(dead_code, reason = "no worker calls it yet")]
+mod logging;
 mod model;
 #[cfg(feature = "reference")]
 mod reference;

@@ -71,6 +71,7 @@ impl Agent {
         }
         let program = Program::find(&manifest, bin, &mut Search::from_env())
             .map_err(|missing| Unavailable::Missing { engine, missing })?;
+        tracing::debug!("{} is `{}`", manifest.name(), program.path.display());
         let mut texts = manifest.spec.launch.iter().flat_map(manifest::Layer::texts);
         let cache = match texts.any(|text| text.contains("{cache")) {
             true => {

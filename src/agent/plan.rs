@@ -54,7 +54,10 @@ impl Start {
         };
         let start = Self { launch, session, traffic: None, agent, model_url };
         start.remember(&start.session)?;
-        for (path, content) in start.plan("").files {
+        let plan = start.plan("");
+        tracing::trace!("the agent's environment: {:?} and {:?}", start.launch.env, plan.env);
+        for (path, content) in plan.files {
+            tracing::trace!("the agent's file `~/{path}` gets: {content}");
             files::write(&start.launch.home.join(path), content)?;
         }
         let bin = start.launch.env.get("PATH").and_then(|path| path.split(':').next());

@@ -10,6 +10,7 @@ use tokio::process::ChildStdin;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
+use tracing::{debug, trace};
 
 use super::notices::Notices;
 use super::plan::Plan;
@@ -43,6 +44,7 @@ pub(super) struct Process {
 impl Process {
     pub fn spawn(plan: &Plan, launch: &Launch, notices: &Notices) -> Result<Self, EngineError> {
         let (program, args) = plan.command.split_first().ok_or("the command is empty")?;
+        debug!("starting the agent: {:?}", plan.command);
         let mut command = launch.command(program);
         let mut group = Group::spawn(command.args(args).envs(&plan.env), Kills::Leader)
             .map_err(|cause| format!("could not start `{program}`: {cause}"))?;
@@ -91,6 +93,7 @@ impl Process {
 
     /// Signals the agent's own process and no other.
     pub fn signal(&mut self, signal: Signal) {
+        debug!("sending the agent {signal}");
         self.group.signal(signal);
     }
 
@@ -99,14 +102,14 @@ impl Process {
         if let Some(message) = self.message().await {
             return Ok(message);
         }
-        let status = self.group.child.wait().await?;
+        let status = self.exit_status().await?;
         Err(Exit { what: "exited before it had answered", status }.into())
     }
 
     /// Waits for the exit, and for the notices printed before it. Safe to cancel.
     pub async fn wait(&mut self) -> Result<ExitStatus, EngineError> {
         while self.message().await.is_some() {}
-        Ok(self.group.child.wait().await?)
+        Ok(self.exit_status().await?)
     }
 
     /// Sends SIGTERM and waits for the exit.
@@ -122,6 +125,10 @@ impl Process {
         self.wait().await.map(drop)
     }
 
+    async fn exit_status(&mut self) -> std::io::Result<ExitStatus> {
+        self.group.child.wait().await.inspect(|status| debug!("the agent ended ({status})"))
+    }
+
     async fn message(&mut self) -> Option<Value> {
         if self.exited.is_none() {
             tokio::select! {
@@ -135,10 +142,12 @@ impl Process {
 
 async fn feed(mut stdin: ChildStdin, mut queue: mpsc::UnboundedReceiver<Option<Vec<u8>>>) {
     while let Some(Some(bytes)) = queue.recv().await {
-        if stdin.write_all(&bytes).await.is_err() {
-            return;
+        trace!("to the agent: {}", String::from_utf8_lossy(&bytes).trim_end());
+        if let Err(cause) = stdin.write_all(&bytes).await {
+            return debug!("the agent takes no more input: {cause}");
         }
     }
+    debug!("closing the agent's input");
 }
 
 #[derive(Clone)]
@@ -154,6 +163,7 @@ impl Reader {
     async fn stdout(mut self, pipe: impl AsyncRead + Unpin) {
         let mut pipe = BufReader::new(pipe);
         while let Some(line) = line(&mut pipe).await {
+            trace!("from the agent: {}", line.trim_end());
             match serde_json::from_str(&line) {
                 Ok(message @ Value::Object(_)) => {
                     for text in self.notices.in_message(&message) {
@@ -171,6 +181,7 @@ impl Reader {
     async fn stderr(mut self, pipe: impl AsyncRead + Unpin) {
         let mut pipe = BufReader::new(pipe);
         while let Some(line) = line(&mut pipe).await {
+            trace!("from the agent's stderr: {}", line.trim_end());
             self.tail.push(line.as_bytes());
             if self.notices.stderr {
                 self.show(&line);

@@ -22,7 +22,7 @@ Examples:
 Agents are installed below $HOOKPROOF_CACHE, by default ~/.cache/hookproof.";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -68,7 +68,12 @@ struct Row {
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     if let Some(Command::Install { engines }) = args.command {
-        return super::install::main(&engines);
+        anyhow::ensure!(matches!(args.format, PlainFormat::Human), "`install` takes no `--format`");
+        let mut manifests = load(&engines)?;
+        if engines.is_empty() {
+            manifests.retain(|manifest| manifest.sign_in().is_none());
+        }
+        return super::install::main(&manifests);
     }
     let mut rows = Vec::new();
     if args.engines.is_empty() || args.engines.iter().any(|name| name == "reference") {
@@ -86,7 +91,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
 }
 
 /// The named manifests, or all that are built in. The reference has none.
-pub(super) fn load(names: &[String]) -> anyhow::Result<Vec<Manifest>> {
+fn load(names: &[String]) -> anyhow::Result<Vec<Manifest>> {
     let names: Vec<&str> = match names {
         [] => Manifest::names().collect(),
         names => names.iter().map(String::as_str).filter(|name| *name != "reference").collect(),

@@ -7,7 +7,6 @@ use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Exit;
-use super::engines::load;
 use super::runtime::{Interruptions, block_on};
 use crate::agent::{self, Agent, FirstStart, Installed, Manifest, Missing, Unavailable};
 use crate::run::Settings;
@@ -20,13 +19,9 @@ use crate::sandbox::{RunFolder, Tail, command_line};
 const REPORT_STATUS: &str = r#""$@" 2>&1; printf '\nexit status %s' $?"#;
 const STATUS_MARK: &str = "\nexit status ";
 
-pub(super) fn main(names: &[String]) -> anyhow::Result<Exit> {
-    let mut manifests = load(names)?;
-    if names.is_empty() {
-        manifests.retain(|manifest| manifest.sign_in().is_none());
-    }
+pub(super) fn main(manifests: &[Manifest]) -> anyhow::Result<Exit> {
     anyhow::ensure!(!manifests.is_empty(), "the reference is built in, and needs no install");
-    for manifest in &manifests {
+    for manifest in manifests {
         let name = manifest.name();
         if let Some(reason) = manifest.sign_in() {
             anyhow::bail!(
@@ -39,7 +34,7 @@ pub(super) fn main(names: &[String]) -> anyhow::Result<Exit> {
         let interruptions = Interruptions::listen()?;
         let folder = RunFolder::create(false)?;
         let settings = Settings { temp: folder.path().to_owned(), ..Settings::default() };
-        interruptions.watch(install_all(&manifests, &settings)).await.unwrap_or_else(|| {
+        interruptions.watch(install_all(manifests, &settings)).await.unwrap_or_else(|| {
             super::error("the install was interrupted");
             Ok(Exit::Failure)
         })
@@ -115,6 +110,7 @@ async fn start_once(
         Ok(output) => output,
         Err(cause) => return FirstStart::Failed(cause.to_string()),
     };
+    tracing::debug!("the first start of `{}` gave: {output}", program.display());
     let (printed, ending) = match output.rsplit_once(STATUS_MARK) {
         Some((_, "0")) => return FirstStart::Worked,
         Some((printed, code)) => (printed, format!("exited with {code}")),
@@ -129,6 +125,7 @@ async fn start_once(
 /// A spinner on a terminal, and one line elsewhere.
 fn spinner(message: String) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let spinner = super::verbose::keep_above(spinner);
     if spinner.is_hidden() {
         super::eprint(&format!("{message}\n"));
     } else if let Ok(style) = ProgressStyle::with_template("{spinner} {msg} ({elapsed})") {

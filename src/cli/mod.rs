@@ -21,6 +21,7 @@ mod selection;
 mod test;
 #[cfg(test)]
 mod tests;
+mod verbose;
 mod worker;
 
 use std::io::Write;
@@ -54,6 +55,9 @@ Exit codes:
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log each step on stderr; twice, also all traffic with the agent and the model
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 900)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -105,7 +109,9 @@ pub(crate) enum Exit {
 /// The binary's entry point. It is no part of the library's API.
 #[doc(hidden)]
 pub fn cli_main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let cli = Cli::parse();
+    verbose::start(cli.verbose);
+    let outcome = match cli.command {
         Command::Run(args) => run::main(args),
         Command::Explain(args) => explain::main(args),
         Command::Mutants(args) => mutants::main(args),

@@ -22,7 +22,7 @@ const LOG_EVERY_SECONDS: u64 = 15;
 impl Progress {
     /// Starts counting towards `total` cases, over all runs.
     pub fn new(total: usize) -> Self {
-        let bar = ProgressBar::new(total as u64);
+        let bar = super::verbose::keep_above(ProgressBar::new(total as u64));
         if let Ok(style) =
             ProgressStyle::with_template("{elapsed:>4} [{bar:24}] {pos}/{len} {wide_msg}")
         {

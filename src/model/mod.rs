@@ -75,7 +75,13 @@ impl Model {
     ///
     /// When the case scripts a provider error, or the turn was interrupted.
     pub async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
-        self.script.reply(conversation).await
+        tracing::trace!("the model is sent: {conversation:?}");
+        let reply = self.script.reply(conversation).await;
+        match &reply {
+            Ok(parts) => tracing::debug!("the model replies: {parts:?}"),
+            Err(error) => tracing::debug!("{error}"),
+        }
+        reply
     }
 
     /// A dummy API key, for an engine that declares [`Feature::ProviderKey`](crate::Feature).

@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
+use tracing::{debug, trace};
 
 use super::wire::{Body, Heard, ModelTool, Piece, Request, Wire};
 use super::{Message, Model, Part};
@@ -62,12 +63,16 @@ impl Drop for Server {
 }
 
 async fn serve(State(service): State<Arc<Service>>, uri: Uri, bytes: Bytes) -> Response {
+    debug!("the model's server gets a request for {uri}, of {} bytes", bytes.len());
+    trace!("the request: {}", String::from_utf8_lossy(&bytes));
     let body = serde_json::from_slice(&bytes).unwrap_or(Value::Null);
     let (status, body) = service.answer(&Request { path: uri.path(), body: &body }, &bytes).await;
     let (kind, text) = match body {
         Body::Json(value) => ("application/json", value.to_string()),
         Body::Events(events) => ("text/event-stream", events),
     };
+    debug!("the model's server answers {uri} with {status}");
+    trace!("the answer: {text}");
     (status, [(header::CONTENT_TYPE, kind)], text).into_response()
 }
 
@@ -85,6 +90,7 @@ impl Service {
         };
         // Agents hide some tools behind a search, and others in some modes, so any one will do.
         if !self.tools.values().any(|tool| tools.contains(&tool.name)) {
+            debug!("it is a side request: none of its tools {tools:?} is in the manifest");
             model.script.overhear(&messages);
             return (StatusCode::OK, wire.aside(request));
         }

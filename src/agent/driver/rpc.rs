@@ -93,6 +93,7 @@ impl<P: Protocol> Peer<P> {
         method: &'static str,
         params: Value,
     ) -> Result<Value, EngineError> {
+        tracing::debug!("waiting for the agent's reply to `{method}`");
         let id = self.send(Outgoing::Request(method, params));
         loop {
             let message = self.next().await?;
@@ -123,6 +124,7 @@ impl<P: Protocol> Peer<P> {
 
     fn answer(&mut self, id: Value, method: &str, params: &Value) {
         let Some(question) = self.protocol.question(method, params) else {
+            tracing::debug!("refusing the agent's request `{method}`");
             let error = json!({"code": METHOD_NOT_FOUND, "message": "not supported"});
             return self.process.send(&framed::<P>("response", json!({"id": id, "error": error})));
         };

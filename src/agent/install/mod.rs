@@ -7,6 +7,8 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use tracing::debug;
+
 use super::cache::{self, CURRENT, Cache};
 use super::manifest::{Manifest, is_word};
 use super::package::Package;
@@ -78,8 +80,8 @@ pub(crate) async fn install(
     let partial = partial.map_err(failed_to("make a folder in", &installs))?;
 
     let checker = Checker { manifest, package: platform::fill(&npm.package), start };
-    // A copy that is absent or broken is fetched anew, so the cause does not matter here.
-    let installed = match checker.check(&installs.join(wanted)).await {
+    let cached = checker.check(&installs.join(wanted)).await;
+    let installed = match cached.inspect_err(|cause| debug!("no whole copy is cached: {cause}")) {
         Ok(cached) if cached.version == wanted => cached,
         _ => {
             let prefix = partial.path().join("prefix");
@@ -174,6 +176,7 @@ impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
             match (self.start)(&program).await {
                 failure @ FirstStart::Failed(_) => first_failure = first_failure.or(Some(failure)),
                 start => {
+                    debug!("`{}` replaces the placeholder", program.display());
                     link_over(placeholder, &program).map_err(failed_to("replace", placeholder))?;
                     return Ok(start);
                 }

@@ -59,10 +59,13 @@ pub(super) async fn install(
     }
     pass_settings(&mut npm, downloads)?;
 
+    tracing::debug!("`{}` installs {package} in `{}`", path.display(), prefix.display());
     // npm has time limits of its own, and a slow download is no failure.
     let limits = Limits { kills: Kills::Tree, ..Limits::within(Duration::MAX) };
     let output = process::run(&mut npm, b"", limits).await;
     let output = output.map_err(|source| NpmError::Start { path, source })?;
+    tracing::trace!("npm's stdout: {}", String::from_utf8_lossy(&output.stdout));
+    tracing::trace!("npm's stderr: {}", String::from_utf8_lossy(&output.stderr));
     if output.status.is_some_and(|status| status.success()) {
         return Ok(());
     }

@@ -150,6 +150,7 @@ impl Console {
             _ if !stays && answer.pressed => return None,
             _ if !stays => FIRST_PRESS,
             Some(keys) => {
+                tracing::debug!("answering the screen: {}", answer.subject);
                 self.pty.press(keys);
                 answer.pressed = true;
                 NEXT_PRESS
@@ -189,6 +190,7 @@ impl Console {
         what: &str,
         holds: impl Fn(&Self) -> bool,
     ) -> Result<(), EngineError> {
+        tracing::debug!("waiting for the terminal to show {what}");
         let deadline = Instant::now() + self.patience;
         loop {
             self.attend().await?;

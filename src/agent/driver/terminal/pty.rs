@@ -15,6 +15,7 @@ use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
+use tracing::{debug, trace};
 
 use super::screen::{COLUMNS, ROWS, Screen, View};
 use crate::agent::plan::Plan;
@@ -42,6 +43,7 @@ impl Pty {
             let ends = openpty(&size, None)?;
             (ends.master.try_clone()?, ends.slave.try_clone()?)
         };
+        debug!("starting the agent on a terminal: {:?}", plan.command);
         let child = command(plan, launch, theirs)?.spawn()?;
         fcntl(&ours, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         let input = pipe::Sender::from_owned_fd_unchecked(ours.try_clone()?)?;
@@ -80,6 +82,7 @@ impl Pty {
     /// Sends SIGTERM to the agent's own process and no other.
     pub fn terminate(&self) {
         if let Some(id) = self.child.id() {
+            debug!("sending the agent SIGTERM");
             // It may have exited this moment.
             let _ = kill(Pid::from_raw(id.cast_signed()), Signal::SIGTERM);
         }
@@ -91,7 +94,7 @@ impl Pty {
             _ = self.drawn.changed() => Ok(None),
             status = self.child.wait() => {
                 let _ = tokio::time::timeout(LINGER, self.reader.join_next()).await;
-                status.map(Some)
+                status.inspect(|status| debug!("the agent ended ({status})")).map(Some)
             }
         }
     }
@@ -122,6 +125,7 @@ async fn draw(
 ) {
     let mut chunk = vec![0; 64 << 10];
     while let Ok(size @ 1..) = output.read(&mut chunk).await {
+        trace!("from the terminal: {}", String::from_utf8_lossy(&chunk[..size]));
         screen.send_modify(|screen| {
             let answers = screen.draw(&chunk[..size]);
             if !answers.is_empty() {
@@ -133,6 +137,7 @@ async fn draw(
 
 async fn feed(mut input: pipe::Sender, mut queue: mpsc::UnboundedReceiver<String>) {
     while let Some(keys) = queue.recv().await {
+        trace!("keys to the terminal: {keys}");
         if input.write_all(keys.as_bytes()).await.is_err() {
             return;
         }
