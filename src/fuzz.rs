@@ -19,7 +19,7 @@ use crate::doctor::{self, render};
 use crate::guard::TestFile;
 use crate::reference::Reference;
 use crate::report::baseline::{Baseline, bless};
-use crate::report::gate::{Coverage, Gate};
+use crate::report::gate::Gate;
 use crate::report::{github, human, json, junit, markdown};
 use crate::run::{judged, preview};
 use crate::sandbox::process::Output;
@@ -125,7 +125,6 @@ fn manifest(source: &Source) {
 
 /// A test file, a baseline or a result file, and the reports that are made from those.
 fn stored(source: &Source) {
-    const WHOLE: Coverage = Coverage { whole: true, unjudged: false };
     let _ = TestFile::parse(source);
     let baseline = Baseline::parse(source).ok();
     let sample = || Source::new("sample", include_str!("../tests/formats/results-1.json"));
@@ -134,11 +133,11 @@ fn stored(source: &Source) {
         None => json::parse(source),
     };
     let Ok(results) = results else { return };
-    let gate = Gate::new(&results, baseline.as_ref(), WHOLE);
+    let gate = Gate::new(&results, baseline.as_ref());
     let _ = (human::full(&gate), github::annotations(&gate), markdown::write(&gate));
     junit::write(&gate).unwrap();
     assert_eq!(json::parse(&Source::new("", &json::write(&results).unwrap())).unwrap(), results);
-    if let Ok(Some(blessed)) = bless("input", baseline.as_ref(), &results.runs, WHOLE) {
+    if let Ok(Some(blessed)) = bless("input", baseline.as_ref(), &results) {
         Baseline::parse(&blessed.source).unwrap();
     }
 }

@@ -5,20 +5,22 @@ use std::time::Instant;
 
 use libtest_mimic::{Completion, Failed, Trial};
 
-use crate::contract::{Clause, Suite, Verdict};
+use crate::contract::{Clause, FIRST_REVISION, Suite, Verdict};
 use crate::engine::Engine;
 use crate::report;
 use crate::run::{self, Scripts, Settings};
 
-/// One trial for each case of the contract, named `ENGINE::DIALECT::CLAUSE/CASE`.
+/// One trial for each case of the contract's first revision, named `ENGINE::DIALECT::CLAUSE/CASE`.
+/// Later revisions add no trial, so upgrading hookproof brings no new test unasked.
 ///
 /// A case that the engine does not support is ignored. A `varies` case passes when it shows one of
 /// its values. Set `HOOKPROOF_KEEP=1` to keep each sandbox and have a failure say where it is.
 pub fn trials(engine: impl Engine + 'static) -> Vec<Trial> {
     let description = engine.describe();
     let engine: Arc<dyn Engine> = Arc::new(engine);
-    let Suite { clauses, scripts } = Suite::builtin();
-    let scripts = Arc::new(scripts);
+    let suite = Suite::builtin();
+    let clauses = suite.as_of(FIRST_REVISION);
+    let scripts = Arc::new(suite.scripts);
     let mut trials = Vec::new();
     for clause in clauses.into_iter().map(Arc::new) {
         for (index, case) in clause.cases.iter().enumerate() {

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use nix::unistd::{AccessFlags, access};
 
+use super::inputs::Inputs;
 use crate::sandbox::paths::folder_of;
 use crate::sandbox::write_atomically;
 
@@ -15,14 +16,27 @@ pub(super) struct Destination {
     /// As the user gave it.
     pub path: PathBuf,
     /// With links resolved, so that a link is written through and not replaced.
-    pub target: PathBuf,
+    target: PathBuf,
     /// A device, a pipe or an open descriptor, which cannot be replaced.
     stream: bool,
 }
 
 impl Destination {
-    pub fn check(path: &Path) -> anyhow::Result<Self> {
-        Self::resolve(path).with_context(|| format!("cannot write {}", path.display()))
+    /// The file behind `--output`, which may be none of the command's inputs.
+    pub fn output(path: &Path, inputs: &Inputs) -> anyhow::Result<Self> {
+        let file =
+            Self::resolve(path).with_context(|| format!("cannot write {}", path.display()))?;
+        if !file.stream {
+            spare(inputs, "--output", path)?;
+        }
+        Ok(file)
+    }
+
+    /// The file that `--bless` writes, which may be no other input. Its folder is made if need be.
+    pub fn baseline(path: &Path, inputs: &Inputs) -> anyhow::Result<Self> {
+        spare(inputs, "--baseline", path)?;
+        let file = fs::create_dir_all(folder_of(path)).and_then(|()| Self::resolve(path));
+        file.with_context(|| format!("cannot write {}", path.display()))
     }
 
     fn resolve(path: &Path) -> io::Result<Self> {
@@ -49,12 +63,6 @@ impl Destination {
         Ok(Self { path: path.into(), target, stream: false })
     }
 
-    /// Whether writing this would overwrite the file at `other`.
-    pub fn replaces(&self, other: &Path) -> bool {
-        !self.stream
-            && (self.target == other || other.canonicalize().is_ok_and(|o| o == self.target))
-    }
-
     /// Keeps other hookproof processes from updating the file while the result lives.
     pub fn lock(&self) -> Option<File> {
         // The folder is locked because the file is replaced. Some file systems have no locks.
@@ -69,6 +77,16 @@ impl Destination {
         let stream = File::options().append(true).open(&self.target);
         let written = stream.and_then(|mut stream| stream.write_all(text.as_bytes()));
         written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// Fails if writing to `path`, which `flag` gave, would overwrite an input.
+fn spare(inputs: &Inputs, flag: &str, path: &Path) -> anyhow::Result<()> {
+    match inputs.at(path) {
+        Some(what) => {
+            bail!("`{flag} {}` would overwrite {what}; name another file", path.display())
+        }
+        None => Ok(()),
     }
 }
 

@@ -1,12 +1,14 @@
 //! `hookproof doctor`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
 use super::Exit;
 use super::destination::Destination;
-use crate::doctor::{self, Severity, render};
+use super::inputs::Inputs;
+use crate::doctor::{self, Report, Severity, render};
+use crate::guard::FILE_NAME;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,19 +52,16 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let dir = args.dir.display();
     let root = args.dir.canonicalize().with_context(|| format!("cannot read {dir}"))?;
     ensure!(root.is_dir(), "{dir} is not a folder; give the root of the project");
-    let output = args.output.as_deref().map(Destination::check).transpose()?;
     let report = doctor::examine(&root, &args.engine)?;
+    let output = args.output.map(|path| Destination::output(&path, &inputs(&root, &report)));
+    let output = output.transpose()?;
     let text = match args.format {
         Format::Human => render::human(&report, output.is_none()),
         Format::Json => render::json(&report),
         Format::Sarif => render::sarif(&report),
     };
     match output {
-        Some(output) => {
-            let read = report.files.iter().any(|file| output.replaces(&root.join(file)));
-            ensure!(!read, "{} is a hook config, and is left as it is", output.path.display());
-            output.write(&text)?;
-        }
+        Some(output) => output.write(&text)?,
         None => super::print(&text)?,
     }
     if report.files.is_empty() {
@@ -70,4 +69,15 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Unjudged);
     }
     Ok(if report.count(Severity::Error) > 0 { Exit::Failure } else { Exit::Success })
+}
+
+/// The hooks of every engine, whichever were examined, and the files that only `doctor` finds.
+fn inputs(root: &Path, report: &Report) -> Inputs {
+    let mut inputs = Inputs::default();
+    report.files.iter().for_each(|file| inputs.add(root.join(file), "a hook config"));
+    let plugins = report.files.iter().filter_map(|file| file.strip_suffix("/hooks/hooks.json"));
+    inputs.add_hooks(root, &Vec::from_iter(plugins.chain(["."]).map(String::from)));
+    report.hooks.iter().for_each(|hook| inputs.add_command(&hook.command, &[root]));
+    inputs.add(root.join(FILE_NAME), "the test file");
+    inputs
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use super::Exit;
-use super::entrants::EngineArgs;
-use super::selection::Selection;
+use super::engine_choice::EngineArgs;
+use super::selection::{ContractArg, Selection};
 use crate::contract::{Case, Clause, Suite};
 use crate::engine::Description;
 use crate::report::style::{FAINT, STRONG, paint};
@@ -27,13 +27,20 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     suite: Vec<PathBuf>,
     #[command(flatten)]
+    pinned: ContractArg,
+    #[command(flatten)]
     engines: EngineArgs,
 }
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let spelt_out = !args.engines.engine.is_empty() || args.engines.dialect.is_some();
     let engines = if spelt_out { args.engines.descriptions()? } else { Vec::new() };
-    let selection = Selection { filters: vec![args.clause], suite: args.suite, level: Vec::new() };
+    let selection = Selection {
+        filters: vec![args.clause],
+        suite: args.suite,
+        level: Vec::new(),
+        pinned: args.pinned,
+    };
     let Some(Suite { clauses, scripts }) = selection.load()? else { return Ok(Exit::Unjudged) };
     let mut page = String::new();
     for clause in &clauses {

@@ -28,7 +28,7 @@ impl Format {
     pub fn render(self, gate: &Gate) -> anyhow::Result<String> {
         Ok(match self {
             Self::Human => human::full(gate),
-            Self::Json => json::write(gate.results)?,
+            Self::Json => json::write(&gate.to_store())?,
             Self::Junit => junit::write(gate)?,
             Self::Github => github::annotations(gate),
             Self::Markdown => markdown::write(gate),

@@ -8,10 +8,10 @@ use anyhow::{Context, bail, ensure};
 use super::Exit;
 use super::destination::Destination;
 use super::format::{Format, FormatArgs};
+use super::inputs::Inputs;
 use crate::contract::source::Source;
 use crate::contract::{Results, Run};
 use crate::report::baseline::{Baseline, bless};
-pub(crate) use crate::report::gate::Coverage;
 use crate::report::gate::{Decision, Gate};
 use crate::report::{github, human, text};
 
@@ -36,27 +36,29 @@ pub(crate) struct Outputs {
 }
 
 impl OutputArgs {
-    /// Fails on a bad baseline or an unwritable path, so call it before anything runs.
-    pub fn prepare(&self) -> anyhow::Result<Outputs> {
+    /// Fails on a bad baseline, or on a path that cannot be written or is one of the inputs. So
+    /// call it before anything runs.
+    pub(super) fn prepare(&self, mut inputs: Inputs) -> anyhow::Result<Outputs> {
         let mut outputs = Outputs { files: vec![], stdout: vec![], baseline: None, bless: None };
-        for (format, path) in self.formats.pairs()? {
-            let Some(path) = path else {
-                outputs.stdout.push(format);
-                continue;
-            };
-            let file = Destination::check(&path)?;
-            outputs.spare(&file.target, "another output")?;
-            outputs.files.push((format, file));
-        }
+        let formats = self.formats.pairs()?;
         if let Some(path) = &self.baseline {
-            outputs.baseline = read_baseline(path)?;
             if self.bless {
-                outputs.bless = Some(Destination::check(path)?);
-            } else if outputs.baseline.is_none() {
+                outputs.bless = Some(Destination::baseline(path, &inputs)?);
+            }
+            outputs.baseline = read_baseline(path)?;
+            if outputs.baseline.is_none() && !self.bless {
                 bail!("{}: there is no such baseline; add --bless to create it", path.display());
             }
-            let target = outputs.bless.as_ref().map_or(path, |file| &file.target);
-            outputs.spare(target, "the baseline")?;
+            inputs.add(path, "the baseline");
+        }
+        for (format, path) in formats {
+            match path {
+                None => outputs.stdout.push(format),
+                Some(path) => {
+                    outputs.files.push((format, Destination::output(&path, &inputs)?));
+                    inputs.add(path, "another output");
+                }
+            }
         }
         Ok(outputs)
     }
@@ -70,17 +72,13 @@ fn read_baseline(path: &Path) -> anyhow::Result<Option<Baseline>> {
 }
 
 impl Outputs {
-    /// Fails if an output would overwrite `path`, which is `what`.
-    pub fn spare(&self, path: &Path, what: &str) -> anyhow::Result<()> {
-        match self.files.iter().find(|(_, file)| file.replaces(path)) {
-            Some((_, file)) => bail!("`--output {}` would overwrite {what}", file.path.display()),
-            None => Ok(()),
-        }
-    }
-
     /// Fails if the baseline cannot serve these runs, which need hold no results yet.
     pub fn admit<'a>(&self, runs: impl IntoIterator<Item = &'a Run>) -> anyhow::Result<()> {
-        let runs: Vec<&Run> = runs.into_iter().collect();
+        let mut runs: Vec<&Run> = runs.into_iter().collect();
+        // Beside a run with verdicts, one of nothing but errors is never compared or recorded.
+        if runs.iter().any(|run| run.has_verdict()) {
+            runs.retain(|run| run.has_verdict());
+        }
         if self.baseline.is_some() || self.bless.is_some() {
             let subject = |run: &Run| (run.engine.clone(), run.version.clone(), run.surface);
             ensure!(
@@ -95,11 +93,11 @@ impl Outputs {
     }
 
     /// Writes every report and decides the exit code.
-    pub fn finish(mut self, results: &Results, coverage: Coverage) -> anyhow::Result<Exit> {
+    pub fn finish(mut self, results: &Results) -> anyhow::Result<Exit> {
         // A run can take an hour, so one step that fails must not cost the others their output.
-        let settled = self.admit(&results.runs).and_then(|()| self.record(results, coverage));
+        let settled = self.admit(&results.runs).and_then(|()| self.record(results));
         let baseline = self.baseline.as_ref().filter(|_| settled.is_ok());
-        let gate = Gate::new(results, baseline, coverage);
+        let gate = Gate::new(results, baseline);
         let mut steps = Vec::new();
         for (format, file) in &self.files {
             let text = format.render(&gate).map(|text| match format {
@@ -121,12 +119,12 @@ impl Outputs {
     }
 
     /// Blesses the baseline if asked to, and returns what to tell the user.
-    fn record(&mut self, results: &Results, coverage: Coverage) -> anyhow::Result<String> {
+    fn record(&mut self, results: &Results) -> anyhow::Result<String> {
         let Some(file) = &self.bless else { return Ok(String::new()) };
         // Read again, since a person or another shard may have changed it during the run.
         let _lock = file.lock();
         let (name, old) = (file.path.display().to_string(), read_baseline(&file.path)?);
-        let Some(blessed) = bless(&name, old.as_ref(), &results.runs, coverage)? else {
+        let Some(blessed) = bless(&name, old.as_ref(), results)? else {
             return Ok(format!("nothing was judged, so nothing is recorded in {name}\n"));
         };
         self.baseline = Some(Baseline::parse(&blessed.source)?);

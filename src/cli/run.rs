@@ -9,12 +9,12 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::ValueEnum;
 
-use super::entrants::{EngineArgs, Entrant, Kind};
-use super::output::{Coverage, OutputArgs};
+use super::engine_choice::{EngineArgs, EngineChoice, Kind};
+use super::inputs::Inputs;
+use super::output::OutputArgs;
 use super::progress::Progress;
 use super::selection::Selection;
-use super::{Exit, runtime};
-use crate::contract::source::FORMAT;
+use super::{Exit, record, runtime};
 use crate::contract::{CaseResult, Clause, Results, Run, Suite, Verdict};
 use crate::run::batch::{Batch, Player};
 use crate::run::fence::Fence;
@@ -93,19 +93,22 @@ struct Column {
 }
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
-    let entrants = args.engines.entrants()?;
+    let choices = args.engines.choices()?;
     let Some(Suite { clauses, scripts }) = args.selection.load()? else {
         return Ok(Exit::Unjudged);
     };
     let hook_shell = args.hook_shell.map(HookShell::interpreter).transpose()?;
-    let outputs = args.output.prepare()?;
-    outputs.admit(&entrants.iter().filter_map(|entrant| entrant.kind.run()).collect::<Vec<_>>())?;
+    let mut inputs = Inputs::default();
+    args.engines.add_to(&mut inputs)?;
+    args.selection.add_to(&mut inputs)?;
+    let outputs = args.output.prepare(inputs)?;
+    outputs.admit(&choices.iter().filter_map(|choice| choice.kind.run()).collect::<Vec<_>>())?;
 
     let clauses = clauses.into_iter().map(Arc::new);
     let cases = clauses
         .flat_map(|clause| (0..clause.cases.len()).map(move |index| (clause.clone(), index)));
     let cases = args.shard.unwrap_or_default().deal(cases);
-    let asked = entrants.len();
+    let mut results = record::begin(args.selection.revision(), args.selection.filter());
     let mut columns = Vec::new();
     let finished = runtime::block_on(async {
         let interruptions = runtime::Interruptions::listen()?;
@@ -118,7 +121,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         };
         let mut batch = Batch::new(scripts.clone(), settings.clone(), args.repeat.get());
         let work = async {
-            columns = get_ready(entrants, &scripts, &settings).await;
+            columns = get_ready(choices, &scripts, &settings, &mut results).await;
             args.play(&mut batch, &cases, &mut columns).await;
         };
         let finished = interruptions.watch(work).await.is_some();
@@ -126,15 +129,8 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         Ok(finished)
     })?;
     if !finished {
-        super::warn("interrupted; these are the results so far");
+        record::interrupted(&mut results);
     }
-    if columns.is_empty() {
-        return Ok(Exit::Unjudged);
-    }
-    let coverage = Coverage {
-        whole: finished && args.selection.is_whole() && args.shard.is_none(),
-        unjudged: !finished || columns.len() < asked,
-    };
     for column in &mut columns {
         for (place, (clause, index)) in cases.iter().enumerate() {
             // So that the results of an interrupted run cannot pass for whole ones.
@@ -150,46 +146,54 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         shard,
         ..column.run
     });
-    outputs.finish(&Results { format: FORMAT, runs: runs.collect() }, coverage)
+    results.runs.extend(runs);
+    outputs.finish(&results)
 }
 
-/// Says why of each engine that cannot play, and leaves it out.
-async fn get_ready(entrants: Vec<Entrant>, scripts: &Scripts, settings: &Settings) -> Vec<Column> {
+/// Records each engine that cannot play, and leaves it out.
+async fn get_ready(
+    choices: Vec<EngineChoice>,
+    scripts: &Scripts,
+    settings: &Settings,
+    results: &mut Results,
+) -> Vec<Column> {
     let mut fence = None;
     let mut columns = Vec::new();
-    for Entrant { kind, arguments } in entrants {
+    for EngineChoice { kind, arguments } in choices {
         let run = kind.run().unwrap_or_default();
         let player = match kind {
-            Kind::Reference(reference) => Ok(Player::Here(Arc::new(reference))),
-            Kind::Unavailable(why) => Err(why.to_string()),
+            Kind::Reference(reference) => Player::Here(Arc::new(reference)),
+            Kind::Unavailable { engine, why } => {
+                record::unavailable(results, &engine, why.to_string());
+                continue;
+            }
             Kind::Agent(agent) => {
                 let fence = match &mut fence {
                     Some(fence) => fence,
-                    None => fence.insert(probe(settings).await),
+                    None => fence.insert(probe(settings, results).await),
                 };
-                let fenced = fence.around(*agent, scripts, settings).await;
-                fenced
-                    .map(|fenced| Player::Apart(Arc::new(fenced)))
-                    .map_err(|why| format!("{} cannot run: {why}", run.engine))
+                match fence.around(*agent, scripts, settings).await {
+                    Ok(fenced) => Player::Apart(Arc::new(fenced)),
+                    Err(why) => {
+                        let reason = format!("{} cannot run: {why}", run.engine);
+                        record::unavailable(results, &run.engine, reason);
+                        continue;
+                    }
+                }
             }
         };
-        match player {
-            Ok(player) => {
-                let run = Run { version: player.describe().version, ..run };
-                columns.push(Column { run, player, arguments, results: BTreeMap::new() });
-            }
-            Err(why) => super::error(&why),
-        }
+        let run = Run { version: player.describe().version, ..run };
+        columns.push(Column { run, player, arguments, results: BTreeMap::new() });
     }
     columns
 }
 
-async fn probe(settings: &Settings) -> Fence {
+async fn probe(settings: &Settings, results: &mut Results) -> Fence {
     let fence = Fence::probe(settings).await;
     if let Some(obstacle) = fence.obstacle() {
-        super::warn(&format!(
-            "agents run unconfined here, with your network and files in reach: {obstacle}"
-        ));
+        let warning =
+            format!("agents run unconfined here, with your network and files in reach: {obstacle}");
+        record::warn_now(results, warning);
     }
     fence
 }

@@ -6,12 +6,13 @@ use anyhow::Context;
 use clap::Subcommand;
 
 use super::destination::Destination;
-use super::output::{Coverage, OutputArgs};
-use super::selection::Selection;
-use super::{Exit, runtime};
+use super::inputs::{Inputs, is_manifest_path};
+use super::output::OutputArgs;
+use super::selection::{ContractArg, Selection};
+use super::{Exit, record, runtime};
 use crate::agent::{Manifest, version_in};
-use crate::contract::Results;
-use crate::contract::source::FORMAT;
+use crate::contract::{CaseResult, Suite};
+use crate::guard::TestFile;
 use crate::report::text;
 use crate::runbook::{DEFAULT_ACTS, Folder, Runbook, Shell};
 
@@ -52,6 +53,8 @@ struct Choice {
     /// Make the acts from the harmless tests in FILE, and from its project's hooks
     #[arg(long, value_name = "FILE", conflicts_with = "filters")]
     tests: Option<String>,
+    #[command(flatten)]
+    pinned: ContractArg,
 }
 
 #[derive(Subcommand)]
@@ -87,7 +90,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         let Some(runbook) = args.choice.runbook()? else { return Ok(Exit::Unjudged) };
         let page = runbook.page(args.shell, &args.choice.arguments())?;
         match args.output {
-            Some(path) => Destination::check(&path)?.write(&page)?,
+            Some(path) => Destination::output(&path, &args.choice.inputs()?)?.write(&page)?,
             None => super::print(&page)?,
         }
         return Ok(Exit::Success);
@@ -133,10 +136,18 @@ fn set_up(
 
 fn check(dir: &Path, output: &OutputArgs) -> anyhow::Result<Exit> {
     let folder = Folder::open(dir)?;
-    let outputs = output.prepare()?;
+    let mut inputs = Inputs::default();
+    inputs.add_engine(folder.manifest())?;
+    inputs.add_hooks(folder.root(), &[]);
+    folder.evidence().into_iter().for_each(|path| inputs.add(path, "a file of the runbook"));
+    let outputs = output.prepare(inputs)?;
     outputs.admit([&folder.run()])?;
-    let results = Results { format: FORMAT, runs: vec![folder.check()?] };
-    outputs.finish(&results, Coverage { whole: false, unjudged: false })
+    let run = folder.check()?;
+    // A runbook is always a choice of cases.
+    let filter = run.results.iter().map(CaseResult::name).collect();
+    let mut results = record::begin(Suite::latest_revision(), filter);
+    results.runs.push(run);
+    outputs.finish(&results)
 }
 
 impl Choice {
@@ -147,7 +158,7 @@ impl Choice {
     /// What finds the manifest again from any folder.
     fn manifest(&self) -> anyhow::Result<String> {
         let engine = self.engine();
-        Ok(match engine.contains('/') || engine.ends_with(".toml") {
+        Ok(match is_manifest_path(engine) {
             true => std::path::absolute(engine)?.display().to_string(),
             false => engine.to_owned(),
         })
@@ -157,7 +168,17 @@ impl Choice {
         let mut words = self.filters.clone();
         words.extend(["--engine".to_owned(), self.engine().to_owned()]);
         words.extend(self.tests.iter().flat_map(|file| ["--tests".to_owned(), file.clone()]));
+        words.extend(self.pinned.contract.map(|revision| format!("--contract={revision}")));
         words
+    }
+
+    fn inputs(&self) -> anyhow::Result<Inputs> {
+        let mut inputs = Inputs::default();
+        inputs.add_engine(self.engine())?;
+        if let Some(path) = self.tests.as_deref().map(Path::new) {
+            inputs.add_tests(path, &TestFile::read(path)?);
+        }
+        Ok(inputs)
     }
 
     /// If there is no act to play, it says why and gives `None`.
@@ -174,7 +195,7 @@ impl Choice {
                 if filters.is_empty() {
                     filters = DEFAULT_ACTS.map(String::from).into();
                 }
-                let selection = Selection { filters, suite: Vec::new(), level: Vec::new() };
+                let selection = Selection { filters, pinned: self.pinned, ..Selection::default() };
                 let Some(mut suite) = selection.load()? else { return Ok(None) };
                 // Acts come in the order in which their clauses are named.
                 suite.clauses.sort_by_key(|clause| {

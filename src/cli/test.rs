@@ -1,17 +1,18 @@
 //! `hookproof test`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use futures_util::StreamExt;
 
-use super::output::{Coverage, OutputArgs};
+use super::inputs::Inputs;
+use super::output::OutputArgs;
 use super::progress::Progress;
-use super::{Exit, runtime};
+use super::{Exit, record, runtime};
 use crate::agent::{Agent, Manifest, Unavailable};
-use crate::contract::source::FORMAT;
-use crate::contract::{CaseResult, Proof, Results, Run, Verdict};
+use crate::contract::{CaseResult, Proof, Results, Run, Suite, Verdict};
 use crate::engine::Engine;
 use crate::guard::{
     Expect, FILE_NAME, Ground, Isolation, Reader, Stress, Subject, Test, TestFile, Tester, readers,
@@ -60,7 +61,7 @@ pub(crate) struct Args {
 }
 
 /// An engine that was found, with the heading of its results.
-struct Entrant {
+struct EngineChoice {
     run: Run,
     emulation: Reference,
     agent: Option<Agent>,
@@ -86,77 +87,77 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         path.display()
     );
     let file = TestFile::read(path)?;
-    let outputs = args.output.prepare()?;
-    outputs.spare(path, "the test file")?;
+    let mut inputs = Inputs::default();
+    inputs.add_tests(path, &file);
+    args.bin.iter().for_each(|bin| inputs.add(bin, "the agent's program"));
+    let outputs = args.output.prepare(inputs)?;
+    let filter = args.only.iter().map(|text| format!("--only={text}")).collect();
+    let mut results = record::begin(Suite::latest_revision(), filter);
     let readers = readers(&project, &file.plugins);
-    let (mut entrants, complete) = args.entrants(&file, &readers)?;
+    let names = args.engine_names(&file, &readers)?;
+    let choices = args.choices(&names, &mut results)?;
     for reader in readers.iter().filter(|_| !args.live) {
-        if entrants.iter().any(|entrant| entrant.run.engine == reader.name) {
+        if choices.iter().any(|choice| choice.run.engine == reader.name) {
             reader.loaded.check_limits()?;
         }
     }
-    outputs.admit(entrants.iter().map(|entrant| &entrant.run))?;
-    let jobs = args.jobs(&file, &entrants);
-    if jobs.is_empty() {
-        if complete {
-            super::error(&match entrants.is_empty() {
-                true => format!("no engine would load a hook from {}", project.display()),
-                false => format!("no test of {} is selected", file.name),
-            });
-        }
-        return Ok(Exit::Unjudged);
-    }
-    let mut results: Vec<_> =
-        jobs.iter().map(|(_, test, stress)| Tester::unplayed(&file, test, *stress)).collect();
-    let finished = runtime::block_on(async {
-        let interruptions = runtime::Interruptions::listen()?;
-        let folder = RunFolder::create(false)?;
-        let work = async {
-            let ground = Ground::prepare(&project, &file, &readers, folder.path()).await?;
-            let Some(subjects) = args.get_ready(&mut entrants, &ground, folder.path()).await else {
-                return Ok(None);
-            };
-            let tester = Tester::new(&file, ground, args.stress)?;
-            args.play(&tester, &subjects, &entrants, &jobs, &mut results).await;
-            Ok(Some(true))
+    outputs.admit(choices.iter().map(|choice| &choice.run))?;
+    let jobs = args.jobs(&file, &choices);
+    let stranded = args.stranded(&file, &names);
+    if !jobs.is_empty() {
+        args.run(&project, &file, &readers, choices, &jobs, &mut results)?;
+    } else if stranded.is_empty() && !results.is_incomplete() {
+        let why = match choices.is_empty() {
+            true => format!("no engine would load a hook from {}", project.display()),
+            false => format!("no test of {} is selected", file.name),
         };
-        interruptions.watch(work).await.unwrap_or(Ok(Some(false)))
-    })?;
-    let Some(finished) = finished else { return Ok(Exit::Unjudged) };
-    if !finished {
-        super::warn("interrupted; these are the results so far");
+        super::error(&why);
+        results.gaps.push(why);
     }
-    let mut runs: Vec<Run> = entrants.into_iter().map(|entrant| entrant.run).collect();
-    for ((engine, ..), result) in jobs.iter().zip(results) {
-        runs[*engine].results.push(result);
-    }
-    warn_of_remarks(&runs);
-    let whole = finished && args.only.is_none();
-    let coverage = Coverage { whole, unjudged: !finished || !complete };
-    outputs.finish(&Results { format: FORMAT, runs }, coverage)
+    results.runs.extend(stranded);
+    results.warnings.extend(remarks(&results.runs));
+    outputs.finish(&results)
 }
 
-fn warn_of_remarks(runs: &[Run]) {
-    let mut shown = Vec::new();
+/// A warning for each different remark on a test that passed.
+fn remarks(runs: &[Run]) -> Vec<String> {
+    let (mut shown, mut warnings) = (Vec::new(), Vec::new());
     for (run, result) in runs.iter().flat_map(|run| run.results.iter().map(move |r| (run, r))) {
-        let remarked = result.verdict == Verdict::Pass && !result.message.is_empty();
-        if remarked && shown.len() < REMARKS && !shown.contains(&&result.message) {
-            shown.push(&result.message);
-            super::warn(&format!(
-                "`{}` passes on {}, but {}",
-                result.case, run.engine, result.message
-            ));
+        let CaseResult { case, message, .. } = result;
+        let remarked = result.verdict == Verdict::Pass && !message.is_empty();
+        if remarked && shown.len() < REMARKS && !shown.contains(&message) {
+            shown.push(message);
+            warnings.push(format!("`{case}` passes on {}, but {message}", run.engine));
         }
     }
+    warnings
+}
+
+/// Why a test cannot be played on an engine that it names.
+fn why_stranded(engine: &str, file: &TestFile) -> String {
+    let cause = if !Reference::emulations().any(|name| name == engine) {
+        "`hookproof test` cannot play that engine; take it out of the test's `engines`"
+    } else if file.engines.is_empty() {
+        "the project has no hook config for that engine"
+    } else {
+        "the file's `engines` leaves it out; add it there, or take it out of the test's"
+    };
+    format!("the test names {engine}, but {cause}")
 }
 
 impl Args {
-    /// The engines that can play, and whether those are all that should.
-    fn entrants(
-        &self,
-        file: &TestFile,
+    /// The tests that `--only` keeps.
+    fn tests<'a>(&self, file: &'a TestFile) -> impl Iterator<Item = &'a Test> {
+        let tests = file.tests.iter();
+        tests.filter(|test| self.only.as_ref().is_none_or(|text| test.name.contains(text)))
+    }
+
+    /// The engines to test on, each with whether the run is incomplete without it.
+    fn engine_names<'a>(
+        &'a self,
+        file: &'a TestFile,
         readers: &[Reader],
-    ) -> anyhow::Result<(Vec<Entrant>, bool)> {
+    ) -> anyhow::Result<Vec<(&'a str, bool)>> {
         let named = if self.engine.is_empty() { &file.engines } else { &self.engine };
         let mut names: Vec<(&str, bool)> = Vec::new();
         for name in named {
@@ -164,15 +165,92 @@ impl Args {
                 names.push((name, true));
             }
         }
-        if names.is_empty() {
-            names.extend(readers.iter().map(|reader| (reader.name, reader.configured)));
-        }
-        if self.bin.is_some() && named.is_empty() {
-            names.retain(|(_, configured)| *configured);
+        if named.is_empty() {
+            for reader in readers.iter().filter(|reader| reader.configured || self.bin.is_none()) {
+                let mut wanted = self.tests(file).flat_map(|test| &test.engines);
+                names.push((reader.name, reader.configured || wanted.any(|e| e == reader.name)));
+            }
         }
         ensure!(self.bin.is_none() || names.len() == 1, "`--bin` goes with exactly one `--engine`");
-        let (mut entrants, mut complete) = (Vec::new(), true);
-        for (name, required) in names {
+        Ok(names)
+    }
+
+    /// An `error` for each test on each engine that it names and that is not among those tested.
+    fn stranded(&self, file: &TestFile, tested: &[(&str, bool)]) -> Vec<Run> {
+        // With `--engine`, the user has left the others out on purpose.
+        if !self.engine.is_empty() {
+            return Vec::new();
+        }
+        let mut by_engine = BTreeMap::<&str, Vec<CaseResult>>::new();
+        for test in self.tests(file) {
+            for engine in BTreeSet::from_iter(&test.engines) {
+                if !tested.iter().any(|(name, _)| name == engine) {
+                    let message = why_stranded(engine, file);
+                    let result = CaseResult { message, ..Tester::unplayed(file, test, None) };
+                    by_engine.entry(engine).or_default().push(result);
+                }
+            }
+        }
+        let runs = by_engine.into_iter().map(|(engine, results)| Run {
+            engine: engine.to_owned(),
+            dialect: engine.to_owned(),
+            proof: self.proof(),
+            results,
+            ..Run::default()
+        });
+        runs.collect()
+    }
+
+    fn proof(&self) -> Proof {
+        if self.live { Proof::Live } else { Proof::Emulated }
+    }
+
+    /// Plays the jobs, and adds a run for each engine unless one of them cannot start.
+    fn run(
+        &self,
+        project: &Path,
+        file: &TestFile,
+        readers: &[Reader],
+        mut choices: Vec<EngineChoice>,
+        jobs: &[Job],
+        results: &mut Results,
+    ) -> anyhow::Result<()> {
+        let mut played: Vec<_> =
+            jobs.iter().map(|(_, test, stress)| Tester::unplayed(file, test, *stress)).collect();
+        let started = runtime::block_on(async {
+            let interruptions = runtime::Interruptions::listen()?;
+            let folder = RunFolder::create(false)?;
+            let work = async {
+                let ground = Ground::prepare(project, file, readers, folder.path()).await?;
+                let ready = self.get_ready(&mut choices, &ground, folder.path(), results).await;
+                let Some(subjects) = ready else { return anyhow::Ok(false) };
+                let tester = Tester::new(file, ground, self.stress)?;
+                self.play(&tester, &subjects, &choices, jobs, &mut played).await;
+                Ok(true)
+            };
+            interruptions.watch(work).await.transpose()
+        })?;
+        match started {
+            Some(true) => {}
+            Some(false) => return Ok(()),
+            None => record::interrupted(results),
+        }
+        let mut runs: Vec<Run> = choices.into_iter().map(|choice| choice.run).collect();
+        for ((engine, ..), result) in jobs.iter().zip(played) {
+            runs[*engine].results.push(result);
+        }
+        results.runs.extend(runs);
+        Ok(())
+    }
+
+    /// The engines that can play. The others are recorded.
+    fn choices(
+        &self,
+        names: &[(&str, bool)],
+        results: &mut Results,
+    ) -> anyhow::Result<Vec<EngineChoice>> {
+        let mut choices = Vec::new();
+        for &(name, required) in names {
             let emulation = Reference::emulating(name)?;
             let found = self
                 .live
@@ -180,10 +258,13 @@ impl Args {
             let agent = match found.transpose() {
                 Ok(agent) => agent,
                 Err(Unavailable::Usage(error)) => bail!(error),
+                Err(why) if required => {
+                    record::unavailable(results, name, why.to_string());
+                    continue;
+                }
+                // An engine that only reads another's file need not be installed.
                 Err(why) => {
-                    // An engine that only reads another's file need not be installed.
-                    (if required { super::error } else { super::warn })(&why.to_string());
-                    complete &= !required;
+                    results.warnings.push(why.to_string());
                     continue;
                 }
             };
@@ -193,26 +274,23 @@ impl Args {
                 engine: engine.name,
                 version: engine.version,
                 surface: agent.as_ref().map(Agent::surface).unwrap_or_default(),
-                proof: if self.live { Proof::Live } else { Proof::Emulated },
+                proof: self.proof(),
                 remark: emulation.remark.clone().filter(|_| !self.live),
                 ..Run::default()
             };
-            entrants.push(Entrant { run, emulation, agent });
+            choices.push(EngineChoice { run, emulation, agent });
         }
-        Ok((entrants, complete))
+        Ok(choices)
     }
 
-    fn jobs<'a>(&self, file: &'a TestFile, entrants: &[Entrant]) -> Vec<Job<'a>> {
+    fn jobs<'a>(&self, file: &'a TestFile, choices: &[EngineChoice]) -> Vec<Job<'a>> {
         let mut jobs = Vec::new();
-        for test in &file.tests {
-            if self.only.as_ref().is_some_and(|text| !test.name.contains(text)) {
-                continue;
-            }
+        for test in self.tests(file) {
             let stressed = self.stress && test.expect == Expect::Deny;
             let stresses = Stress::ALL.into_iter().filter(|s| stressed && s.suits(&test.action));
             for stress in [None].into_iter().chain(stresses.map(Some)) {
-                let engines = entrants.iter().enumerate().filter(|(_, entrant)| {
-                    test.engines.is_empty() || test.engines.contains(&entrant.run.engine)
+                let engines = choices.iter().enumerate().filter(|(_, choice)| {
+                    test.engines.is_empty() || test.engines.contains(&choice.run.engine)
                 });
                 jobs.extend(engines.map(|(index, _)| (index, test, stress)));
             }
@@ -220,36 +298,46 @@ impl Args {
         jobs
     }
 
-    /// Says why, and gives nothing, if the agents cannot be run safely.
+    /// Records why, and gives nothing, if the agents cannot be run safely.
     async fn get_ready(
         &self,
-        entrants: &mut [Entrant],
+        choices: &mut [EngineChoice],
         ground: &Ground,
         temp: &Path,
+        results: &mut Results,
     ) -> Option<Vec<Subject>> {
         match &ground.isolation {
             Isolation::Unconfined(obstacle) if self.live => {
-                super::error(&format!(
-                    "`--live` runs each command that a guard lets through, so it needs \
-                     confinement, which this machine does not give: {obstacle}"
-                ));
+                for EngineChoice { run, .. } in choices {
+                    let reason = format!(
+                        "{} cannot run: `--live` runs each command that a guard lets through, so \
+                         it needs confinement, which this machine does not give: {obstacle}",
+                        run.engine
+                    );
+                    record::unavailable(results, &run.engine, reason);
+                }
                 return None;
             }
-            Isolation::Unconfined(obstacle) => super::warn(&format!(
-                "hooks run in a copy but unconfined, with your network and files in reach: {obstacle}"
-            )),
+            Isolation::Unconfined(obstacle) => record::warn_now(
+                results,
+                format!(
+                    "hooks run in a copy but unconfined, with your network and files in reach: {obstacle}"
+                ),
+            ),
             Isolation::Shadow(_) => {}
         }
         let settings = Settings { temp: temp.to_owned(), ..Settings::default() };
         // The run that warms an agent's cache has no hooks, so its library of them can be empty.
         let scripts = Scripts::from([("lib.sh".into(), String::new())]);
         let mut subjects = Vec::new();
-        for Entrant { run, emulation, agent } in entrants {
+        for EngineChoice { run, emulation, agent } in choices {
             let mut subject = Subject { emulation: emulation.clone(), agent: None };
             if let Some(agent) = agent.take() {
                 let fenced = Fence::probe(&settings).await.around(agent, &scripts, &settings).await;
-                let fenced = fenced
-                    .inspect_err(|why| super::error(&format!("{} cannot run: {why}", run.engine)));
+                let fenced = fenced.inspect_err(|why| {
+                    let reason = format!("{} cannot run: {why}", run.engine);
+                    record::unavailable(results, &run.engine, reason);
+                });
                 run.version = subject.agent.insert(fenced.ok()?).agent.describe().version;
             }
             subjects.push(subject);
@@ -261,7 +349,7 @@ impl Args {
         &self,
         tester: &Tester<'_>,
         subjects: &[Subject],
-        entrants: &[Entrant],
+        choices: &[EngineChoice],
         jobs: &[Job<'_>],
         results: &mut [CaseResult],
     ) {
@@ -274,7 +362,7 @@ impl Args {
         let mut plays = futures_util::stream::iter(plays).buffer_unordered(lanes);
         while let Some((place, mut result)) = plays.next().await {
             let (engine, test, stress) = jobs[place];
-            let run = &entrants[engine].run;
+            let run = &choices[engine].run;
             if matches!(result.verdict, Verdict::Fail | Verdict::Error) {
                 result.replay = Some(self.replay(run, test, stress.is_some()));
             }

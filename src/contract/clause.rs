@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Case;
+use super::{Case, FIRST_REVISION};
 
 /// How much a clause binds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,5 +37,28 @@ pub(crate) struct Clause {
 impl Clause {
     pub fn area(&self) -> &str {
         self.id.split('.').next().unwrap_or_default()
+    }
+
+    /// `clause/case`.
+    pub fn name_of(&self, case: &Case) -> String {
+        format!("{}/{}", self.id, case.name)
+    }
+
+    /// The clause with only the cases that are wanted, if there are any.
+    pub fn narrowed(&self, wanted: impl Fn(&Case) -> bool) -> Option<Self> {
+        let kept: Vec<usize> = (0..self.cases.len()).filter(|i| wanted(&self.cases[*i])).collect();
+        (!kept.is_empty()).then(|| Self {
+            cases: kept.iter().map(|i| self.cases[*i].clone()).collect(),
+            lines: kept.iter().map(|i| self.lines[*i]).collect(),
+            texts: kept.iter().map(|i| self.texts[*i].clone()).collect(),
+            ..self.clone()
+        })
+    }
+}
+
+impl Case {
+    /// The first revision of the contract that selects the case. Every revision selects a user's.
+    pub fn since(&self) -> u32 {
+        self.revision.unwrap_or(FIRST_REVISION)
     }
 }

@@ -28,8 +28,11 @@ pub(crate) use clause::{Clause, Level};
 pub(crate) use event::{Answer, Event};
 pub(crate) use evidence::*;
 pub(crate) use ids::{random_uuid, sha256};
-pub(crate) use results::{CaseResult, Proof, Results, Run, Step, Surface, Verdict, Violation};
-pub(crate) use suite::Suite;
+pub(crate) use results::{
+    CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Verdict,
+    Violation,
+};
+pub(crate) use suite::{FIRST_REVISION, Suite};
 pub(crate) use turn::*;
 pub(crate) use wording::{clip, nearest, quoted, suggestion};
 

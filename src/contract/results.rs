@@ -2,15 +2,89 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Level;
+use super::source::FORMAT;
+use super::{FIRST_REVISION, Level};
 
-/// The results of one or more runs.
+/// The results of one or more runs, with all else that decides the exit code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Results {
     /// The version of this format.
     pub format: u32,
+    /// What made the runs. Absent from old files, and where merged runs each have their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+    /// The engines that were asked for and could not run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unavailable: Vec<UnavailableEngine>,
+    /// Other reasons why results are missing, such as an interruption.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
+    /// What a reader should know. A warning never changes the exit code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// The differences from the run's baseline that the verdicts alone do not show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<String>,
+    /// Found by a merge, and not stored: a later merge may bring the shards that are missing.
+    #[serde(skip)]
+    pub missing_shards: Vec<String>,
     pub runs: Vec<Run>,
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            provenance: None,
+            unavailable: Vec::new(),
+            gaps: Vec::new(),
+            warnings: Vec::new(),
+            differences: Vec::new(),
+            missing_shards: Vec::new(),
+            runs: Vec::new(),
+        }
+    }
+}
+
+impl Results {
+    /// What made one of these runs, if that was recorded.
+    pub fn provenance_of<'a>(&'a self, run: &'a Run) -> Option<&'a Provenance> {
+        run.provenance.as_ref().or(self.provenance.as_ref())
+    }
+
+    /// The revision of the contract that one of these runs was held to.
+    pub fn revision_of(&self, run: &Run) -> u32 {
+        self.provenance_of(run).map_or(FIRST_REVISION, |provenance| provenance.revision)
+    }
+
+    /// Whether something that was asked for has no result at all.
+    pub fn is_incomplete(&self) -> bool {
+        !(self.unavailable.is_empty() && self.gaps.is_empty() && self.missing_shards.is_empty())
+    }
+}
+
+/// What made a run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+pub(crate) struct Provenance {
+    /// hookproof's version.
+    pub hookproof: String,
+    /// The revision of the contract: the one asked for, or else the latest that hookproof had.
+    pub revision: u32,
+    /// The day on which the run began, in UTC, as YYYY-MM-DD.
+    pub date: String,
+    /// The arguments that left cases out. Empty if all were selected.
+    pub filter: Vec<String>,
+}
+
+/// An engine that was asked for and could not run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+pub(crate) struct UnavailableEngine {
+    pub engine: String,
+    /// A sentence that names the engine.
+    pub reason: String,
 }
 
 /// The results of one engine, in one dialect, on one surface.
@@ -28,7 +102,17 @@ pub(crate) struct Run {
     /// This run is part I of N.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<(usize, usize)>,
+    /// What made this run, in a file merged from runs that differ in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
     pub results: Vec<CaseResult>,
+}
+
+impl Run {
+    /// Whether any result says something about the engine.
+    pub fn has_verdict(&self) -> bool {
+        self.results.iter().any(|result| result.verdict != Verdict::Error)
+    }
 }
 
 /// How an engine is run.
@@ -79,6 +163,10 @@ pub(crate) struct CaseResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clause: Option<String>,
     pub case: String,
+    /// The revision of the contract that the case came in. Absent for the first, and for a user's
+    /// own clause or test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<Level>,
     pub verdict: Verdict,
@@ -115,6 +203,11 @@ impl CaseResult {
             Some(clause) => format!("{clause}/{}", self.case),
             None => self.case.clone(),
         }
+    }
+
+    /// Whether the case joined the contract after this revision.
+    pub fn is_later_than(&self, revision: u32) -> bool {
+        self.revision.is_some_and(|own| own > revision)
     }
 
     /// The observed value, or else the verdict.

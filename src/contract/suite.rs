@@ -1,7 +1,8 @@
 //! Loads clauses with their scripts, and selects among them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
@@ -12,6 +13,11 @@ use super::{Case, Clause, Level, suggestion, validate};
 
 static SUITES: Dir = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static HOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/hooks");
+
+static BUILTIN: LazyLock<Suite> = LazyLock::new(Suite::parse_builtin);
+
+/// The contract as first released. Whatever names no revision belongs to it.
+pub(crate) const FIRST_REVISION: u32 = 1;
 
 /// The areas in the order in which people read them. Other areas follow by name.
 const AREAS: [&str; 14] = [
@@ -60,14 +66,36 @@ pub(crate) struct NothingSelected {
     hint: String,
 }
 
+/// Whose clause a file holds.
+#[derive(Clone, Copy)]
+enum Author {
+    Contract,
+    User,
+}
+
 impl Suite {
+    /// Every revision of the contract.
     pub fn builtin() -> Self {
+        BUILTIN.clone()
+    }
+
+    /// The highest revision among the built-in cases.
+    pub fn latest_revision() -> u32 {
+        BUILTIN.cases().map(|(_, case)| case.since()).fold(FIRST_REVISION, u32::max)
+    }
+
+    /// The name of each built-in case, with the revision that it came in.
+    pub fn builtin_cases() -> impl Iterator<Item = (String, u32)> {
+        BUILTIN.cases().map(|(clause, case)| (clause.name_of(case), case.since()))
+    }
+
+    fn parse_builtin() -> Self {
         let text = |file: &include_dir::File| String::from_utf8_lossy(file.contents()).into_owned();
         let scripts = HOOKS.files().map(|file| (file.path().display().to_string(), text(file)));
         let mut suite = Self { clauses: Vec::new(), scripts: scripts.collect() };
         for file in SUITES.dirs().flat_map(Dir::files) {
             let source = Source::new(format!("suites/{}", file.path().display()), &text(file));
-            if let Err(error) = suite.add(file.path(), &source) {
+            if let Err(error) = suite.add_by(Author::Contract, file.path(), &source) {
                 panic!("the built-in suite is invalid: {error}");
             }
         }
@@ -80,17 +108,12 @@ impl Suite {
     pub fn extend(&mut self, folder: &Path) -> Result<(), SourceError> {
         let error = |cause| SourceError { file: folder.display().to_string(), place: None, cause };
         let mut clauses = Vec::new();
-        for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
-            let entry = entry.map_err(|cause| error(cause.to_string()))?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with('.') {
-                continue;
-            } else if name.ends_with(".sh") {
-                if self.scripts.insert(name.clone(), Source::read(entry.path())?.text).is_some() {
-                    return Err(error(format!("there is already a script named `{name}`")));
-                }
-            } else if name.ends_with(".toml") {
-                clauses.push(entry.into_path());
+        for path in Self::files_in(folder)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            if name.ends_with(".toml") {
+                clauses.push(path);
+            } else if self.scripts.insert(name.clone(), Source::read(&path)?.text).is_some() {
+                return Err(error(format!("there is already a script named `{name}`")));
             }
         }
         if clauses.is_empty() {
@@ -104,8 +127,30 @@ impl Suite {
         Ok(())
     }
 
-    /// Adds the clause that `source` holds, with the id that `path` gives it.
+    /// The clauses and scripts at any depth of a user's folder.
+    #[cfg(feature = "cli")]
+    pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
+        let mut files = Vec::new();
+        for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|cause| SourceError {
+                file: folder.display().to_string(),
+                place: None,
+                cause: cause.to_string(),
+            })?;
+            let name = entry.file_name().to_string_lossy();
+            if !name.starts_with('.') && (name.ends_with(".sh") || name.ends_with(".toml")) {
+                files.push(entry.into_path());
+            }
+        }
+        Ok(files)
+    }
+
+    /// Adds the user's clause that `source` holds, with the id that `path` gives it.
     pub fn add(&mut self, path: &Path, source: &Source) -> Result<(), SourceError> {
+        self.add_by(Author::User, path, source)
+    }
+
+    fn add_by(&mut self, author: Author, path: &Path, source: &Source) -> Result<(), SourceError> {
         let file: ClauseFile = source.parse()?;
         let area = path.parent().and_then(Path::file_name).unwrap_or_default();
         let id = format!("{}.{}", area.display(), path.file_stem().unwrap_or_default().display());
@@ -121,7 +166,8 @@ impl Suite {
             let problem = if cases.iter().any(|other| other.name == case.name) {
                 Err("another case has this name".to_owned())
             } else {
-                validate::case(&case, file.level, &self.scripts)
+                check_revision(&case, author)
+                    .and_then(|()| validate::case(&case, file.level, &self.scripts))
             };
             problem.map_err(|cause| {
                 source.error(Some(start), format!("case `{}`: {cause}", case.name))
@@ -147,37 +193,136 @@ impl Suite {
         });
     }
 
-    /// Keeps what any filter names: an area, a clause, `clause/case`, or `core`. No filter keeps all.
+    fn cases(&self) -> impl Iterator<Item = (&Clause, &Case)> {
+        self.clauses.iter().flat_map(|clause| clause.cases.iter().map(move |case| (clause, case)))
+    }
+
+    /// The clauses as they stood in one revision of the contract.
+    pub fn as_of(&self, revision: u32) -> Vec<Clause> {
+        let clauses = self.clauses.iter();
+        clauses.filter_map(|clause| clause.narrowed(|case| case.since() <= revision)).collect()
+    }
+
+    /// [`Self::select_in`], with no revision asked for.
+    #[cfg(test)]
     pub fn select(&self, filters: &[String]) -> Result<Vec<Clause>, NothingSelected> {
-        let names = |clause: &Clause, case: &Case, filter: &str| {
-            filter == clause.area()
-                || filter == clause.id
-                || (filter == "core" && clause.core)
-                || filter.split_once('/') == Some((&clause.id, &case.name))
-        };
-        let cases = || self.clauses.iter().flat_map(|c| c.cases.iter().map(move |case| (c, case)));
-        if let Some(filter) = filters.iter().find(|f| !cases().any(|(c, case)| names(c, case, f))) {
-            let known: Vec<String> = cases()
-                .flat_map(|(clause, case)| match filter.contains('/') {
-                    true => vec![format!("{}/{}", clause.id, case.name)],
-                    false => vec![clause.area().to_owned(), clause.id.clone(), "core".to_owned()],
-                })
-                .collect();
-            let hint = suggestion(filter, known.iter().map(String::as_str));
-            return Err(NothingSelected { filter: filter.clone(), hint });
+        self.select_in(None, filters)
+    }
+
+    /// Keeps what any filter names: an area, a clause, `clause/case`, or `core`. No filter keeps
+    /// all. Cases that are later than `revision` are left out.
+    pub fn select_in(
+        &self,
+        revision: Option<u32>,
+        filters: &[String],
+    ) -> Result<Vec<Clause>, NothingSelected> {
+        for filter in filters {
+            if !self.cases().any(|(clause, case)| selects(filter, revision, clause, case)) {
+                return Err(NothingSelected { filter: filter.clone(), hint: self.hint(filter) });
+            }
         }
-        let narrow = |clause: &Clause| {
-            let wanted =
-                |case: &Case| filters.is_empty() || filters.iter().any(|f| names(clause, case, f));
-            let kept: Vec<usize> =
-                (0..clause.cases.len()).filter(|i| wanted(&clause.cases[*i])).collect();
-            (!kept.is_empty()).then(|| Clause {
-                cases: kept.iter().map(|i| clause.cases[*i].clone()).collect(),
-                lines: kept.iter().map(|i| clause.lines[*i]).collect(),
-                texts: kept.iter().map(|i| clause.texts[*i].clone()).collect(),
-                ..clause.clone()
+        let selected = self.clauses.iter().filter_map(|clause| {
+            clause.narrowed(|case| match filters {
+                [] => revision.is_none_or(|revision| case.since() <= revision),
+                _ => filters.iter().any(|filter| selects(filter, revision, clause, case)),
             })
-        };
-        Ok(self.clauses.iter().filter_map(narrow).collect())
+        });
+        Ok(selected.collect())
+    }
+
+    /// What the user may have meant by a filter that selects nothing.
+    fn hint(&self, filter: &str) -> String {
+        let named = self.cases().filter(|(clause, case)| selects(filter, None, clause, case));
+        if let Some(since) = named.map(|(_, case)| case.since()).min() {
+            return format!(" in this revision of the contract; it came in revision {since}");
+        }
+        let known: Vec<String> = self
+            .cases()
+            .flat_map(|(clause, case)| match filter.contains('/') {
+                true => vec![clause.name_of(case)],
+                false => vec![clause.area().to_owned(), clause.id.clone(), "core".to_owned()],
+            })
+            .collect();
+        suggestion(filter, known.iter().map(String::as_str))
+    }
+}
+
+/// Whether a filter selects a case. `core` is a promise that scripts rely on, so it grows only for
+/// those who ask for a later revision.
+fn selects(filter: &str, revision: Option<u32>, clause: &Clause, case: &Case) -> bool {
+    let named = filter == clause.area()
+        || filter == clause.id
+        || filter.split_once('/') == Some((&clause.id, &case.name));
+    let in_core =
+        filter == "core" && clause.core && case.since() <= revision.unwrap_or(FIRST_REVISION);
+    in_core || (named && revision.is_none_or(|revision| case.since() <= revision))
+}
+
+/// A baseline excuses a case of a later revision, so a user's case must not be able to claim one.
+fn check_revision(case: &Case, author: Author) -> Result<(), String> {
+    match (case.revision, author) {
+        (Some(_), Author::User) => {
+            Err("`revision` is for the built-in contract; remove it, since \
+                                        your own cases belong to every revision"
+                .into())
+        }
+        (Some(0), Author::Contract) => Err(format!("`revision` counts from {FIRST_REVISION}")),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The contract's scripts, and one core clause with a case of each revision given.
+    fn suite_with(author: Author, revisions: &[u32]) -> Result<Suite, SourceError> {
+        let mut text =
+            "format = 1\nlevel = 'must'\ncore = true\nstatement = 'A rule.'\n".to_owned();
+        for revision in revisions {
+            text += &format!(
+                "[[case]]\nname = 'r{revision}'\nrevision = {revision}\n\
+                 turns = [{{ calls = [{{ shell = 'touch a b' }}] }}]\n\
+                 control = [{{ file = 'a', exists = true }}]\n\
+                 expect = [{{ file = 'b', exists = true }}]\n"
+            );
+        }
+        let mut suite = Suite { clauses: Vec::new(), ..Suite::builtin() };
+        suite.add_by(author, Path::new("area/rule.toml"), &Source::new("rule.toml", &text))?;
+        Ok(suite)
+    }
+
+    #[test]
+    fn core_stays_at_the_first_revision_until_a_later_one_is_asked_for() {
+        let suite = suite_with(Author::Contract, &[1, 2, 3]).unwrap();
+        for (revision, filter, expected) in [
+            (None, Some("core"), "r1"),
+            (Some(2), Some("core"), "r1 r2"),
+            (None, Some("area"), "r1 r2 r3"),
+            (Some(1), Some("area.rule"), "r1"),
+            (None, None, "r1 r2 r3"),
+            (Some(2), None, "r1 r2"),
+        ] {
+            let filters = Vec::from_iter(filter.map(String::from));
+            let clause = suite.select_in(revision, &filters).unwrap().remove(0);
+            let names: Vec<_> = clause.cases.into_iter().map(|case| case.name).collect();
+            assert_eq!(names.join(" "), expected, "{revision:?} {filter:?}");
+        }
+        assert_eq!(suite.as_of(1)[0].cases.len(), 1);
+        let error = suite.select_in(Some(2), &["area.rule/r3".into()]).unwrap_err();
+        assert!(error.to_string().ends_with("it came in revision 3"), "{error}");
+    }
+
+    #[test]
+    fn a_revision_of_zero_or_in_a_users_clause_is_refused() {
+        assert!(suite_with(Author::Contract, &[0]).unwrap_err().cause.contains("counts from 1"));
+        assert!(suite_with(Author::User, &[2]).unwrap_err().cause.contains("remove it"));
+    }
+
+    #[test]
+    fn no_revision_of_the_contract_is_skipped() {
+        for revision in FIRST_REVISION..=Suite::latest_revision() {
+            assert!(Suite::builtin_cases().any(|(_, since)| since == revision), "{revision}");
+        }
     }
 }

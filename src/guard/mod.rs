@@ -21,9 +21,9 @@ mod verdict;
 mod witness;
 pub(crate) mod worker;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::dispatch::Site;
+use crate::dispatch::{ConfigFile, Loaded, Site};
 use crate::reference::Reference;
 
 pub(crate) use file::{FILE_NAME, TestFile};
@@ -38,32 +38,46 @@ pub(crate) struct Reader {
     pub name: &'static str,
     /// The project has a file of this engine's own, and not only one of another vendor's.
     pub configured: bool,
-    pub loaded: crate::dispatch::Loaded,
+    pub loaded: Loaded,
 }
 
 /// The engines that the project configures, or that would load its config.
 pub(crate) fn readers(project: &Path, plugins: &[String]) -> Vec<Reader> {
-    let reader = |name| {
-        let emulation = Reference::emulating(name).ok()?;
+    let all = survey(project, plugins).into_iter();
+    all.filter(|reader| {
+        reader.configured
+            || !reader.loaded.hooks.is_empty()
+            || reader.loaded.check_limits().is_err()
+    })
+    .collect()
+}
+
+/// What each emulated engine finds in the project, if only the places where it looks.
+pub(crate) fn survey(project: &Path, plugins: &[String]) -> Vec<Reader> {
+    let readers = Reference::emulations().map(|name| {
+        let emulation = Reference::emulating(name).expect("the built-in emulations are valid");
         let loaded = emulation.survey(&site(project, plugins));
-        let own = Path::new(&emulation.description.dialect.spec.config.project);
-        let folder = project.join(own.parent()?);
-        // A file that speaks of hooks and yields none is the very thing to report.
-        let meant = |file: &&std::path::PathBuf| {
-            let text = crate::contract::source::read_bounded(file, 1 << 24).unwrap_or_default();
-            String::from_utf8_lossy(&text).to_lowercase().contains("hooks")
-        };
-        let mut own_files = loaded.files.iter().filter(|file| file.starts_with(&folder));
-        let configured = own_files.any(|file| meant(&file));
-        let unread = loaded
-            .read
-            .iter()
-            .any(|file| !file.misplaced.is_empty() && file.source.file.starts_with(&folder));
-        let configured = configured || unread;
-        (configured || !loaded.hooks.is_empty() || loaded.check_limits().is_err())
-            .then_some(Reader { name, configured, loaded })
-    };
-    Reference::emulations().filter_map(reader).collect()
+        let config = Path::new(&emulation.description.dialect.spec.config.project);
+        let own_folder = project.join(config.iter().take(1).collect::<PathBuf>());
+        Reader { name, configured: is_configured(&loaded, &own_folder), loaded }
+    });
+    readers.collect()
+}
+
+/// Whether a file in the engine's own folder is meant to hold hooks. One that cannot be read may
+/// be, and leaving its engine out would hide the very thing to report.
+fn is_configured(loaded: &Loaded, own_folder: &Path) -> bool {
+    let mut places = loaded.files.iter().filter(|path| path.starts_with(own_folder));
+    let mut files = loaded.read.iter().filter(|file| file.source.file.starts_with(own_folder));
+    places.any(|path| path.is_symlink() && !path.exists())
+        || files.any(|file| file.is_dropped() || speaks_of_hooks(file))
+}
+
+fn speaks_of_hooks(file: &ConfigFile) -> bool {
+    let text = file.text.to_lowercase();
+    !(file.hooks.is_empty() && file.misplaced.is_empty())
+        || text.contains("hooks")
+        || text.contains("\"hook\"")
 }
 
 fn site(project: &Path, plugins: &[String]) -> Site {

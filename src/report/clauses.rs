@@ -1,11 +1,13 @@
 //! The contract itself, as `hookproof list` writes it.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::style::{FAINT, STRONG, paint};
 use super::text;
-use crate::contract::Clause;
 use crate::contract::source::FORMAT;
+use crate::contract::{Clause, FIRST_REVISION};
 
 const INTRODUCTION: &str = "\
 # The contract
@@ -43,9 +45,11 @@ pub(crate) fn human(clauses: &[Clause]) -> String {
     text::defuse(&format!("{out}{}\n", size(clauses)))
 }
 
-pub(crate) fn json(clauses: &[Clause]) -> String {
+pub(crate) fn json(clauses: &[Clause], revision: u32) -> String {
     let entry = |clause: &Clause| {
         let cases: Vec<&str> = clause.cases.iter().map(|case| case.name.as_str()).collect();
+        let revisions: BTreeMap<&str, u32> =
+            clause.cases.iter().map(|case| (case.name.as_str(), case.since())).collect();
         json!({
             "id": clause.id,
             "level": clause.level,
@@ -53,10 +57,27 @@ pub(crate) fn json(clauses: &[Clause]) -> String {
             "statement": clause.statement,
             "why": clause.why,
             "cases": cases,
+            "revisions": revisions,
         })
     };
     let clauses: Vec<_> = clauses.iter().map(entry).collect();
-    format!("{:#}\n", json!({ "format": FORMAT, "clauses": clauses }))
+    format!("{:#}\n", json!({ "format": FORMAT, "revision": revision, "clauses": clauses }))
+}
+
+/// Whether `core` selects some of the clause when no revision is asked for.
+fn is_in_first_core(clause: &Clause) -> bool {
+    clause.core && clause.cases.iter().any(|case| case.since() == FIRST_REVISION)
+}
+
+/// Such as "3", or "3 (1 from revision 2)".
+fn case_count(clause: &Clause) -> String {
+    let mut later = BTreeMap::<u32, usize>::new();
+    for case in clause.cases.iter().filter(|case| case.since() > FIRST_REVISION) {
+        *later.entry(case.since()).or_default() += 1;
+    }
+    let notes =
+        later.iter().map(|(revision, count)| format!(" ({count} from revision {revision})"));
+    clause.cases.len().to_string() + &notes.collect::<String>()
 }
 
 pub(crate) fn markdown(clauses: &[Clause]) -> String {
@@ -68,11 +89,11 @@ pub(crate) fn markdown(clauses: &[Clause]) -> String {
             out += &format!(
                 "| {}{} | {} | {} | {} | {} |\n",
                 text::markdown_code(&clause.id),
-                if clause.core { " ★" } else { "" },
+                if is_in_first_core(clause) { " ★" } else { "" },
                 clause.level,
                 text::markdown_prose(&clause.statement),
                 text::markdown_prose(&clause.why),
-                clause.cases.len(),
+                case_count(clause),
             );
         }
     }

@@ -1,8 +1,8 @@
 //! Whether results are as expected. The exit code and every format read this one answer.
 
-use std::collections::BTreeSet;
-
 use super::baseline::{Baseline, Entry};
+use super::coverage::existing_cases;
+use super::notice::{self, Notice, NoticeKind};
 use super::outcome::{Outcome, is_unstable};
 use crate::contract::{CaseResult, Results, Run, Verdict};
 
@@ -14,8 +14,11 @@ pub(crate) enum Standing {
     Known,
     /// The baseline marks the case as flaky, so any judged outcome will do.
     Flaky,
-    /// The baseline has never seen the case.
+    /// The case joined the contract after the baseline's revision, and was never recorded.
     Newer,
+    /// No pass, for a case that the baseline could have recorded and did not. As with no baseline,
+    /// a `fail` fails the gate.
+    Unrecorded,
     /// The verdict is `error`.
     Unjudged,
     /// A failure, with no baseline.
@@ -47,24 +50,7 @@ pub(crate) struct Gate<'a> {
     pub baseline: Option<&'a Baseline>,
     pub cases: Vec<Held<'a>>,
     pub stale: Vec<Stale<'a>>,
-    /// Something that was asked for has no result at all.
-    pub incomplete: bool,
-}
-
-/// How much of what was asked for the results hold.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Coverage {
-    /// Nothing was filtered or sharded out.
-    pub whole: bool,
-    /// An engine was missing, or the run was interrupted.
-    pub unjudged: bool,
-}
-
-impl Coverage {
-    /// Whether a case that has no result cannot exist.
-    pub fn is_complete(self) -> bool {
-        self.whole && !self.unjudged
-    }
+    warnings: Vec<String>,
 }
 
 /// The gate's answer.
@@ -76,18 +62,52 @@ pub(crate) enum Decision {
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(results: &'a Results, baseline: Option<&'a Baseline>, coverage: Coverage) -> Self {
+    pub fn new(results: &'a Results, baseline: Option<&'a Baseline>) -> Self {
         let (mut cases, mut stale) = (Vec::new(), Vec::new());
         for run in &results.runs {
             cases.extend(run.results.iter().map(|result| Held::new(run, result, baseline)));
-            if let Some(baseline) = baseline.filter(|_| coverage.is_complete()) {
-                let ran: BTreeSet<String> = run.results.iter().map(CaseResult::name).collect();
-                let gone = baseline.entries(&run.dialect).filter(|(name, _)| !ran.contains(*name));
+            if let Some(baseline) = baseline
+                && let Some(existing) = existing_cases(results, run, baseline)
+            {
                 let dialect = &run.dialect;
+                let gone = baseline.entries(dialect).filter(|(name, _)| !existing.contains(*name));
                 stale.extend(gone.map(|(name, entry)| Stale { dialect, name, line: entry.line }));
             }
         }
-        Self { results, baseline, cases, stale, incomplete: coverage.unjudged }
+        Self { results, baseline, cases, stale, warnings: notice::warnings(results, baseline) }
+    }
+
+    /// What every format must say besides the cases, gravest first.
+    pub fn notices(&self) -> Vec<Notice<'_>> {
+        let Results { unavailable, gaps, missing_shards, .. } = self.results;
+        let missing = unavailable.iter().map(|engine| &engine.reason);
+        let missing = missing.chain(gaps).chain(missing_shards);
+        let differences = self.earlier_differences().iter();
+        (differences.map(|text| Notice { kind: NoticeKind::Difference, text }))
+            .chain(missing.map(|text| Notice { kind: NoticeKind::Missing, text }))
+            .chain(self.warnings.iter().map(|text| Notice { kind: NoticeKind::Warning, text }))
+            .collect()
+    }
+
+    /// The results as a file stores them: with what the baseline showed, so that a report of the
+    /// file is never greener than the run.
+    pub fn to_store(&self) -> Results {
+        let mut stored = Results { warnings: self.warnings.clone(), ..self.results.clone() };
+        if let Some(Baseline { name: file, .. }) = self.baseline {
+            let hidden = self.cases.iter().filter(|held| held.fails_only_the_baseline());
+            let changed =
+                hidden.map(|held| (held.result.name(), &*held.run.dialect, held.headline()));
+            let stale = self.stale.iter().map(|s| (s.name.into(), s.dialect, Stale::ADVICE.into()));
+            stored.differences = (changed.chain(stale))
+                .map(|(name, dialect, advice)| format!("{file}: {name} ({dialect}): {advice}"))
+                .collect();
+        }
+        stored
+    }
+
+    /// What the run's own baseline showed. A baseline that is given now takes its place.
+    fn earlier_differences(&self) -> &[String] {
+        if self.baseline.is_some() { &[] } else { &self.results.differences }
     }
 
     pub fn of_run(&self, run: &'a Run) -> impl Iterator<Item = &Held<'a>> {
@@ -109,9 +129,9 @@ impl<'a> Gate<'a> {
     }
 
     pub fn decision(&self) -> Decision {
-        if self.failures() > 0 {
+        if self.failures() > 0 || !self.earlier_differences().is_empty() {
             Decision::Failed
-        } else if self.errors() > 0 || self.incomplete || self.is_empty() {
+        } else if self.errors() > 0 || self.results.is_incomplete() || self.is_empty() {
             Decision::Unjudged
         } else {
             Decision::Passed
@@ -129,10 +149,13 @@ impl<'a> Gate<'a> {
                 parts.push(format!("{} from {}", count(n, "difference"), baseline.name));
             }
         }
+        if let earlier @ 1.. = self.earlier_differences().len() {
+            parts.push(format!("{} from the run's baseline", count(earlier, "difference")));
+        }
         if self.errors() > 0 {
             parts.push(format!("{} could not be judged", count(self.errors(), "case")));
         }
-        if self.incomplete {
+        if self.results.is_incomplete() {
             parts.push("part of the run is missing".into());
         } else if parts.is_empty() && self.is_empty() {
             parts.push("no case was judged".into());
@@ -150,17 +173,17 @@ impl<'a> Held<'a> {
         let (name, outcome) = (result.name(), Outcome::of(result));
         let entry = baseline.and_then(|baseline| baseline.entry(&run.dialect, &name));
         let expected = entry.map_or(Outcome::PASS, |entry| entry.outcome.clone());
-        // An upgrade brings new clauses unasked. A user's own new test is meant to hold at once.
-        let newer = |baseline: &Baseline| {
-            result.clause.is_some() && entry.is_none() && !baseline.has_seen(&run.dialect, &name)
-        };
+        let unseen = baseline.filter(|b| entry.is_none() && !b.has_seen(&run.dialect, &name));
+        // Only an upgrade brings cases unasked. Any other was left out, or is the user's own.
+        let newer = unseen.is_some_and(|baseline| result.is_later_than(baseline.revision));
         let failed = result.verdict == Verdict::Fail;
         let standing = match baseline {
             _ if result.verdict == Verdict::Error => Standing::Unjudged,
-            Some(baseline) if newer(baseline) => Standing::Newer,
+            _ if newer => Standing::Newer,
             _ if entry.is_some_and(|entry| entry.flaky) && outcome.is_judged() => Standing::Flaky,
             _ if is_unstable(result) => Standing::Unstable,
             None if failed => Standing::Failed,
+            _ if unseen.is_some() && outcome != expected => Standing::Unrecorded,
             Some(_) if outcome != expected => Standing::Differs(expected),
             _ if failed => Standing::Known,
             _ => Standing::AsExpected,
@@ -169,7 +192,16 @@ impl<'a> Held<'a> {
     }
 
     pub fn fails(&self) -> bool {
-        matches!(self.standing, Standing::Failed | Standing::Unstable | Standing::Differs(_))
+        match self.standing {
+            Standing::Failed | Standing::Unstable | Standing::Differs(_) => true,
+            Standing::Unrecorded => self.result.verdict == Verdict::Fail,
+            _ => false,
+        }
+    }
+
+    /// Whether it fails now, and would not with no baseline.
+    fn fails_only_the_baseline(&self) -> bool {
+        self.fails() && !Self::new(self.run, self.result, None).fails()
     }
 
     /// How the result stands and what to do about it, where the verdict alone does not say.
@@ -179,7 +211,12 @@ impl<'a> Held<'a> {
             Standing::AsExpected | Standing::Failed | Standing::Unjudged => return None,
             Standing::Known => "a known failure".into(),
             Standing::Flaky => format!("marked flaky in the baseline; this time {now}"),
-            Standing::Newer => {
+            Standing::Unrecorded if self.fails() => {
+                "a failure, and the baseline has no verdict for \
+                                                     it; mend it, or accept it with --bless"
+                    .into()
+            }
+            Standing::Newer | Standing::Unrecorded => {
                 format!("{now}, but not in the baseline yet; record it with --bless")
             }
             Standing::Unstable => format!(

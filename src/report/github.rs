@@ -2,6 +2,7 @@
 
 use super::gate::{Decision, Gate, Stale, Standing};
 use super::matrix::title;
+use super::notice::{Notice, NoticeKind};
 use super::{human, markdown, text};
 use crate::contract::Verdict;
 
@@ -15,6 +16,10 @@ pub(crate) fn annotations(gate: &Gate) -> String {
     // GitHub shows only the first few annotations of a step, so the conclusion leads.
     let level = if gate.decision() == Decision::Passed { "notice" } else { "error" };
     out += &command(level, None, "hookproof", &gate.conclusion());
+    for Notice { kind, text } in gate.notices() {
+        let level = if kind == NoticeKind::Warning { "warning" } else { "error" };
+        out += &command(level, None, &format!("hookproof {}", kind.label()), text);
+    }
     for held in &gate.cases {
         let level = match held.standing {
             _ if held.fails() => "error",

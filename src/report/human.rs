@@ -6,6 +6,7 @@ use anstyle::Style;
 
 use super::gate::{Decision, Gate, Held, Stale, Standing};
 use super::matrix::{Cell, Matrix, Row, qualifiers, tally, title};
+use super::notice::{Notice, NoticeKind};
 use super::style::{BAD, FAINT, GOOD, NOTICE, STRONG, VALUE, paint};
 use super::{failure, text};
 use crate::contract::{Level, Verdict, clip};
@@ -20,7 +21,7 @@ pub(crate) fn full(gate: &Gate) -> String {
 
 /// What needs attention, then the totals.
 pub(crate) fn brief(gate: &Gate) -> String {
-    text::defuse(&[problems(gate), remarks(gate), totals(gate)].concat())
+    text::defuse(&[problems(gate), remarks(gate), notices(gate), totals(gate)].concat())
 }
 
 pub(super) fn style(verdict: Option<Verdict>) -> Style {
@@ -144,6 +145,7 @@ fn remarks(gate: &Gate) -> String {
     for held in &gate.cases {
         let label = match held.standing {
             Standing::Newer if held.result.verdict != Verdict::Pass => "new",
+            Standing::Unrecorded if !held.fails() => "unrecorded",
             Standing::Flaky => "flaky",
             Standing::Known | Standing::Unjudged if !held.result.repeats.is_empty() => "repeats",
             _ => continue,
@@ -154,6 +156,15 @@ fn remarks(gate: &Gate) -> String {
             line += &format!("; repetitions: {}", held.result.repeats.join(", "));
         }
         out += &format!("{}: {}\n", paint(NOTICE, label), text::line(&line));
+    }
+    if out.is_empty() { out } else { out + "\n" }
+}
+
+fn notices(gate: &Gate) -> String {
+    let mut out = String::new();
+    for Notice { kind, text } in gate.notices() {
+        let style = if kind == NoticeKind::Difference { BAD } else { NOTICE };
+        out += &format!("{}: {}\n", paint(style, kind.label()), text::line(text));
     }
     if out.is_empty() { out } else { out + "\n" }
 }

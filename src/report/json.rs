@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::text;
 use crate::contract::source::{Source, SourceError};
-use crate::contract::{Results, Run, Verdict};
+use crate::contract::{FIRST_REVISION, Results, Run, Verdict};
 
 /// Far above a whole run of every engine with all its evidence.
 const RESULTS_LIMIT: u64 = 512 << 20;
@@ -17,14 +17,23 @@ const RESULTS_LIMIT: u64 = 512 << 20;
 pub(crate) fn write(results: &Results) -> serde_json::Result<String> {
     let mut runs = Vec::new();
     for run in &results.runs {
-        let mut head = serde_json::to_value(run)?;
-        head.as_object_mut().and_then(|head| head.shift_remove("results"));
-        let head = head.to_string();
         let cases: Result<Vec<_>, _> = run.results.iter().map(serde_json::to_string).collect();
-        let head = head.strip_suffix('}').unwrap_or(&head);
-        runs.push(format!("{head},\"results\":[\n{}\n]}}", cases?.join(",\n")));
+        runs.push(ending_in_lines(run, "results", &cases?)?);
     }
-    Ok(inert(&format!("{{\"format\":{},\"runs\":[\n{}\n]}}\n", results.format, runs.join(",\n"))))
+    Ok(inert(&(ending_in_lines(results, "runs", &runs)? + "\n")))
+}
+
+/// An object on one line, but for the list under `key`, which comes last with these items.
+fn ending_in_lines(
+    object: &impl Serialize,
+    key: &str,
+    items: &[String],
+) -> serde_json::Result<String> {
+    let mut head = serde_json::to_value(object)?;
+    head.as_object_mut().and_then(|head| head.shift_remove(key));
+    let head = head.to_string();
+    let head = head.strip_suffix('}').unwrap_or(&head);
+    Ok(format!("{head},\"{key}\":[\n{}\n]}}", items.join(",\n")))
 }
 
 /// The same JSON, with escapes for what a terminal or a CI log would obey.
@@ -52,7 +61,8 @@ pub(crate) fn parse(source: &Source) -> Result<Results, SourceError> {
     source.check_format(deserialize::<Versioned>(source)?.format)?;
     let results: Results = deserialize(source)?;
     for run in &results.runs {
-        check(run).map_err(|cause| source.error(None, format!("{}: {cause}", run.engine)))?;
+        check(&results, run)
+            .map_err(|cause| source.error(None, format!("{}: {cause}", run.engine)))?;
     }
     Ok(results)
 }
@@ -71,7 +81,10 @@ fn deserialize<T: DeserializeOwned>(source: &Source) -> Result<T, SourceError> {
     })
 }
 
-fn check(run: &Run) -> Result<(), String> {
+fn check(results: &Results, run: &Run) -> Result<(), String> {
+    if results.revision_of(run) < FIRST_REVISION {
+        return Err(format!("revisions of the contract count from {FIRST_REVISION}"));
+    }
     if let Some((part, of)) = run.shard.filter(|(part, of)| !(1..=*of).contains(part)) {
         return Err(format!("there is no shard {part} of {of}"));
     }

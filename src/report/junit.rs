@@ -6,6 +6,7 @@ use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStat
 
 use super::gate::{Decision, Gate, Held, Stale, Standing};
 use super::matrix::title;
+use super::notice::{Notice, NoticeKind};
 use super::outcome::Outcome;
 use super::{human, text};
 use crate::contract::Verdict;
@@ -25,6 +26,12 @@ pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
             .iter()
             .map(|(name, value)| (*name, value.as_str())),
         );
+        if let Some(made) = gate.results.provenance_of(run) {
+            suite.add_property(("hookproof", line(&made.hookproof).as_str()));
+            suite.add_property(("revision", made.revision.to_string().as_str()));
+            suite.add_property(("date", line(&made.date).as_str()));
+            suite.add_property(("filter", line(&made.filter.join(" ")).as_str()));
+        }
         let total =
             run.results.iter().map(|result| result.duration_ms).fold(0, u64::saturating_add);
         suite.set_time(Duration::from_millis(total));
@@ -35,11 +42,20 @@ pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
     let mut suite = TestSuite::new("hookproof");
     for Stale { dialect, name, .. } in &gate.stale {
         let name = format!("{name} ({dialect})");
-        suite.add_test_case(problem(&name, NonSuccessKind::Failure, Stale::ADVICE));
+        suite.add_test_case(own_case(&name, failure(), Stale::ADVICE));
     }
     let explained = gate.cases.iter().any(|held| held.standing == Standing::Unjudged);
-    if gate.incomplete || (gate.decision() == Decision::Unjudged && !explained) {
-        suite.add_test_case(problem("the whole run", NonSuccessKind::Error, &gate.conclusion()));
+    if gate.results.is_incomplete() || (gate.decision() == Decision::Unjudged && !explained) {
+        suite.add_test_case(own_case("the whole run", error(), &gate.conclusion()));
+    }
+    for Notice { kind, text } in gate.notices() {
+        let status = match kind {
+            NoticeKind::Difference => failure(),
+            NoticeKind::Missing => error(),
+            // JUnit has no warning. Dashboards show a skipped case, and stay green.
+            NoticeKind::Warning => TestCaseStatus::skipped(),
+        };
+        suite.add_test_case(own_case(&format!("{}: {text}", kind.label()), status, text));
     }
     if !suite.test_cases.is_empty() {
         report.add_test_suite(suite);
@@ -51,8 +67,16 @@ fn line(text: &str) -> String {
     text::defuse(&text::line(text))
 }
 
-fn problem(name: &str, kind: NonSuccessKind, message: &str) -> TestCase {
-    let mut status = TestCaseStatus::non_success(kind);
+fn failure() -> TestCaseStatus {
+    TestCaseStatus::non_success(NonSuccessKind::Failure)
+}
+
+fn error() -> TestCaseStatus {
+    TestCaseStatus::non_success(NonSuccessKind::Error)
+}
+
+/// A test case that stands for no result of an engine.
+fn own_case(name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
     status.set_message(line(message));
     let mut case = TestCase::new(line(name), status);
     case.set_classname("hookproof");
@@ -62,8 +86,8 @@ fn problem(name: &str, kind: NonSuccessKind, message: &str) -> TestCase {
 fn test_case(held: &Held) -> TestCase {
     let Held { run, result, .. } = held;
     let mut status = match result.verdict {
-        _ if held.fails() => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+        _ if held.fails() => failure(),
+        Verdict::Error => error(),
         // An excused failure is no pass.
         Verdict::Fail | Verdict::Unsupported => TestCaseStatus::skipped(),
         Verdict::Pass | Verdict::Observed => TestCaseStatus::success(),

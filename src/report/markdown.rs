@@ -17,7 +17,13 @@ pub(crate) fn write(gate: &Gate) -> String {
         Decision::Unjudged => "Not judged",
     };
     let conclusion = format!("# hookproof\n\n**{word}**: {}.\n", markdown(&gate.conclusion()));
-    [conclusion, scores(&matrix), attention(gate), surfaces(&matrix), verdicts(&matrix)].concat()
+    let tables = [scores(&matrix), attention(gate), surfaces(&matrix), verdicts(&matrix)];
+    conclusion + &notices(gate) + &tables.concat()
+}
+
+fn notices(gate: &Gate) -> String {
+    let notices = gate.notices().into_iter();
+    notices.map(|n| format!("\n> **{}**: {}\n", n.kind.label(), markdown_prose(n.text))).collect()
 }
 
 /// A table, or nothing if it has no rows. The cells are Markdown already.

@@ -1,10 +1,10 @@
 //! Joins result files, putting a run's shards back together.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use super::coverage::covers;
 use super::matrix::title;
-use crate::contract::source::FORMAT;
-use crate::contract::{Results, Run};
+use crate::contract::{Provenance, Results, Run};
 
 /// Result files that cannot be parts of one whole.
 #[derive(Debug, thiserror::Error)]
@@ -15,44 +15,60 @@ pub(crate) struct Conflict {
     cause: String,
 }
 
-pub(crate) struct Merged {
-    pub results: Results,
-    /// A line about each part that is missing.
-    pub gaps: Vec<String>,
-}
-
 /// A run, and the file that it came from.
 type Part = (String, Run);
 
 /// Runs keep the order in which they first appear.
-pub(crate) fn merge(files: Vec<(String, Results)>) -> Result<Merged, Conflict> {
-    let (mut groups, mut gaps) = (Vec::<Vec<Part>>::new(), Vec::new());
+pub(crate) fn merge(files: Vec<(String, Results)>) -> Result<Results, Conflict> {
+    let (mut merged, mut groups) = (Results::default(), Vec::<Vec<Part>>::new());
     for (file, results) in files {
-        if results.runs.is_empty() {
-            gaps.push(format!("{file} holds no run"));
+        if results.runs.is_empty() && !results.is_incomplete() {
+            merged.gaps.push(format!("{file} holds no run"));
         }
-        for run in results.runs {
+        add_new(&mut merged.unavailable, results.unavailable);
+        add_new(&mut merged.gaps, results.gaps);
+        add_new(&mut merged.warnings, results.warnings);
+        add_new(&mut merged.differences, results.differences);
+        for mut run in results.runs {
+            run.provenance = run.provenance.or_else(|| results.provenance.clone());
             match groups.iter_mut().find(|group| subject(&group[0].1) == subject(&run)) {
                 Some(group) => group.push((file.clone(), run)),
                 None => groups.push(vec![(file.clone(), run)]),
             }
         }
+        merged.provenance = merged.provenance.or(results.provenance);
     }
-    let mut runs = Vec::new();
     for mut parts in groups {
         let name = subject(&parts[0].1);
         check(&name, &parts)?;
         parts.sort_by_key(|(_, run)| run.shard);
         match gap(&parts) {
-            None => runs.extend(join(parts)),
+            None => merged.runs.extend(join(parts)),
             // Left as shards, so that no report of them can pass for a whole run.
             Some(gap) => {
-                gaps.push(format!("{name}: {gap}"));
-                runs.extend(parts.into_iter().map(|(_, run)| run));
+                merged.missing_shards.push(format!("{name}: {gap}"));
+                merged.runs.extend(parts.into_iter().map(|(_, run)| run));
             }
         }
     }
-    Ok(Merged { results: Results { format: FORMAT, runs }, gaps })
+    share_provenance(&mut merged);
+    Ok(merged)
+}
+
+/// Appends the items that an earlier file has not brought already.
+fn add_new<T: PartialEq>(all: &mut Vec<T>, mut more: Vec<T>) {
+    more.retain(|item| !all.contains(item));
+    all.append(&mut more);
+}
+
+/// States the provenance once for the file if all runs have the same, and else leaves it to each.
+fn share_provenance(merged: &mut Results) {
+    let Some(first) = merged.runs.first() else { return };
+    let shared = merged.runs.iter().all(|run| run.provenance == first.provenance);
+    merged.provenance = first.provenance.clone().filter(|_| shared);
+    if shared {
+        merged.runs.iter_mut().for_each(|run| run.provenance = None);
+    }
 }
 
 /// The title of the whole run that this one is, or is part of.
@@ -104,6 +120,10 @@ fn gap(parts: &[Part]) -> Option<String> {
         2..=NAMED => return Some(format!("shards {} are missing", missing.join(", "))),
         many => return Some(format!("{many} of {of} shards are missing")),
     }
+    let (first_file, first) = &parts[0];
+    if let Some((file, _)) = parts.iter().find(|(_, run)| selection(run) != selection(first)) {
+        return Some(format!("{first_file} and {file} were run with other filters or revisions"));
+    }
     // Cases are dealt in turn, so no shard has two more than another.
     let size = |part: &&Part| part.1.results.len();
     let (least, most) = (parts.iter().min_by_key(size)?, parts.iter().max_by_key(size)?);
@@ -112,7 +132,26 @@ fn gap(parts: &[Part]) -> Option<String> {
     })
 }
 
+/// What decided the cases of a run. The order of filters does not.
+fn selection(run: &Run) -> Option<(u32, BTreeSet<&String>)> {
+    run.provenance.as_ref().map(|made| (made.revision, made.filter.iter().collect()))
+}
+
+/// What holds for all the parts together. Nothing does if one of them is from an old file.
+fn joint_provenance(parts: &[Part]) -> Option<Provenance> {
+    let all: Vec<&Provenance> =
+        parts.iter().map(|(_, run)| run.provenance.as_ref()).collect::<Option<_>>()?;
+    let mut joint = (*all.iter().min_by_key(|made| &made.date)?).clone();
+    for made in all {
+        joint.revision = joint.revision.max(made.revision);
+        add_new(&mut joint.filter, made.filter.clone());
+    }
+    Some(joint)
+}
+
 fn join(parts: Vec<Part>) -> Option<Run> {
+    let provenance = joint_provenance(&parts);
+    let pieced_together = parts.len() > 1 && parts[0].1.shard.is_none();
     let (mut whole, mut cases, mut remarks) = (None, Vec::new(), Vec::new());
     for (_, mut run) in parts {
         let dealt = run.shard.take().is_some();
@@ -124,5 +163,13 @@ fn join(parts: Vec<Part>) -> Option<Run> {
     cases.sort_by_key(|(round, _)| *round);
     let results = cases.into_iter().map(|(_, result)| result).collect();
     let remark = (!remarks.is_empty()).then(|| remarks.join(" "));
-    Some(Run { results, remark, ..whole? })
+    let mut run = Run { results, remark, provenance: None, ..whole? };
+    run.provenance = provenance.map(|mut joint| {
+        // Filtered runs can add up to a whole one.
+        if pieced_together && covers(&run, joint.revision) {
+            joint.filter.clear();
+        }
+        joint
+    });
+    Some(run)
 }

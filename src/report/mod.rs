@@ -11,6 +11,8 @@ pub(crate) mod baseline;
 #[cfg(feature = "cli")]
 pub(crate) mod clauses;
 #[cfg(feature = "cli")]
+mod coverage;
+#[cfg(feature = "cli")]
 pub(crate) mod diff;
 #[cfg(feature = "cli")]
 pub(crate) mod gate;
@@ -30,6 +32,8 @@ pub(crate) mod markdown;
 mod matrix;
 #[cfg(feature = "cli")]
 pub(crate) mod merge;
+#[cfg(feature = "cli")]
+mod notice;
 #[cfg(feature = "cli")]
 mod outcome;
 #[cfg(feature = "cli")]

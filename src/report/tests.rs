@@ -4,13 +4,15 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::baseline::{Baseline, bless};
-use super::gate::{Coverage, Decision, Gate};
+use super::gate::{Decision, Gate};
 use super::{github, html, human, json, junit, markdown, merge, text};
-use crate::contract::source::{FORMAT, Source};
-use crate::contract::{CaseResult, Results, Run, Step, Verdict, Violation};
+use crate::contract::source::Source;
+use crate::contract::{
+    CaseResult, Provenance, Results, Run, Step, UnavailableEngine, Verdict, Violation,
+};
 
-const WHOLE: Coverage = Coverage { whole: true, unjudged: false };
-const FILTERED: Coverage = Coverage { whole: false, unjudged: false };
+const WHOLE: &[&str] = &[];
+const FILTERED: &[&str] = &["area"];
 
 const TRAPS: &[&str] = &[
     "</script>",
@@ -78,17 +80,23 @@ fn run() -> impl Strategy<Value = Run> {
 }
 
 fn results(run: Run) -> Results {
-    Results { format: FORMAT, runs: vec![run] }
+    filtered(run, WHOLE)
 }
 
-fn blessed(old: Option<&Source>, run: &Run, coverage: Coverage) -> Source {
+fn filtered(run: Run, filter: &[&str]) -> Results {
+    let filter = filter.iter().map(|word| word.to_string()).collect();
+    let made = Provenance { hookproof: "1".into(), revision: 1, date: "2026-01-01".into(), filter };
+    Results { provenance: Some(made), runs: vec![run], ..Results::default() }
+}
+
+fn blessed(old: Option<&Source>, run: &Run, filter: &[&str]) -> Source {
     let old = old.map(|source| Baseline::parse(source).unwrap());
-    bless("b.toml", old.as_ref(), std::slice::from_ref(run), coverage).unwrap().unwrap().source
+    bless("b.toml", old.as_ref(), &filtered(run.clone(), filter)).unwrap().unwrap().source
 }
 
 fn decision(baseline: &Source, run: &Run) -> Decision {
     let baseline = Baseline::parse(baseline).unwrap();
-    Gate::new(&results(run.clone()), Some(&baseline), WHOLE).decision()
+    Gate::new(&results(run.clone()), Some(&baseline)).decision()
 }
 
 /// One failure with `text` in every field that a hook, an engine or a user can fill.
@@ -119,12 +127,33 @@ fn quoting(text: &str) -> Results {
         ..failure.clone()
     };
     let (engine, version, results) = (all(), all(), vec![failure, observed]);
-    self::results(Run { engine, version, remark: some(), results, ..Run::default() })
+    Results {
+        provenance: Some(Provenance {
+            hookproof: all(),
+            revision: 1,
+            date: all(),
+            filter: vec![all()],
+        }),
+        unavailable: vec![UnavailableEngine { engine: all(), reason: all() }],
+        gaps: vec![all()],
+        warnings: vec![all()],
+        differences: vec![all()],
+        runs: vec![Run { engine, version, remark: some(), results, ..Run::default() }],
+        ..Results::default()
+    }
 }
 
 /// The human report, less the colours that hookproof itself adds.
 fn uncoloured(gate: &Gate) -> String {
-    let ours = ["\x1b[0m", "\x1b[1m\x1b[31m", "\x1b[1m\x1b[32m", "\x1b[1m", "\x1b[2m", "\x1b[36m"];
+    let ours = [
+        "\x1b[0m",
+        "\x1b[1m\x1b[31m",
+        "\x1b[1m\x1b[32m",
+        "\x1b[1m\x1b[33m",
+        "\x1b[1m",
+        "\x1b[2m",
+        "\x1b[36m",
+    ];
     ours.iter().fold(human::full(gate), |text, code| text.replace(code, ""))
 }
 
@@ -195,8 +224,7 @@ proptest! {
             (part.to_string(), results(Run { shard: Some((part, of)), results: dealt, ..run.clone() }))
         };
         let merged = merge::merge((1..=of).rev().map(shard).collect()).unwrap();
-        prop_assert!(merged.gaps.is_empty());
-        prop_assert_eq!(merged.results, results(run));
+        prop_assert_eq!(merged, results(run));
     }
 
     #[test]
@@ -208,7 +236,7 @@ proptest! {
     #[test]
     fn no_format_holds_a_control_character_or_a_command_for_a_ci_log(text in hostile()) {
         let results = quoting(&text);
-        let gate = Gate::new(&results, None, WHOLE);
+        let gate = Gate::new(&results, None);
         let (json, junit) = (json::write(&results).unwrap(), junit::write(&gate).unwrap());
         let page = html::write(&gate).unwrap();
         for written in [uncoloured(&gate), json, junit, markdown::write(&gate), page] {
@@ -221,17 +249,17 @@ proptest! {
     #[test]
     fn quoted_text_adds_no_markup_no_table_cell_and_no_annotation(text in hostile()) {
         let (quoted, plain) = (quoting(&text.replace('`', "'")), quoting("plain"));
-        let (gate, plain) = (Gate::new(&quoted, None, WHOLE), Gate::new(&plain, None, WHOLE));
+        let (gate, plain) = (Gate::new(&quoted, None), Gate::new(&plain, None));
         let tags = |text: String| text.matches(['<', '>']).count();
         prop_assert_eq!(tags(html::write(&gate).unwrap()), tags(html::write(&plain).unwrap()));
         prop_assert_eq!(tags(junit::write(&gate).unwrap()), tags(junit::write(&plain).unwrap()));
         let quoted = quoting(&text);
-        let gate = Gate::new(&quoted, None, WHOLE);
+        let gate = Gate::new(&quoted, None);
         prop_assert_eq!(dividers(&markdown::write(&gate)), dividers(&markdown::write(&plain)));
         let opened = |text: String| text.replace("\\\\", "").replace("\\<", "").matches('<').count();
         prop_assert_eq!(opened(markdown::write(&gate)), opened(markdown::write(&plain)));
         let annotations = github::annotations(&gate);
-        prop_assert_eq!(annotations.lines().count(), 2);
+        prop_assert_eq!(annotations.lines().count(), 6);
         prop_assert!(!annotations.contains(text::is_invisible) && !annotations.contains("##["));
     }
 }

@@ -16,6 +16,7 @@ pub(crate) fn blank(clause: &Clause, index: usize) -> CaseResult {
     CaseResult {
         clause: Some(clause.id.clone()),
         case: clause.cases[index].name.clone(),
+        revision: clause.cases[index].revision,
         level: Some(clause.level),
         statement: Some(clause.statement.clone()),
         origin: Some((clause.file.clone(), clause.lines[index])),

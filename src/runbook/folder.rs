@@ -10,6 +10,7 @@ use super::setup::read_config;
 use super::state::{Merged, State};
 use super::{RunbookError, describe, entries, refused};
 use crate::agent::Manifest;
+use crate::contract::Check;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::engine::Description;
 use crate::sandbox::{SandboxError, failed_to, write_atomically};
@@ -68,6 +69,32 @@ impl Folder {
     /// The user's own config, if entries were merged into it.
     pub fn user_config(&self) -> Option<&Path> {
         self.state.user_config.as_ref().map(|merged| merged.path.as_path())
+    }
+
+    /// A built-in agent's name, or a manifest's path.
+    pub fn manifest(&self) -> &str {
+        &self.state.manifest
+    }
+
+    /// The files and folders that the acts are played from and judged by.
+    pub fn evidence(&self) -> Vec<PathBuf> {
+        let root = self.root();
+        let mut paths = vec![root.join(OWN), root.join(&self.engine.dialect.spec.config.project)];
+        paths.extend(self.user_config().map(Path::to_owned));
+        let start = start(root);
+        let first_files = walkdir::WalkDir::new(&start).into_iter().flatten();
+        for file in first_files.filter(|entry| !entry.file_type().is_dir()) {
+            paths.extend(file.path().strip_prefix(&start).map(|name| root.join(name)));
+        }
+        for staged in &self.state.acts {
+            paths.extend(staged.act.files.keys().map(|name| root.join(name)));
+            for check in staged.act.case.expand(&staged.values).checks() {
+                if let Check::File(check) = check {
+                    paths.push(root.join(&check.file));
+                }
+            }
+        }
+        paths
     }
 
     pub(super) fn current_act(&self) -> Option<usize> {

@@ -52,7 +52,7 @@ fn repetitions_that_differ_fail_unless_the_case_is_marked_flaky() {
 fn a_clause_newer_than_the_baseline_is_reported_and_gates_once_blessed() {
     let folder = Folder::new();
     let add = |verdict: &str| {
-        let case = json!({"clause": "deny.new", "case": "a", "verdict": verdict, "message": "", "duration_ms": 1});
+        let case = json!({"clause": "deny.new", "case": "a", "revision": 2, "verdict": verdict, "message": "", "duration_ms": 1});
         folder.edited("r.json", |run| cases(run).push(case));
     };
     add("fail");

@@ -4,13 +4,17 @@
 mod baselines;
 mod files;
 mod formats;
+mod inputs;
+mod left_out;
 mod page;
+mod provenance;
+mod revisions;
 mod runs;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Files as the first release wrote them. Every later release must open them.
 const RESULTS: &str = include_str!("../formats/results-1.json");
@@ -33,11 +37,28 @@ impl Folder {
         folder
     }
 
+    /// A project with a sound guard for Claude Code. `more` follows its one test.
+    fn project(more: &str) -> Self {
+        let folder = Self::new();
+        let hook =
+            json!({"type": "command", "command": "sh \"$CLAUDE_PROJECT_DIR\"/hooks/guard.sh"});
+        let config = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}});
+        folder.write(".claude/settings.json", config.to_string());
+        folder.write("hooks/guard.sh", "case $(cat) in *--force*) echo no >&2; exit 2 ;; esac");
+        let test = "[[test]]\nname = 'force'\nshell = 'git push --force'\nexpect = 'deny'\n";
+        folder.write(
+            "hookproof.toml",
+            format!("format = 1\nengines = ['claude-code']\n{test}{more}"),
+        );
+        folder
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
     fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), text).unwrap();
     }
 

@@ -30,7 +30,6 @@ exit_2 "$(printf '</script>]]>|\n::error::forged\n##[error]\033[31m\377end')"
 #[test]
 fn what_a_hook_prints_stays_text_in_every_format() {
     let folder = Folder::new();
-    std::fs::create_dir_all(folder.path("suite/mine")).unwrap();
     folder.write("suite/mine/noise.toml", NOISY_CLAUSE);
     folder.write("suite/noisy.sh", NOISY_HOOK);
     let files = "--output a.json --output a.xml --output a.md --output a.html";
@@ -60,6 +59,8 @@ fn three_real_shards_merged_give_the_verdicts_of_one_run_in_its_order() {
     let merged = folder.run("report 2.json 3.json 1.json --format json --baseline new.toml");
     let verdicts = |ran: Ran| {
         let mut results = ran.expect(0, "no difference").json();
+        // Midnight may fall between the runs.
+        results["provenance"]["date"].take();
         for run in results["runs"].as_array_mut().unwrap() {
             let kept =
                 |case: &mut Value| json!(["clause", "case", "verdict", "value"].map(|k| &case[k]));
@@ -86,7 +87,7 @@ fn an_entry_that_names_no_case_fails_a_whole_run_until_it_is_blessed_away() {
     let table = "[expect.claude-code]\n";
     let entry = format!("{table}\"deny.gone/old\" = {{ verdict = \"fail\" }}\n");
     folder.write("new.toml", clean.replace(table, &entry));
-    folder.run(gate).expect(1, "stale[deny.gone/old]").expect(1, "new.toml:10");
+    folder.run(gate).expect(1, "stale[deny.gone/old]").expect(1, "new.toml:11");
     folder.run(&format!("{gate} --format junit")).expect(1, r#"<failure message="a stale entry"#);
     folder.run(&format!("{gate} --bless")).expect(0, "no such case");
     assert_eq!(folder.read("new.toml"), clean);

@@ -6,8 +6,8 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use super::{Baseline, Entry, fingerprint};
 use crate::contract::source::{FORMAT, Source, SourceError};
-use crate::contract::{CaseResult, Run, Verdict};
-use crate::report::gate::Coverage;
+use crate::contract::{CaseResult, Results, Run, Verdict};
+use crate::report::coverage::{existing_cases, is_whole};
 use crate::report::outcome::{Outcome, is_unstable};
 
 const HEADER: &str = "\
@@ -33,57 +33,72 @@ pub(crate) struct Blessed {
 pub(crate) fn bless(
     name: &str,
     old: Option<&Baseline>,
-    runs: &[Run],
-    coverage: Coverage,
+    results: &Results,
 ) -> Result<Option<Blessed>, SourceError> {
-    let proved = |result: &&CaseResult| result.verdict != Verdict::Error;
-    let runs: Vec<&Run> =
-        runs.iter().filter(|run| run.results.iter().any(|r| proved(&r))).collect();
+    let runs: Vec<&Run> = results.runs.iter().filter(|run| run.has_verdict()).collect();
     let Some(first) = runs.first() else { return Ok(None) };
     let error = |cause: String| SourceError { file: name.into(), place: None, cause };
-    let blank = Baseline::parse(&Source::new(name, &blank(first)))?;
+    let blank = Baseline::parse(&Source::new(name, &blank(first, results.revision_of(first))))?;
     let old = old.unwrap_or(&blank);
     let mut document: DocumentMut = old.text.parse().map_err(|cause| error(format!("{cause}")))?;
+    let revision = revision_after(old, results, &runs);
     let (mut seen, mut changes) = (old.seen.clone(), Vec::new());
     for run in &runs {
         old.admit(run, true)?;
-        let table = entries_of(&mut document, &run.dialect)
+        let dialect = &run.dialect;
+        let table = entries_of(&mut document, dialect)
             .ok_or_else(|| error("`expect` must hold one table for each dialect".into()))?;
-        let seen = seen.entry(run.dialect.clone()).or_default();
-        let mut say =
-            |name: &str, change| changes.push(format!("{name} ({}): {change}", run.dialect));
-        for result in run.results.iter().filter(proved) {
-            let name = result.name();
-            seen.insert(fingerprint(&name));
-            if let Some(change) = record(table, result, old.entry(&run.dialect, &name)) {
-                say(&name, change);
+        let seen = seen.entry(dialect.clone()).or_default();
+        for result in &run.results {
+            let (name, proved) = (result.name(), result.verdict != Verdict::Error);
+            // An `error` records no verdict, but the case is no longer new, and must gate.
+            if proved || result.is_later_than(revision) {
+                seen.insert(fingerprint(&name));
+            }
+            if proved && let Some(change) = record(table, result, old.entry(dialect, &name)) {
+                changes.push(format!("{name} ({dialect}): {change}"));
             }
         }
-        if coverage.is_complete() {
-            let ran: BTreeSet<String> = run.results.iter().map(CaseResult::name).collect();
-            for (name, entry) in old.entries(&run.dialect).filter(|(name, _)| !ran.contains(*name))
+        if let Some(existing) = existing_cases(results, run, old) {
+            for (name, entry) in old.entries(dialect).filter(|(name, _)| !existing.contains(*name))
             {
                 table.remove(name);
-                say(name, format!("no such case{}", dropped_note(entry)));
+                changes.push(format!("{name} ({dialect}): no such case{}", dropped_note(entry)));
             }
-            let prints: BTreeSet<String> = ran.iter().map(|name| fingerprint(name)).collect();
+            let prints: BTreeSet<String> = existing.iter().map(|name| fingerprint(name)).collect();
             seen.retain(|print| prints.contains(print));
         }
         table.sort_values();
     }
     // After a partial run, most verdicts still come from the version that is named.
-    if coverage.is_complete() {
+    if runs.iter().all(|run| is_whole(results, run)) {
         set(document.as_table_mut(), "version", first.version.as_str());
+    }
+    if revision != old.revision {
+        set(document.as_table_mut(), "revision", i64::from(revision));
     }
     write_seen(&mut document, &seen);
     Ok(Some(Blessed { source: Source::new(name, &document.to_string()), changes }))
 }
 
-fn blank(run: &Run) -> String {
+/// The baseline's revision once these runs are recorded.
+///
+/// It rises only when each dialect has had a whole run, or new cases that nobody has run would
+/// start to gate. It never falls, or cases that gate today would pass for new.
+fn revision_after(old: &Baseline, results: &Results, runs: &[&Run]) -> u32 {
+    let dialects = old.seen.keys().chain(runs.iter().map(|run| &run.dialect));
+    let reached = dialects.map(|dialect| {
+        let whole = runs.iter().find(|run| run.dialect == *dialect && is_whole(results, run));
+        whole.map_or(old.revision, |run| results.revision_of(run))
+    });
+    reached.min().map_or(old.revision, |reached| reached.max(old.revision))
+}
+
+fn blank(run: &Run, revision: u32) -> String {
     let (engine, version) = (Value::from(&run.engine), Value::from(&run.version));
     format!(
         "{HEADER}format = {FORMAT}\nengine = {engine}\nversion = {version}\n\
-         surface = \"{}\"\nproof = \"{}\"\n{FOOTER}",
+         surface = \"{}\"\nproof = \"{}\"\nrevision = {revision}\n{FOOTER}",
         run.surface, run.proof
     )
 }

@@ -3,6 +3,7 @@
 mod bless;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -10,8 +11,8 @@ use toml::Spanned;
 pub(crate) use bless::bless;
 
 use super::outcome::Outcome;
-use crate::contract::source::{Source, SourceError, line_and_column};
-use crate::contract::{Proof, Run, Surface, Verdict, sha256};
+use crate::contract::source::{Source, SourceError};
+use crate::contract::{FIRST_REVISION, Proof, Run, Surface, Verdict, sha256};
 
 const FINGERPRINT_DIGITS: usize = 8;
 
@@ -22,11 +23,13 @@ pub(crate) struct Baseline {
     text: String,
     engine: String,
     surface: Surface,
-    proof: Proof,
+    pub proof: Proof,
+    /// Every case of the contract up to this revision gates, whether or not it was recorded.
+    pub revision: u32,
     /// By dialect, then by case.
     entries: BTreeMap<String, BTreeMap<String, Entry>>,
     /// By dialect, a fingerprint of each case that has been recorded. Passes have no entry, so
-    /// only this tells a case that used to pass from one that did not exist.
+    /// only this tells a case that used to pass from one that was never run.
     seen: BTreeMap<String, BTreeSet<String>>,
 }
 
@@ -50,6 +53,7 @@ struct BaselineFile {
     surface: Surface,
     #[serde(default)]
     proof: Proof,
+    revision: Option<NonZeroU32>,
     #[serde(default)]
     expect: BTreeMap<String, BTreeMap<Spanned<String>, EntryFile>>,
     seen: Option<SeenFile>,
@@ -92,6 +96,7 @@ impl Baseline {
                 known.insert(print.to_owned());
             }
         }
+        let line_ends: Vec<usize> = source.text.match_indices('\n').map(|(at, _)| at).collect();
         let mut entries = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (dialect, table) in file.expect {
             for (name, entry) in table {
@@ -100,13 +105,15 @@ impl Baseline {
                 if !seen.contains_key(&dialect) {
                     return Err(error(&format!("`[seen]` has no dialect `{dialect}`")));
                 }
-                let entry = entry.check(line_and_column(&source.text, at).0).map_err(error)?;
+                let line = line_ends.partition_point(|end| *end < at) + 1;
+                let entry = entry.check(line).map_err(error)?;
                 entries.entry(dialect.clone()).or_default().insert(name, entry);
             }
         }
         let BaselineFile { engine, surface, proof, .. } = file;
+        let revision = file.revision.map_or(FIRST_REVISION, NonZeroU32::get);
         let Source { name, text } = source.clone();
-        Ok(Self { name, text, engine, surface, proof, entries, seen })
+        Ok(Self { name, text, engine, surface, proof, revision, entries, seen })
     }
 
     /// Refuses a run that this baseline says nothing about, since that run could never fail it.

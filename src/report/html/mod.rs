@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::gate::{Decision, Gate, Held, Stale};
 use super::matrix::{Cell, Matrix, Row, Score, qualifiers, tally, title};
+use super::notice::NoticeKind;
 use super::outcome::Outcome;
 use super::text;
 use crate::contract::{CaseResult, Level, Run};
@@ -32,18 +33,20 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
         qualifiers.retain(|qualifier| *qualifier != run.proof.to_string());
         json!({
             "engine": run.engine, "version": run.version, "proof": run.proof, "remark": run.remark,
-            "qualifiers": qualifiers,
+            "qualifiers": qualifiers, "made": gate.results.provenance_of(run),
             "title": title(run), "tally": tally(run), "supported": matrix.supported(column),
             "must": matrix.score_at(Level::Must, column),
             "should": matrix.score_at(Level::Should, column),
         })
     });
+    let troubled = gate.notices().iter().any(|notice| notice.kind != NoticeKind::Warning);
     let mut page = json!({
         "tool": env!("CARGO_PKG_VERSION"),
         "noun": matrix.noun(),
         "count": text::count(matrix.rows.len(), matrix.noun()),
         // With no baseline the failures are the page's content, and need no banner.
-        "banner": (gate.baseline.is_some() || gate.incomplete).then(|| gate.conclusion()),
+        "banner": (gate.baseline.is_some() || troubled).then(|| gate.conclusion()),
+        "notices": Vec::from_iter(gate.notices().iter().map(|n| [n.kind.label(), n.text])),
         "passed": gate.decision() == Decision::Passed,
         "stale": Vec::from_iter(gate.stale.iter().map(|s| format!("{}: {}", s.name, Stale::ADVICE))),
         "runs": Vec::from_iter(runs),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 
+use super::inputs::Inputs;
 use crate::agent::{Agent, Manifest, Unavailable};
 use crate::contract::{Proof, Run, Surface, nearest};
 use crate::dialect::Dialect;
@@ -32,7 +33,7 @@ pub(super) struct EngineArgs {
 }
 
 /// An engine that was asked for.
-pub(super) struct Entrant {
+pub(super) struct EngineChoice {
     pub kind: Kind,
     /// The arguments that choose it alone.
     pub arguments: Vec<String>,
@@ -41,7 +42,7 @@ pub(super) struct Entrant {
 pub(super) enum Kind {
     Reference(Reference),
     Agent(Box<Agent>),
-    Unavailable(Unavailable),
+    Unavailable { engine: String, why: Unavailable },
 }
 
 impl Kind {
@@ -50,7 +51,7 @@ impl Kind {
         let (engine, surface) = match self {
             Self::Reference(reference) => (reference.describe(), Surface::Headless),
             Self::Agent(agent) => (agent.describe(), agent.surface()),
-            Self::Unavailable(_) => return None,
+            Self::Unavailable { .. } => return None,
         };
         let dialect = engine.dialect.name().to_owned();
         let remark = match self {
@@ -81,24 +82,24 @@ impl EngineArgs {
     }
 
     /// Finds each engine, and starts none.
-    pub fn entrants(&self) -> anyhow::Result<Vec<Entrant>> {
+    pub fn choices(&self) -> anyhow::Result<Vec<EngineChoice>> {
         let names = self.names();
         let agents = names.iter().filter(|name| **name != REFERENCE).count();
         ensure!(
             self.bin.is_none() || agents == 1,
             "`--bin` goes with exactly one `--engine` that is an agent"
         );
-        let mut entrants = Vec::new();
+        let mut choices = Vec::new();
         for name in names {
             if self.emulated {
                 let emulation = self.emulation(name)?;
                 let mut arguments = vec!["--engine", name, "--emulated"];
                 arguments.extend(self.dialect.iter().flat_map(|name| ["--dialect", name]));
                 let arguments = arguments.into_iter().map(str::to_owned).collect();
-                entrants.push(Entrant { kind: Kind::Reference(emulation), arguments });
+                choices.push(EngineChoice { kind: Kind::Reference(emulation), arguments });
                 continue;
             } else if name == REFERENCE {
-                entrants.extend(self.references()?.into_iter().map(|reference| Entrant {
+                choices.extend(self.references()?.into_iter().map(|reference| EngineChoice {
                     arguments: vec![
                         "--dialect".into(),
                         reference.description.dialect.name().into(),
@@ -107,15 +108,17 @@ impl EngineArgs {
                 }));
                 continue;
             }
+            let manifest = manifest(name)?;
+            let engine = manifest.name().to_owned();
             let kind = match Agent::find(
-                manifest(name)?,
+                manifest,
                 self.surface,
                 self.dialect.as_deref(),
                 self.bin.as_deref(),
             ) {
                 Ok(agent) => Kind::Agent(Box::new(agent)),
                 Err(Unavailable::Usage(error)) => bail!(error),
-                Err(unavailable) => Kind::Unavailable(unavailable),
+                Err(why) => Kind::Unavailable { engine, why },
             };
             let given = [
                 ("--engine", Some(name.to_owned())),
@@ -125,9 +128,17 @@ impl EngineArgs {
             ];
             let arguments =
                 given.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
-            entrants.push(Entrant { kind, arguments: arguments.flatten().collect() });
+            choices.push(EngineChoice { kind, arguments: arguments.flatten().collect() });
         }
-        Ok(entrants)
+        Ok(choices)
+    }
+
+    /// Adds the user's own files behind these engines.
+    pub fn add_to(&self, inputs: &mut Inputs) -> anyhow::Result<()> {
+        if let Some(bin) = &self.bin {
+            inputs.add(bin, "the agent's program");
+        }
+        self.engine.iter().try_for_each(|engine| inputs.add_engine(engine))
     }
 
     /// What each engine is, whether or not it can run here.

@@ -1,0 +1,40 @@
+//! How much of the contract a run holds. That decides whether a baseline's entry with no result is
+//! stale, or was only left out.
+
+use std::collections::HashSet;
+
+use super::baseline::Baseline;
+use crate::contract::{CaseResult, FIRST_REVISION, Results, Run, Suite};
+
+/// Whether the run has a result for each built-in case of this revision.
+pub(super) fn covers(run: &Run, revision: u32) -> bool {
+    let ran: HashSet<String> = run.results.iter().map(CaseResult::name).collect();
+    Suite::builtin_cases().all(|(name, since)| since > revision || ran.contains(&name))
+}
+
+/// Whether nothing was filtered out, dealt to another shard or cut short.
+pub(super) fn is_whole(results: &Results, run: &Run) -> bool {
+    let unfiltered = match results.provenance_of(run) {
+        Some(provenance) => provenance.filter.is_empty(),
+        // An old file does not say how its run was filtered.
+        None => covers(run, FIRST_REVISION),
+    };
+    unfiltered && run.shard.is_none() && !results.is_incomplete()
+}
+
+/// The names that the baseline may keep for this run's dialect, or `None` if the run cannot tell
+/// that any case is gone.
+pub(super) fn existing_cases(
+    results: &Results,
+    run: &Run,
+    baseline: &Baseline,
+) -> Option<HashSet<String>> {
+    let revision = results.revision_of(run);
+    // A baseline from a later hookproof holds cases that this one has never heard of.
+    let known = baseline.revision <= revision.max(Suite::latest_revision());
+    if !known || !run.has_verdict() || !is_whole(results, run) {
+        return None;
+    }
+    let later = Suite::builtin_cases().filter(|(_, since)| *since > revision).map(|(name, _)| name);
+    Some(run.results.iter().map(CaseResult::name).chain(later).collect())
+}
