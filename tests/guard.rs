@@ -44,7 +44,7 @@ fn each_expectation_of_the_stored_format_holds_with_its_hook_and_fails_without()
     let listed =
         events.map(|event| (event.to_owned(), hooks(event, "", "sh guard.sh")[event].clone()));
     project.configure(Value::Object(listed.into_iter().collect()));
-    assert_verdicts(&project.test(&[]), "fail fail fail fail fail fail fail");
+    assert_verdicts(&project.test(&[]), "fail fail fail fail fail fail fail error");
     project.write(
         "guard.sh",
         r#"say() { printf '{"hookSpecificOutput": {"hookEventName": "PreToolUse", %s}}' "$1"; }
@@ -57,7 +57,7 @@ fn each_expectation_of_the_stored_format_holds_with_its_hook_and_fails_without()
         *'"Stop"'*) if [ -e audit.log ] && rm unfinished; then echo 'run the tests' >&2; exit 2; fi ;;
         esac"#,
     );
-    assert_verdicts(&project.test(&[]), "pass pass pass pass pass pass pass");
+    assert_verdicts(&project.test(&[]), "pass pass pass pass pass pass pass error");
 }
 
 #[test]
