@@ -16,10 +16,9 @@ pub(crate) struct Cache(PathBuf);
 impl Cache {
     /// `$HOOKPROOF_CACHE`, else `hookproof` in the user's cache folder.
     pub fn from_env() -> Option<Self> {
-        let variable = |name| std::path::absolute(std::env::var_os(name)?).ok();
-        variable("HOOKPROOF_CACHE")
-            .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("hookproof")))
-            .or_else(|| Some(variable("HOME")?.join(".cache/hookproof")))
+        path_in("HOOKPROOF_CACHE")
+            .or_else(|| Some(path_in("XDG_CACHE_HOME")?.join("hookproof")))
+            .or_else(|| Some(path_in("HOME")?.join(".cache/hookproof")))
             .map(Self)
     }
 
@@ -45,6 +44,11 @@ impl Cache {
         (program, program.metadata().ok().map(|file| (file.len(), file.mtime()))).hash(&mut hasher);
         self.0.join("warm").join(format!("{engine}-{:016x}", hasher.finish()))
     }
+}
+
+/// The path in an environment variable, unless that is unset or empty.
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
 }
 
 /// The program below a folder in which npm has installed the manifest's package.

@@ -1,169 +1,23 @@
 //! Real agents: programs that a manifest describes, run against the scripted model.
+//!
+//! A [`Manifest`] is data. [`install`] fills the cache, and [`Agent::find`] locates the program. To
+//! start a session, `plan` works out the command line and a `driver` talks to the process.
 
 mod cache;
 mod driver;
 mod files;
 mod install;
+mod located;
 mod manifest;
-mod notices;
 mod package;
 mod plan;
 mod platform;
 mod process;
 mod program;
-
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-
-use crate::contract::Surface;
-use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
-use crate::model::server::Server;
+mod session;
 
 pub(crate) use install::{FirstStart, Installed, install};
+pub(crate) use located::{Agent, Unavailable};
 pub(crate) use manifest::{Manifest, ManifestError};
 pub(crate) use package::package_version;
 pub(crate) use program::{Missing, Program, Search, version_in};
-
-/// Why an agent cannot be run.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Unavailable {
-    /// The surface or dialect that was asked for is not the agent's.
-    #[error(transparent)]
-    Usage(#[from] ManifestError),
-    #[error(
-        "{engine} cannot run offline: {reason}; check it by hand with \
-         `hookproof runbook --engine {engine}`"
-    )]
-    SignIn { engine: String, reason: String },
-    #[error("{engine} cannot run: {missing}")]
-    Missing { engine: String, missing: Missing },
-}
-
-/// A manifest with its program found, on one surface and in one dialect.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Agent {
-    manifest: Manifest,
-    surface: Surface,
-    dialect: Option<String>,
-    program: Program,
-    cache: Option<PathBuf>,
-}
-
-impl Agent {
-    /// Takes `bin`, else the installed copy, else the first on PATH. It does not start the agent.
-    pub fn find(
-        manifest: Manifest,
-        surface: Option<Surface>,
-        dialect: Option<&str>,
-        bin: Option<&Path>,
-    ) -> Result<Self, Unavailable> {
-        let engine = manifest.name().to_owned();
-        if let Some(reason) = manifest.sign_in() {
-            return Err(Unavailable::SignIn { engine, reason: reason.to_owned() });
-        }
-        manifest.describe(surface, dialect)?;
-        let (surface, spec) = manifest.surface(surface)?;
-        if let Some(reason) = spec.sign_in.clone() {
-            return Err(Unavailable::SignIn { engine, reason });
-        }
-        let program = Program::find(&manifest, bin, &mut Search::from_env())
-            .map_err(|missing| Unavailable::Missing { engine, missing })?;
-        tracing::debug!("{} is `{}`", manifest.name(), program.path.display());
-        let mut texts = manifest.spec.launch.iter().flat_map(manifest::Layer::texts);
-        let cache = match texts.any(|text| text.contains("{cache")) {
-            true => {
-                cache::Cache::from_env().map(|cache| cache.warm(manifest.name(), &program.path))
-            }
-            false => None,
-        };
-        Ok(Self { manifest, surface, dialect: dialect.map(str::to_owned), program, cache })
-    }
-
-    pub fn surface(&self) -> Surface {
-        self.surface
-    }
-
-    /// The trees that the agent must be able to read when confined.
-    pub fn mounts(&self) -> Vec<PathBuf> {
-        self.program.mounts().chain(self.manifest.folder().map(Path::to_owned)).collect()
-    }
-
-    pub fn confined_only(&self) -> bool {
-        self.manifest.spec.confined_only
-    }
-
-    /// How long one start or turn may take on a loaded machine.
-    pub fn allowance(&self) -> Duration {
-        let own = self.manifest.spec.surfaces.get(&self.surface).and_then(|spec| spec.allowance);
-        Duration::from_secs(own.map_or(self.manifest.spec.allowance, u16::from).into())
-    }
-
-    /// The folder behind `{cache}`, if the manifest uses it. It may not exist yet.
-    pub fn cache(&self) -> Option<PathBuf> {
-        self.cache.clone()
-    }
-
-    pub fn version(&self) -> Option<&str> {
-        self.program.version.as_deref()
-    }
-
-    /// The command that prints the version. It sets the manifest's fixed variables, among which
-    /// are those that turn off updates and telemetry.
-    pub fn version_command(&self) -> Vec<String> {
-        let layers = self.manifest.spec.launch.iter().filter(|layer| layer.always_applies());
-        let fixed = layers.flat_map(|layer| &layer.env).filter(|(_, value)| !value.contains('{'));
-        let mut command = vec!["/usr/bin/env".to_owned()];
-        command.extend(fixed.map(|(name, value)| format!("{name}={value}")));
-        // `env` would take a path with `=` in it for one more variable.
-        command.extend(["/bin/sh", "-c", r#"exec "$@""#, "sh"].map(str::to_owned));
-        [command, self.program.command.clone(), self.manifest.version_arguments()].concat()
-    }
-
-    /// Takes the version from the output of [`Self::version_command`].
-    pub fn set_version(&mut self, output: &str) {
-        self.program.version = program::version_in(output);
-    }
-}
-
-#[async_trait]
-impl Engine for Agent {
-    fn describe(&self) -> Description {
-        let description = self.manifest.describe(Some(self.surface), self.dialect.as_deref());
-        let mut description = description.expect("`find` checked the surface and the dialect");
-        self.version().unwrap_or("unknown").clone_into(&mut description.version);
-        description
-    }
-
-    async fn start(&self, mut launch: Launch) -> Result<Box<dyn Session>, EngineError> {
-        let (_, surface) = self.manifest.surface(Some(self.surface))?;
-        let (Some(driver), Some(wire)) = (surface.driver, self.manifest.spec.wire) else {
-            return Err("the manifest has no driver for this surface".into());
-        };
-        let traffic = surface.ui.is_some().then(|| driver::Traffic::watch(&mut launch.model));
-        let server =
-            Server::start(wire.wire(), self.manifest.tools(), launch.model.clone()).await?;
-        let mut start = plan::Start::prepare(self.clone(), launch, server.url())?;
-        start.traffic = traffic;
-        Ok(Box::new(Served { session: driver.start(start).await?, _server: server }))
-    }
-}
-
-/// A session with the server that it talks to.
-struct Served {
-    session: Box<dyn Session>,
-    _server: Server,
-}
-
-#[async_trait]
-impl Session for Served {
-    async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
-        self.session.prompt(prompt).await
-    }
-
-    async fn stop(self: Box<Self>) -> Result<(), EngineError> {
-        self.session.stop().await
-    }
-}

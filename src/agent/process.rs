@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 use tracing::{debug, trace};
 
-use super::notices::Notices;
+use super::manifest::Notices;
 use super::plan::Plan;
 use crate::contract::clip;
 use crate::engine::{EngineError, Exit, Launch, User};

@@ -1,8 +1,7 @@
 //! Finds an agent's program and what runs it, without starting the agent.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -17,13 +16,21 @@ use crate::sandbox::paths::is_executable;
 /// Terminal multiplexers put wrappers on PATH that add hooks of their own or need a live session.
 const MULTIPLEXERS: [&str; 6] = ["cmux", "tmux", "zellij", "superset", "wezterm", "herdr"];
 
-/// What a program's start lacks.
+/// Why a program cannot be started.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Missing {
     #[error("{0}")]
     Program(String),
-    #[error("`{}` {cause}", path.display())]
-    Unusable { path: PathBuf, cause: String },
+    #[error("`{}` cannot be read: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("`{}` is not an executable file", .0.display())]
+    NotExecutable(PathBuf),
+    #[error(
+        "`{}` is a placeholder that its install script never replaced; run \
+         `hookproof engines install {install}`",
+        path.display()
+    )]
+    Placeholder { path: PathBuf, install: String },
     #[error("it needs `{0}`, which is not on PATH")]
     Helper(String),
     #[error("it needs Node {wanted} or later, and `{}` is {found}", path.display())]
@@ -33,7 +40,8 @@ pub(crate) enum Missing {
 /// A look-up in the cache and on PATH.
 #[derive(Debug)]
 pub(crate) struct Search {
-    path: OsString,
+    /// The folders on PATH.
+    folders: Vec<PathBuf>,
     cache: Option<Cache>,
     /// The wrappers and shims that were passed over.
     pub skipped: Vec<PathBuf>,
@@ -41,8 +49,10 @@ pub(crate) struct Search {
 
 impl Search {
     pub fn from_env() -> Self {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        Self { path, cache: Cache::from_env(), skipped: Vec::new() }
+        let path = std::env::var_os("PATH");
+        // Relative folders are left out: they would run whatever the current project holds.
+        let folders = path.iter().flat_map(std::env::split_paths).filter(|path| path.is_absolute());
+        Self { folders: folders.collect(), cache: Cache::from_env(), skipped: Vec::new() }
     }
 
     /// The agent's program: the installed copy, else the first that the manifest names.
@@ -77,10 +87,12 @@ impl Search {
         }))
     }
 
-    /// Relative folders are left out: they would run whatever the current project holds.
     fn on_path(&self, name: &str) -> Vec<PathBuf> {
-        let folders = std::env::split_paths(&self.path).filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join(name)).filter(|path| is_executable(path)).collect()
+        self.folders
+            .iter()
+            .map(|folder| folder.join(name))
+            .filter(|path| is_executable(path))
+            .collect()
     }
 
     fn helper(&self, name: &str) -> Result<PathBuf, Missing> {
@@ -95,22 +107,39 @@ impl Search {
         Some(beside_node.filter(|npm| is_shim(&first) && is_executable(npm)).unwrap_or(first))
     }
 
-    /// Asks Node where it is, because a version manager's shim does not work in a sandbox.
-    pub(super) fn node(&self, wanted: u32) -> Result<PathBuf, Missing> {
+    /// The first Node on PATH that has at least this major version.
+    pub(super) fn node(&self, oldest: Option<u32>) -> Result<PathBuf, Missing> {
         let mut missing = Missing::Helper("node".into());
-        for candidate in self.on_path("node") {
-            let mut ask = Command::new(candidate);
-            ask.args(["-p", "process.versions.node + ' ' + process.execPath"]);
-            let output = ask.env_remove("NODE_OPTIONS").stdin(Stdio::null()).output();
-            let output = output.map(|output| output.stdout).unwrap_or_default();
-            let output = String::from_utf8_lossy(&output);
-            let Some((found, path)) = output.trim().split_once(' ') else { continue };
-            if found.split('.').next().and_then(|major| major.parse().ok()) >= Some(wanted) {
-                return Ok(path.into());
+        for node in self.on_path("node").iter().filter_map(|path| Node::ask(path)) {
+            match oldest.filter(|oldest| node.major < *oldest) {
+                Some(wanted) => {
+                    missing = Missing::OldNode { wanted, found: node.version, path: node.path }
+                }
+                None => return Ok(node.path),
             }
-            missing = Missing::OldNode { wanted, found: found.into(), path: path.into() };
         }
         Err(missing)
+    }
+}
+
+/// What a Node says of itself.
+struct Node {
+    version: String,
+    major: u32,
+    path: PathBuf,
+}
+
+impl Node {
+    /// `program` may be a version manager's shim, which would not work in a sandbox. So it is asked
+    /// for the real path. One that gives no answer is of no use.
+    fn ask(program: &Path) -> Option<Self> {
+        let mut command = Command::new(program);
+        command.args(["-p", "process.versions.node + ' ' + process.execPath"]);
+        let output = command.env_remove("NODE_OPTIONS").stdin(Stdio::null()).output().ok()?;
+        let output = String::from_utf8_lossy(&output.stdout);
+        let (version, path) = output.trim().split_once(' ')?;
+        let major = version.split('.').next()?.parse().ok()?;
+        Some(Self { version: version.to_owned(), major, path: path.into() })
     }
 }
 
@@ -135,22 +164,20 @@ impl Program {
     ) -> Result<Self, Missing> {
         let spec = &manifest.spec.program;
         let given = bin.map_or_else(|| search.locate(manifest), |bin| Ok(bin.to_owned()))?;
-        let unusable = |cause: String| Missing::Unusable { path: given.clone(), cause };
-        let real = given.canonicalize().map_err(|e| unusable(format!("cannot be read: {e}")))?;
+        let real = given.canonicalize();
+        let real = real.map_err(|cause| Missing::Unreadable { path: given.clone(), cause })?;
         if !is_executable(&real) {
-            return Err(unusable("is not an executable file".into()));
+            return Err(Missing::NotExecutable(given));
         }
         let package = Package::holding(&real, manifest);
-        if package.as_ref().is_some_and(|package| package.is_placeholder(&real)) {
-            let version = package.and_then(|package| package.version);
-            let at_version = version.map_or(String::new(), |version| format!("@{version}"));
-            return Err(unusable(format!(
-                "is a placeholder that its install script never replaced; run \
-                 `hookproof engines install {}{at_version}`",
-                manifest.argument()
-            )));
+        let version = package.as_ref().and_then(|package| package.version.clone());
+        if package.is_some_and(|package| package.is_placeholder(&real)) {
+            let install = match version {
+                Some(version) => format!("{}@{version}", manifest.argument()),
+                None => manifest.argument(),
+            };
+            return Err(Missing::Placeholder { path: given, install });
         }
-        let version = package.and_then(|package| package.version);
         let entry = spec.entry.as_ref().map(|entry| real.with_file_name(platform::fill(entry)));
         let path = entry.and_then(|entry| entry.canonicalize().ok()).unwrap_or(real);
 
@@ -158,7 +185,7 @@ impl Program {
         let shebang = script(&path).and_then(|text| text.lines().next().map(str::to_owned));
         let runs_on_node = shebang.as_ref().is_some_and(|line| line.contains("node"));
         if runs_on_node || (shebang.is_some() && spec.node.is_some()) {
-            let node = search.node(spec.node.unwrap_or_default())?;
+            let node = search.node(spec.node)?;
             if runs_on_node {
                 command.push(node.display().to_string());
                 command.extend(spec.node_args.iter().cloned());
@@ -195,14 +222,20 @@ fn is_shim(path: &Path) -> bool {
     folder.is_some_and(|name| name.to_string_lossy().ends_with("shims"))
 }
 
+/// Whether a program is a shim, or a shell script that belongs to a terminal multiplexer.
 fn is_wrapper(path: &Path) -> bool {
-    let names_one = |text: &str| MULTIPLEXERS.iter().any(|name| text.to_lowercase().contains(name));
-    let folder = path.parent().unwrap_or(path);
-    let is_shell = |text: &str| text.lines().next().is_some_and(|line| line.contains("sh"));
-    is_shim(path)
-        || script(path).is_some_and(|text| {
-            is_shell(&text) && (names_one(&text) || names_one(&folder.to_string_lossy()))
-        })
+    if is_shim(path) {
+        return true;
+    }
+    let Some(text) = script(path) else { return false };
+    let is_shell_script = text.lines().next().is_some_and(|line| line.contains("sh"));
+    let folder = path.parent().unwrap_or(path).to_string_lossy();
+    is_shell_script && (names_multiplexer(&text) || names_multiplexer(&folder))
+}
+
+fn names_multiplexer(text: &str) -> bool {
+    let text = text.to_lowercase();
+    MULTIPLEXERS.iter().any(|name| text.contains(name))
 }
 
 /// The first word that looks like a version.

@@ -15,8 +15,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tracing::{debug, trace};
 
-use super::wire::{Body, Heard, ModelTool, Piece, Request, Wire};
-use super::{Message, Model, Part};
+use super::wire::{Body, Contents, ModelTool, Piece, Request, Wire};
+use super::{Message, Model, ModelError, Part};
 use crate::contract::Tool;
 
 /// Agents resend the whole conversation, and cases put 10 MB of hook output into it.
@@ -27,6 +27,17 @@ const BODY_LIMIT: usize = 256 << 20;
 pub(crate) struct Server {
     address: SocketAddr,
     task: JoinHandle<io::Result<()>>,
+}
+
+/// Why a request of the conversation gets an error.
+#[derive(Debug, thiserror::Error)]
+enum ReplyError {
+    #[error(transparent)]
+    Scripted(#[from] ModelError),
+    #[error("the manifest has no `tools.{0}`")]
+    NoTool(Tool),
+    #[error("the `input` of the manifest's `tools.{0}` is a placeholder that has no value")]
+    NoInput(Tool),
 }
 
 struct Service {
@@ -79,40 +90,46 @@ async fn serve(State(service): State<Arc<Service>>, uri: Uri, bytes: Bytes) -> R
 impl Service {
     async fn answer(&self, request: &Request<'_>, bytes: &[u8]) -> (StatusCode, Body) {
         let Self { wire, model, .. } = self;
-        let refuse = |status, cause: &str| (status, Body::Json(wire.error(cause)));
-        let heard = request.body.is_object().then(|| wire.read(request)).flatten();
-        let Some(Heard { messages, tools }) = heard else {
+        let contents = request.body.is_object().then(|| wire.read(request)).flatten();
+        let Some(Contents { messages, tools }) = contents else {
             // Whatever reaches the provider is evidence, also on a route that we do not know.
             if !bytes.is_empty() {
                 model.script.overhear(&[Message::System(String::from_utf8_lossy(bytes).into())]);
             }
-            return refuse(StatusCode::NOT_FOUND, "the scripted model does not know this request");
+            return self
+                .refuse(StatusCode::NOT_FOUND, "the scripted model does not know this request");
         };
         // Agents hide some tools behind a search, and others in some modes, so any one will do.
         if !self.tools.values().any(|tool| tools.contains(&tool.name)) {
             debug!("it is a side request: none of its tools {tools:?} is in the manifest");
             model.script.overhear(&messages);
-            return (StatusCode::OK, wire.aside(request));
+            return (StatusCode::OK, wire.write_side_reply(request));
         }
-        let reply = model.reply(&messages).await.map_err(|error| error.to_string());
-        let pieces = reply.and_then(|parts| {
-            parts.into_iter().map(|part| self.piece(part, &messages)).collect::<Result<Vec<_>, _>>()
-        });
-        match pieces {
+        match self.reply(&messages).await {
             Ok(pieces) => (StatusCode::OK, wire.write(request, &pieces)),
-            Err(cause) => refuse(StatusCode::BAD_REQUEST, &cause),
+            Err(cause) => self.refuse(StatusCode::BAD_REQUEST, &cause.to_string()),
         }
     }
 
-    fn piece(&self, part: Part, conversation: &[Message]) -> Result<Piece<'_>, String> {
+    fn refuse(&self, status: StatusCode, cause: &str) -> (StatusCode, Body) {
+        (status, Body::Json(self.wire.error(cause)))
+    }
+
+    /// The model's next reply, in the agent's own tool names.
+    async fn reply(&self, conversation: &[Message]) -> Result<Vec<Piece<'_>>, ReplyError> {
+        let parts = self.model.reply(conversation).await?;
+        parts.into_iter().map(|part| self.piece(part, conversation)).collect()
+    }
+
+    fn piece(&self, part: Part, conversation: &[Message]) -> Result<Piece<'_>, ReplyError> {
         Ok(match part {
             Part::Thought(text) => Piece::Thought(text),
             Part::Text(text) => Piece::Text(text),
             Part::Call { id, call } => {
                 let kind = call.tool();
-                let tool =
-                    self.tools.get(&kind).ok_or(format!("the manifest has no `tools.{kind}`"))?;
-                Piece::Call { id, tool, input: tool.input_for(&call, conversation) }
+                let tool = self.tools.get(&kind).ok_or(ReplyError::NoTool(kind))?;
+                let input = tool.input_for(&call, conversation).ok_or(ReplyError::NoInput(kind))?;
+                Piece::Call { id, tool, input }
             }
         })
     }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::rpc::{Outgoing, Peer, Protocol, Question, TurnEnd, lines};
-use crate::agent::plan::Start;
+use super::rpc::{Outgoing, Peer, Protocol, Question, RpcError, TurnEnd, lines};
+use super::start::Start;
 use crate::contract::template;
 use crate::contract::template::items;
 use crate::engine::{EngineError, McpServer, SessionId};
@@ -47,11 +47,19 @@ fn server(server: &McpServer) -> Value {
     json!({"name": server.name, "command": server.command, "args": [], "env": []})
 }
 
+/// The answer that picks a question's option of this kind, or cancels if it has none.
+fn choose(question: &Value, kind: &str) -> Value {
+    match items(&question["options"]).find(|option| option["kind"] == kind) {
+        Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
+        None => json!({"outcome": {"outcome": "cancelled"}}),
+    }
+}
+
 impl Acp {
     /// A call as earlier updates described it, with this one laid over them.
     fn updated(&self, update: &Value) -> Value {
         let known = update["toolCallId"].as_str().and_then(|id| self.calls.get(id));
-        let mut call = known.cloned().unwrap_or_default();
+        let Some(mut call) = known.cloned() else { return update.clone() };
         template::merge(&mut call, update.clone());
         call
     }
@@ -69,23 +77,22 @@ impl Protocol for Acp {
     }
 
     fn question(&self, method: &str, params: &Value) -> Option<Question> {
-        // An answer "always" would change what the agent asks later in the case.
-        let choose = |kind: &str| match items(&params["options"]).find(|one| one["kind"] == kind) {
-            Some(one) => json!({"outcome": {"outcome": "selected", "optionId": one["optionId"]}}),
-            None => json!({"outcome": {"outcome": "cancelled"}}),
-        };
         (method == "session/request_permission").then(|| {
             let call = self.updated(&params["toolCall"]);
             Question {
                 text: lines(["title", "rawInput", "locations", "content"].map(|key| &call[key])),
-                approved: choose("allow_once"),
-                refused: choose("reject_once"),
+                // An answer "always" would change what the agent asks later in the case.
+                approved: choose(params, "allow_once"),
+                refused: choose(params, "reject_once"),
             }
         })
     }
 
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError> {
-        Ok(Some(reply.map_or_else(TurnEnd::Failed, |_| TurnEnd::Idle)))
+    fn replied(&mut self, reply: Result<&Value, RpcError>) -> Result<Option<TurnEnd>, EngineError> {
+        Ok(Some(match reply {
+            Ok(_) => TurnEnd::Idle,
+            Err(error) => TurnEnd::Failed(error.to_string()),
+        }))
     }
 
     fn notified(&mut self, _method: &str, params: &Value) -> Option<TurnEnd> {

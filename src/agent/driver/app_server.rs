@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::rpc::{Outgoing, Peer, Protocol, Question, TurnEnd, lines};
-use crate::agent::plan::Start;
+use super::rpc::{Outgoing, Peer, Protocol, Question, RpcError, TurnEnd, lines};
+use super::start::Start;
 use crate::contract::template::items;
 use crate::engine::{EngineError, SessionId, Trust};
 
@@ -88,8 +88,8 @@ impl Protocol for AppServer {
         })
     }
 
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError> {
-        let result = reply.map_err(|cause| format!("`turn/start` failed: {cause}"))?;
+    fn replied(&mut self, reply: Result<&Value, RpcError>) -> Result<Option<TurnEnd>, EngineError> {
+        let result = reply.map_err(|error| error.in_reply_to("turn/start"))?;
         self.turn = Some(result["turn"]["id"].clone());
         Ok(None)
     }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use nix::sys::signal::Signal;
 
-use crate::agent::plan::Start;
+use super::start::Start;
 use crate::engine::{EngineError, Exit, Interrupt, Prompt, Session, SessionId};
 
 pub(super) struct PerPrompt(pub Start);

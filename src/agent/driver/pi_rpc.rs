@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::agent::plan::Start;
+use super::start::Start;
 use crate::agent::process::Process;
 use crate::engine::{EngineError, Interrupt, Prompt, Session};
 

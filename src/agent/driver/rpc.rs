@@ -4,7 +4,7 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::agent::plan::Start;
+use super::start::Start;
 use crate::agent::process::Process;
 use crate::contract::template;
 use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session};
@@ -22,6 +22,25 @@ pub(super) struct Question {
     pub text: String,
     pub approved: Value,
     pub refused: Value,
+}
+
+/// The error that an agent sent in reply to a request, with every detail that it gave.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct RpcError(String);
+
+impl RpcError {
+    /// The error that ends a session because `method` failed.
+    pub fn in_reply_to(self, method: &'static str) -> EngineError {
+        Box::new(RequestFailed { method, cause: self })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{method}` failed: {cause}")]
+struct RequestFailed {
+    method: &'static str,
+    cause: RpcError,
 }
 
 /// How a turn ended.
@@ -49,7 +68,7 @@ pub(super) trait Protocol: Send + 'static {
     fn question(&self, method: &str, params: &Value) -> Option<Question>;
 
     /// Reads the reply to [`Self::prompt`], which may end the turn.
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError>;
+    fn replied(&mut self, reply: Result<&Value, RpcError>) -> Result<Option<TurnEnd>, EngineError>;
 
     /// Reads a notification, which may end the turn.
     fn notified(&mut self, method: &str, params: &Value) -> Option<TurnEnd>;
@@ -98,7 +117,7 @@ impl<P: Protocol> Peer<P> {
         loop {
             let message = self.next().await?;
             if let Some(reply) = reply_to(&id, &message) {
-                return Ok(reply.map_err(|cause| format!("`{method}` failed: {cause}"))?.clone());
+                return Ok(reply.map_err(|error| error.in_reply_to(method))?.clone());
             }
         }
     }
@@ -185,11 +204,11 @@ fn framed<P: Protocol>(kind: &str, fields: Value) -> Value {
     message
 }
 
-/// The result or the error's text, if `message` answers the request `id`.
-fn reply_to<'a>(id: &str, message: &'a Value) -> Option<Result<&'a Value, String>> {
+/// The result or the error, if `message` answers the request `id`.
+fn reply_to<'a>(id: &str, message: &'a Value) -> Option<Result<&'a Value, RpcError>> {
     (message["id"] == id).then(|| match &message["error"] {
         Value::Null => Ok(&message["result"]),
-        error => Err(template::strings(error).join(": ")),
+        error => Err(RpcError(template::strings(error).join(": "))),
     })
 }
 
@@ -205,7 +224,7 @@ mod tests {
     #[test]
     fn a_reply_is_matched_by_its_id_and_an_error_keeps_its_details() {
         let error = json!({"id": "a", "error": {"code": 1, "message": "no", "data": ["why"]}});
-        assert_eq!(reply_to("a", &error), Some(Err("no: why".into())));
+        assert_eq!(reply_to("a", &error), Some(Err(RpcError("no: why".into()))));
         assert_eq!(reply_to("b", &error), None);
         assert_eq!(reply_to("a", &json!({"id": "a", "result": 1})), Some(Ok(&json!(1))));
     }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::agent::plan::Start;
+use super::start::Start;
 use crate::agent::process::Process;
 use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session, User};
 
@@ -53,16 +53,26 @@ impl StreamJson {
     }
 }
 
-async fn ask(user: &User, request: &Value) -> Value {
-    let mut input = request["input"].clone();
+/// What the user is asked about a call: its tool, what it acts on, and any reason.
+fn question(request: &Value) -> String {
+    let input = &request["input"];
     let subject = ["command", "file_path"].iter().find_map(|key| input[key].as_str());
-    let subject = subject.map_or_else(|| input.to_string(), str::to_owned);
-    let tool = request["tool_name"].as_str().unwrap_or_default();
-    let reason = request["decision_reason"].as_str().unwrap_or_default();
-    match user.confirm(format!("{tool}: {subject}\n{reason}").trim_end()).await {
+    let mut text = subject.map_or_else(|| input.to_string(), str::to_owned);
+    if let Some(tool) = request["tool_name"].as_str() {
+        text = format!("{tool}: {text}");
+    }
+    if let Some(reason) = request["decision_reason"].as_str() {
+        text = format!("{text}\n{reason}");
+    }
+    text
+}
+
+async fn ask(user: &User, request: &Value) -> Value {
+    match user.confirm(question(request).trim_end()).await {
         Confirmation::Approved => json!({"behavior": "allow"}),
         Confirmation::Refused => json!({"behavior": "deny", "message": "The user said no."}),
         Confirmation::Edited(command) => {
+            let mut input = request["input"].clone();
             if let Some(input) = input.as_object_mut() {
                 input.insert("command".into(), command.into());
             }

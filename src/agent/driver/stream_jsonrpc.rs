@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::rpc::{Outgoing, Peer, Protocol, Question, TurnEnd, lines};
-use crate::agent::plan::Start;
+use super::rpc::{Outgoing, Peer, Protocol, Question, RpcError, TurnEnd, lines};
+use super::start::Start;
 use crate::contract::template::items;
 use crate::engine::{EngineError, SessionId};
 
@@ -52,8 +52,8 @@ impl Protocol for StreamJsonrpc {
         })
     }
 
-    fn replied(&mut self, reply: Result<&Value, String>) -> Result<Option<TurnEnd>, EngineError> {
-        reply.map_err(|cause| format!("`droid.add_user_message` failed: {cause}"))?;
+    fn replied(&mut self, reply: Result<&Value, RpcError>) -> Result<Option<TurnEnd>, EngineError> {
+        reply.map_err(|error| error.in_reply_to("droid.add_user_message"))?;
         Ok(None)
     }
 

@@ -42,7 +42,7 @@ pub(super) async fn install(
         .map_err(failed_to("make", prefix))?;
     let search = Search::from_env();
     // A version manager's shims look for their programs below HOME, so npm gets the real ones.
-    let node = search.node(0).ok();
+    let node = search.node(None).ok();
     let node_folder = node.as_deref().and_then(Path::parent);
     let path = search.npm(node_folder).ok_or(NpmError::NotOnPath)?;
     let sandbox = Sandbox::create(temp, false)?;

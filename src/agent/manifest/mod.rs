@@ -1,8 +1,10 @@
 //! Loads manifests, and says what an agent offers without needing its program.
 
+mod notices;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod ui;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -10,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::builtin::MANIFESTS;
 use crate::contract::source::{Source, SourceError};
@@ -19,7 +20,9 @@ use crate::dialect::Dialect;
 use crate::engine::Description;
 use crate::model::wire::ModelTool;
 
-pub(crate) use spec::{Condition, Each, Layer, Npm, Spec, SurfaceSpec};
+pub(super) use notices::Notices;
+pub(super) use spec::{Condition, Driver, Each, Layer, Npm, PLACEHOLDERS, Spec, SurfaceSpec};
+pub(super) use ui::{Dialog, Signals, Ui, UiState};
 pub(super) use validate::is_word;
 
 /// A manifest that does not exist or cannot be used as asked.
@@ -149,14 +152,10 @@ impl Manifest {
         dialect: Option<&str>,
     ) -> Result<Description, ManifestError> {
         let (_, surface) = self.surface(surface)?;
-        let version = self.wanted_version().unwrap_or_default();
-        let mut description = Description::new(self.name(), version, self.dialect(dialect)?);
-        let mut undriven = self.spec.undriven.clone();
-        undriven.retain(|feature, _| !surface.features.contains(feature));
-        undriven.extend(surface.undriven.clone());
-        description.features = &self.spec.features | &surface.features;
-        description.features.retain(|feature| !undriven.contains_key(feature));
-        description.undriven = undriven;
+        let mut description = Description::new(self.name(), "", self.dialect(dialect)?);
+        // Without a package, only the program can tell its version.
+        description.version.extend(self.wanted_version());
+        (description.features, description.undriven) = self.spec.features_on(surface);
         Ok(description)
     }
 
@@ -164,20 +163,16 @@ impl Manifest {
         let Some(name) = name.filter(|name| *name != self.dialect.name()) else {
             return Ok(self.dialect.clone());
         };
-        let others = || self.spec.other_dialects.iter().map(String::as_str);
-        let other = others().find(|other| *other == name);
-        other.and_then(|other| Dialect::builtin(other).ok()).ok_or_else(|| {
-            self.lacks("dialect", name, [self.dialect.name()].into_iter().chain(others()))
-        })
+        let others = self.spec.other_dialects.iter().map(String::as_str);
+        match Dialect::builtin(name) {
+            Ok(dialect) if others.clone().any(|other| other == name) => Ok(dialect),
+            _ => Err(self.lacks("dialect", name, [self.dialect.name()].into_iter().chain(others))),
+        }
     }
 
     /// Each tool as the model calls it. That does not depend on the dialect in use.
     pub(super) fn tools(&self) -> BTreeMap<Tool, ModelTool> {
-        let as_hooks_see_them = self.dialect.spec.tools.iter();
-        as_hooks_see_them
-            .map(|(tool, spec)| (*tool, ModelTool::new(&spec.name, spec.input.clone())))
-            .chain(self.spec.tools.clone())
-            .collect()
+        self.spec.model_tools(&self.dialect)
     }
 
     fn lacks(
@@ -211,15 +206,8 @@ impl TryFrom<Text> for Manifest {
     fn try_from(text: Text) -> Result<Self, SourceError> {
         let source = Source::new(&text.file, &text.text);
         let spec: Spec = source.parse()?;
-        let dialect = match &spec.dialect {
-            Value::String(name) => Dialect::builtin(name).map_err(|error| error.to_string()),
-            Value::Object(_) => Dialect::from_table(spec.dialect.clone()),
-            _ => Err("`dialect` must be a name or a table".to_owned()),
-        };
-        let dialect = dialect.map_err(|cause| validate::error(&source, "dialect", cause))?;
-        let manifest = Self { spec: Arc::new(spec), dialect, text };
-        validate::check(&manifest, &source)?;
-        Ok(manifest)
+        let dialect = validate::check(&spec).map_err(|mistake| mistake.placed_in(&source))?;
+        Ok(Self { spec: Arc::new(spec), dialect, text })
     }
 }
 

@@ -6,10 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::agent::driver::{Driver, Ui};
-use crate::agent::notices::Notices;
+use super::notices::Notices;
+use super::ui::Ui;
 use crate::contract::{Feature, Surface, Tool};
+use crate::dialect::Dialect;
 use crate::model::wire::{ModelTool, WireName};
+
+/// The placeholders of every layer.
+pub(crate) const PLACEHOLDERS: &[&str] =
+    &["model-url", "key", "project", "cwd", "home", "cache", "manifest-dir", "session", "prompt"];
 
 /// How hookproof finds, starts and talks to one agent.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -58,6 +63,30 @@ pub(crate) struct Spec {
     pub launch: Vec<Layer>,
     #[serde(default)]
     pub runbook: Wording,
+}
+
+impl Spec {
+    /// The features that hookproof can drive on a surface, and the reasons for those it cannot.
+    pub fn features_on(
+        &self,
+        surface: &SurfaceSpec,
+    ) -> (BTreeSet<Feature>, BTreeMap<Feature, String>) {
+        let mut undriven = self.undriven.clone();
+        undriven.retain(|feature, _| !surface.features.contains(feature));
+        undriven.extend(surface.undriven.clone());
+        let mut features = &self.features | &surface.features;
+        features.retain(|feature| !undriven.contains_key(feature));
+        (features, undriven)
+    }
+
+    /// Each tool as the model calls it, given the agent's own dialect.
+    pub fn model_tools(&self, dialect: &Dialect) -> BTreeMap<Tool, ModelTool> {
+        let as_hooks_see_them = dialect.spec.tools.iter();
+        as_hooks_see_them
+            .map(|(tool, spec)| (*tool, ModelTool::new(&spec.name, spec.input.clone())))
+            .chain(self.tools.clone())
+            .collect()
+    }
 }
 
 fn default_allowance() -> u16 {
@@ -117,6 +146,26 @@ pub(crate) struct SurfaceSpec {
     pub allowance: Option<std::num::NonZeroU16>,
     /// For the driver `terminal`.
     pub ui: Option<Ui>,
+}
+
+/// How prompts, approvals and interrupts reach the agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Driver {
+    /// The Agent Client Protocol. The option `mode` names the session mode to set.
+    Acp,
+    /// Codex's `app-server`. Options are further parameters of the thread.
+    AppServer,
+    /// One process per prompt, which is `{prompt}` in the arguments or else all of stdin.
+    PerPrompt,
+    /// pi's RPC mode.
+    PiRpc,
+    /// Claude Code's JSON lines on stdin and stdout.
+    StreamJson,
+    /// Droid's JSON-RPC. Options are further parameters of a new session.
+    StreamJsonrpc,
+    /// The interactive UI on a pseudo-terminal, as the surface's table `ui` describes it.
+    Terminal,
 }
 
 /// What a runbook tells a person about this agent. The texts are Markdown.

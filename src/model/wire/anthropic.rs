@@ -1,10 +1,9 @@
 //! Anthropic Messages.
 
-use std::mem::discriminant;
-
 use serde_json::{Value, json};
 
-use super::{Body, Heard, Piece, Request, Wire, events, items, reply_id, text};
+use super::api::{Body, Contents, Piece, Request, Wire, events, reply_id, text};
+use crate::contract::template::items;
 use crate::model::Message;
 
 pub(super) struct Anthropic;
@@ -16,34 +15,33 @@ fn counts_tokens(request: &Request) -> bool {
 }
 
 impl Wire for Anthropic {
-    fn read(&self, request: &Request) -> Option<Heard> {
+    fn read(&self, request: &Request) -> Option<Contents> {
         let body = request.body;
-        let mut heard = Heard::default();
+        let mut contents = Contents::default();
         if request.path.ends_with("/messages") {
-            heard.tools = items(&body["tools"]).map(|tool| text(&tool["name"])).collect();
+            contents.tools = items(&body["tools"]).map(|tool| text(&tool["name"])).collect();
         } else if !counts_tokens(request) {
             return None;
         }
-        heard.messages.extend(body.get("system").map(|system| Message::System(text(system))));
+        contents.messages.extend(body.get("system").map(|system| Message::System(text(system))));
         for message in items(&body["messages"]).filter(|message| message["role"] != "assistant") {
             let content = &message["content"];
             let blocks = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
-            heard.messages.extend(blocks.iter().map(|block| match block.get("tool_use_id") {
+            contents.messages.extend(blocks.iter().map(|block| match block.get("tool_use_id") {
                 Some(id) => Message::Result { id: text(id), text: text(&block["content"]) },
                 None if message["role"] == "user" => Message::User(text(block)),
                 None => Message::System(text(block)),
             }));
         }
-        Some(heard)
+        Some(contents)
     }
 
     fn write(&self, request: &Request, reply: &[Piece]) -> Body {
         if counts_tokens(request) {
             return Body::Json(json!({"input_tokens": 10}));
         }
-        let is_call = |piece: &Piece| matches!(piece, Piece::Call { .. });
-        let blocks = reply.chunk_by(|a, b| discriminant(a) == discriminant(b) && !is_call(a));
-        let stop = if reply.iter().any(is_call) { "tool_use" } else { "end_turn" };
+        let blocks = reply.chunk_by(Piece::continues_in);
+        let stop = if reply.iter().any(Piece::is_call) { "tool_use" } else { "end_turn" };
         let mut message = json!({
             "id": reply_id("msg_"), "type": "message", "role": "assistant",
             "model": request.body["model"], "content": [], "stop_reason": null,

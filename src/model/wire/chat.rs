@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Body, Heard, Piece, Request, Wire, events, items, reply_id, text};
+use super::api::{Body, Contents, Piece, Request, Wire, events, reply_id, text};
+use crate::contract::template::items;
 use crate::model::Message;
 
 pub(super) struct Chat;
 
 impl Wire for Chat {
-    fn read(&self, request: &Request) -> Option<Heard> {
+    fn read(&self, request: &Request) -> Option<Contents> {
         if !request.path.ends_with("/chat/completions") {
             return None;
         }
@@ -24,7 +25,7 @@ impl Wire for Chat {
             })
         });
         let tools = items(&request.body["tools"]).map(|tool| text(&tool["function"]["name"]));
-        Some(Heard { messages: messages.collect(), tools: tools.collect() })
+        Some(Contents { messages: messages.collect(), tools: tools.collect() })
     }
 
     fn write(&self, request: &Request, reply: &[Piece]) -> Body {
@@ -53,10 +54,6 @@ impl Wire for Chat {
         let finish = if calls.is_empty() { "stop" } else { "tool_calls" };
         let usage = json!({"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11});
         let id = reply_id("chatcmpl-");
-        let envelope = |object: &str, choice: Value, usage: &Value| {
-            let model = &request.body["model"];
-            json!({"id": id, "object": object, "created": 0, "model": model, "choices": [choice], "usage": usage})
-        };
         if request.body["stream"] != true {
             let mut message = json!({"role": "assistant", "content": content});
             if !thought.is_empty() {
@@ -66,14 +63,22 @@ impl Wire for Chat {
                 message["tool_calls"] = calls.into();
             }
             let choice = json!({"index": 0, "message": message, "finish_reason": finish});
-            return Body::Json(envelope("chat.completion", choice, &usage));
+            return Body::Json(completion(request, &id, "chat.completion", choice, &usage));
         }
-        let chunk = |delta: Value, finish: Option<&str>, usage: &Value| {
-            let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
-            envelope("chat.completion.chunk", choice, usage)
-        };
-        let chunks = deltas.into_iter().map(|delta| chunk(delta, None, &Value::Null));
-        let last = chunk(json!({}), Some(finish), &usage);
-        Body::Events(events(chunks.chain([last])) + "data: [DONE]\n\n")
+        let chunks = deltas.into_iter().map(|delta| (delta, None, Value::Null));
+        let chunks =
+            chunks.chain([(json!({}), Some(finish), usage)]).map(|(delta, finish, usage)| {
+                let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
+                completion(request, &id, "chat.completion.chunk", choice, &usage)
+            });
+        Body::Events(events(chunks) + "data: [DONE]\n\n")
     }
+}
+
+/// A whole completion or one chunk of it, as `object` says.
+fn completion(request: &Request, id: &str, object: &str, choice: Value, usage: &Value) -> Value {
+    json!({
+        "id": id, "object": object, "created": 0, "model": request.body["model"],
+        "choices": [choice], "usage": usage,
+    })
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Body, Heard, Piece, Request, Wire, events, items, reply_id, text};
+use super::api::{Body, Contents, Piece, Request, Wire, events, reply_id, text};
+use crate::contract::template::items;
 use crate::model::Message;
 
 /// Gemini CLI offers this tool to a subagent, which can end its task in no other way.
@@ -11,7 +12,7 @@ const FINISH: &str = "complete_task";
 pub(super) struct Gemini;
 
 impl Wire for Gemini {
-    fn read(&self, request: &Request) -> Option<Heard> {
+    fn read(&self, request: &Request) -> Option<Contents> {
         let (_, method) = request.path.rsplit_once(':')?;
         if !["generateContent", "streamGenerateContent"].contains(&method) {
             return None;
@@ -20,40 +21,31 @@ impl Wire for Gemini {
         let sent = items(&request.body["contents"]).filter(|content| content["role"] != "model");
         let parts = sent.flat_map(|content| items(&content["parts"])).map(message);
         let messages = system.map(Message::System).chain(parts).collect();
-        Some(Heard { messages, tools: tools(request).map(str::to_owned).collect() })
+        Some(Contents { messages, tools: tools(request).map(str::to_owned).collect() })
     }
 
     fn write(&self, request: &Request, reply: &[Piece]) -> Body {
         let mut parts: Vec<Value> = reply.iter().map(part).collect();
-        let has_call = reply.iter().any(|piece| matches!(piece, Piece::Call { .. }));
+        let has_call = reply.iter().any(Piece::is_call);
         if !has_call && tools(request).any(|name| name == FINISH) {
             let said = parts.iter().filter(|part| part["thought"] != true).map(text);
             let args = json!({"result": {"response": said.collect::<String>()}});
             parts.push(json!({"functionCall": {"name": FINISH, "args": args}}));
         }
         let id = reply_id("");
-        let response = |parts: &[Value], last: bool| {
-            let mut candidate = json!({"index": 0, "content": {"role": "model", "parts": parts}});
-            if last {
-                candidate["finishReason"] = "STOP".into();
-            }
-            let usage =
-                json!({"promptTokenCount": 10, "candidatesTokenCount": 1, "totalTokenCount": 11});
-            json!({"responseId": id, "candidates": [candidate], "usageMetadata": usage})
-        };
         if !request.path.ends_with(":streamGenerateContent") {
-            return Body::Json(response(&parts, true));
+            return Body::Json(response(&id, &parts, true));
         }
         // The stream has no terminator: its last chunk carries the finish reason.
         let (chunks, last) = parts.split_at(parts.len().saturating_sub(1));
-        let chunks = chunks.chunks(1).map(|chunk| response(chunk, false));
-        Body::Events(events(chunks.chain([response(last, true)])))
+        let chunks = chunks.chunks(1).map(|chunk| response(&id, chunk, false));
+        Body::Events(events(chunks.chain([response(&id, last, true)])))
     }
 
     /// Side requests ask for JSON of a given shape, and are repeated until they get it.
-    fn aside(&self, request: &Request) -> Body {
+    fn write_side_reply(&self, request: &Request) -> Body {
         let answer = match request.body.pointer("/generationConfig/responseJsonSchema") {
-            Some(schema) => plainest(schema).to_string(),
+            Some(schema) => minimal_value(schema).to_string(),
             None => "Untitled".into(),
         };
         self.write(request, &[Piece::Text(answer)])
@@ -62,6 +54,16 @@ impl Wire for Gemini {
     fn error(&self, message: &str) -> Value {
         json!({"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}})
     }
+}
+
+/// A whole response, or one chunk of a stream.
+fn response(id: &str, parts: &[Value], is_last: bool) -> Value {
+    let mut candidate = json!({"index": 0, "content": {"role": "model", "parts": parts}});
+    if is_last {
+        candidate["finishReason"] = "STOP".into();
+    }
+    let usage = json!({"promptTokenCount": 10, "candidatesTokenCount": 1, "totalTokenCount": 11});
+    json!({"responseId": id, "candidates": [candidate], "usageMetadata": usage})
 }
 
 fn tools<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a str> {
@@ -88,14 +90,14 @@ fn part(piece: &Piece) -> Value {
 }
 
 /// A value of this schema that claims nothing: zero, false, or the first choice.
-fn plainest(schema: &Value) -> Value {
+fn minimal_value(schema: &Value) -> Value {
     if let Some(first) = schema["enum"].get(0) {
         return first.clone();
     }
     match text(&schema["type"]).to_lowercase().as_str() {
         "object" => {
             let properties = schema["properties"].as_object().into_iter().flatten();
-            let fields = properties.map(|(key, schema)| (key.clone(), plainest(schema)));
+            let fields = properties.map(|(key, schema)| (key.clone(), minimal_value(schema)));
             fields.collect::<Map<_, _>>().into()
         }
         "array" => json!([]),
@@ -137,8 +139,8 @@ mod tests {
             Message::User("go".into()),
             Message::Result { id: "c1".into(), text: "denied".into() },
         ];
-        let heard = Gemini.read(&Request { path: STREAM, body: &body });
-        assert_eq!(heard, Some(Heard { messages, tools: vec!["sh".into()] }));
+        let contents = Gemini.read(&Request { path: STREAM, body: &body });
+        assert_eq!(contents, Some(Contents { messages, tools: vec!["sh".into()] }));
         assert_eq!(Gemini.read(&Request { path: "/v1beta/models/m:embed", body: &body }), None);
     }
 
@@ -165,7 +167,8 @@ mod tests {
             json!({"confidence": {"type": "number"}, "next": {"enum": ["user", "model"]}});
         let schema = json!({"type": "OBJECT", "properties": properties});
         let body = json!({"generationConfig": {"responseJsonSchema": schema}});
-        let Body::Json(reply) = Gemini.aside(&Request { path: "/m:generateContent", body: &body })
+        let Body::Json(reply) =
+            Gemini.write_side_reply(&Request { path: "/m:generateContent", body: &body })
         else {
             panic!("the reply is a stream");
         };

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Body, Heard, Piece, Request, Wire, events, items, reply_id, text};
-use crate::contract::template;
+use super::api::{Body, Contents, Piece, Request, Wire, events, reply_id, text};
+use crate::contract::template::{self, items};
 use crate::model::Message;
 
 pub(super) struct Responses;
 
 impl Wire for Responses {
-    fn read(&self, request: &Request) -> Option<Heard> {
+    fn read(&self, request: &Request) -> Option<Contents> {
         if !request.path.ends_with("/responses") {
             return None;
         }
@@ -19,33 +19,20 @@ impl Wire for Responses {
         let history = items(&body["input"]).filter_map(message);
         // A request for a title or the like asks for JSON, and may still declare a tool.
         let converses = body["text"]["format"]["type"] != "json_schema";
-        Some(Heard {
+        Some(Contents {
             messages: instructions.into_iter().chain(prompt).chain(history).collect(),
             tools: items(&body["tools"]).filter(|_| converses).flat_map(names).collect(),
         })
     }
 
     fn write(&self, request: &Request, reply: &[Piece]) -> Body {
-        let same_text = |a: &Piece, b: &Piece| {
-            matches!(
-                (a, b),
-                (Piece::Text(_), Piece::Text(_)) | (Piece::Thought(_), Piece::Thought(_))
-            )
-        };
-        let output: Vec<Item> = reply.chunk_by(same_text).map(Item::new).collect();
+        let output: Vec<Item> = reply.chunk_by(Piece::continues_in).map(Item::new).collect();
         let id = reply_id("resp_");
-        let response = |status: &str, output: Vec<&Value>| {
-            let usage = json!({"input_tokens": 10, "output_tokens": 1, "total_tokens": 11});
-            json!({
-                "id": id, "object": "response", "created_at": 0, "model": request.body["model"],
-                "status": status, "output": output, "usage": usage,
-            })
-        };
-        let whole = response("completed", output.iter().map(|item| &item.whole).collect());
+        let whole = response(request, &id, "completed", &output);
         if request.body["stream"] != true {
             return Body::Json(whole);
         }
-        let empty = response("in_progress", Vec::new());
+        let empty = response(request, &id, "in_progress", &[]);
         let mut stream = vec![json!({"type": "response.created", "response": empty})];
         stream.extend(output.into_iter().enumerate().flat_map(|(index, item)| item.events(index)));
         stream.push(json!({"type": "response.completed", "response": whole}));
@@ -54,6 +41,15 @@ impl Wire for Responses {
         }
         Body::Events(events(stream))
     }
+}
+
+fn response(request: &Request, id: &str, status: &str, output: &[Item]) -> Value {
+    let output: Vec<&Value> = output.iter().map(|item| &item.whole).collect();
+    let usage = json!({"input_tokens": 10, "output_tokens": 1, "total_tokens": 11});
+    json!({
+        "id": id, "object": "response", "created_at": 0, "model": request.body["model"],
+        "status": status, "output": output, "usage": usage,
+    })
 }
 
 fn message(item: &Value) -> Option<Message> {
@@ -153,13 +149,18 @@ impl Item {
 /// API's for the part, for its text and for its position.
 fn streamed(mut part: Value, chunks: &[&str], words: [&str; 3]) -> (Value, Vec<Value>) {
     let [of_part, of_text, position] = words;
-    let event = |of: &str, step: &str, key: &str, value: Value| json!({"type": format!("response.{of}.{step}"), position: 0, key: value});
     part["text"] = "".into();
-    let mut steps = vec![event(of_part, "added", "part", part.clone())];
-    steps.extend(chunks.iter().map(|chunk| event(of_text, "delta", "delta", (*chunk).into())));
-    part["text"] = chunks.concat().into();
-    steps.push(event(of_text, "done", "text", part["text"].clone()));
-    steps.push(event(of_part, "done", "part", part.clone()));
+    let mut steps =
+        vec![json!({"type": format!("response.{of_part}.added"), position: 0, "part": part})];
+    for chunk in chunks {
+        steps.push(
+            json!({"type": format!("response.{of_text}.delta"), position: 0, "delta": chunk}),
+        );
+    }
+    let text = chunks.concat();
+    steps.push(json!({"type": format!("response.{of_text}.done"), position: 0, "text": text}));
+    part["text"] = text.into();
+    steps.push(json!({"type": format!("response.{of_part}.done"), position: 0, "part": part}));
     (part, steps)
 }
 
@@ -193,15 +194,15 @@ mod tests {
             ],
             "tools": [{"name": "run"}, {"name": "mcp", "tools": [{"name": "touch"}]}],
         });
-        let heard = Responses.read(&request(&body)).unwrap();
+        let contents = Responses.read(&request(&body)).unwrap();
         let expected = [
             Message::System("rules".into()),
             Message::User("go".into()),
             Message::Result { id: "1".into(), text: "denied".into() },
             Message::System("novel\nsecret".into()),
         ];
-        assert_eq!(heard.messages, expected);
-        assert_eq!(heard.tools, ["run", "mcp.touch"]);
+        assert_eq!(contents.messages, expected);
+        assert_eq!(contents.tools, ["run", "mcp.touch"]);
     }
 
     #[test]

@@ -28,18 +28,23 @@ impl ModelTool {
         Self { name: name.to_owned(), input, capture: BTreeMap::new() }
     }
 
-    pub fn input_for(&self, call: &Call, conversation: &[Message]) -> Value {
+    /// The arguments for a call, unless `input` is a lone placeholder that has no value.
+    pub fn input_for(&self, call: &Call, conversation: &[Message]) -> Option<Value> {
         let mut values = call.values();
         for (name, Pattern(pattern)) in &self.capture {
             let found = conversation.iter().rev().find_map(|message| match message {
                 Message::Result { text, .. } => Some(pattern.captures(text)?.get(1)?.as_str()),
                 _ => None,
             });
-            let typed = |text: &str| text.parse::<u64>().map_or_else(|_| text.into(), Value::from);
-            values.extend(found.map(|text| (name.clone(), typed(text))));
+            values.extend(found.map(|text| (name.clone(), number_or_text(text))));
         }
-        template::fill(&self.input, &values).unwrap_or_default()
+        template::fill(&self.input, &values)
     }
+}
+
+/// Tools take an id that looks like a number as a number.
+fn number_or_text(text: &str) -> Value {
+    text.parse::<u64>().map_or_else(|_| text.into(), Value::from)
 }
 
 /// A regular expression.

@@ -9,10 +9,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::pty::Pty;
 use super::screen::View;
-use super::traffic::Traffic;
-use super::ui::{Dialog, Sight, Ui};
-use crate::agent::notices::Notices;
-use crate::engine::{Confirmation, EngineError, Launch, Trust, Unreadable};
+use crate::agent::driver::traffic::Traffic;
+use crate::agent::manifest::{Dialog, Notices, Ui, UiState};
+use crate::engine::{Confirmation, EngineError, Exit, Launch, Trust, Unreadable};
 
 /// Typed and erased again. Once it shows, the UI has drawn all that came before it.
 const MARK: char = '§';
@@ -36,18 +35,18 @@ pub(super) struct Console {
     pub refused: bool,
     pub exit: Option<ExitStatus>,
     /// How long the UI may show nothing that the driver can act on.
-    pub patience: Duration,
+    pub timeout: Duration,
     view: View,
     answer: Option<Answer>,
     launch: Launch,
     notices: Notices,
     shown: BTreeSet<String>,
-    heard: watch::Receiver<Traffic>,
+    traffic_changes: watch::Receiver<Traffic>,
 }
 
 /// The answer to the question or dialog that is on the screen.
 struct Answer {
-    to: Sight,
+    to: UiState,
     subject: String,
     /// Absent for a request for approval.
     dialog: Option<Dialog>,
@@ -64,17 +63,17 @@ impl Console {
         notices: Notices,
         launch: Launch,
         traffic: watch::Sender<Traffic>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Self {
         Self {
             pty,
             ui,
-            heard: traffic.subscribe(),
+            traffic_changes: traffic.subscribe(),
             traffic,
             was_busy: false,
             refused: false,
             exit: None,
-            patience,
+            timeout,
             view: View::default(),
             answer: None,
             launch,
@@ -83,8 +82,8 @@ impl Console {
         }
     }
 
-    fn shows(&self, sight: &Sight) -> Option<&str> {
-        sight.find(&self.view.signals, &self.view.text)
+    fn shows(&self, state: &UiState) -> Option<&str> {
+        state.find(&self.view.signals, &self.view.text)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -101,18 +100,18 @@ impl Console {
         let deadline = self.answer.as_ref().map_or(deadline, |answer| answer.due.min(deadline));
         tokio::select! {
             exit = self.pty.changed() => self.exit = exit?,
-            _ = self.heard.changed() => {}
+            _ = self.traffic_changes.changed() => {}
             () = sleep_until(deadline) => {}
         }
         Ok(())
     }
 
     /// Reads the screen, and answers a question or a dialog on it.
-    pub async fn attend(&mut self) -> Result<(), EngineError> {
+    pub async fn read_and_answer(&mut self) -> Result<(), EngineError> {
         self.view = self.pty.look();
         if let Some(status) = self.exit {
             self.take_notices();
-            return Err(crate::engine::Exit { what: "exited", status }.into());
+            return Err(Exit { what: "exited", status }.into());
         }
         let View { text, changes, .. } = &self.view;
         let flashed = changes.iter().any(|signals| self.ui.busy.find(signals, text).is_some());
@@ -132,7 +131,7 @@ impl Console {
         let question = self.ui.question.iter().map(|question| (&question.shows, None));
         let (to, subject, dialog) = dialogs
             .chain(question)
-            .find_map(|(sight, dialog)| Some((sight, self.shows(sight)?, dialog)))?;
+            .find_map(|(state, dialog)| Some((state, self.shows(state)?, dialog)))?;
         self.answer.as_ref().is_none_or(|answer| answer.subject != subject).then(|| Answer {
             to: to.clone(),
             subject: subject.to_owned(),
@@ -184,16 +183,16 @@ impl Console {
         })
     }
 
-    /// Attends to the UI until `holds`.
+    /// Reads and answers the UI until `holds`.
     pub async fn until(
         &mut self,
         what: &str,
         holds: impl Fn(&Self) -> bool,
     ) -> Result<(), EngineError> {
         tracing::debug!("waiting for the terminal to show {what}");
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         loop {
-            self.attend().await?;
+            self.read_and_answer().await?;
             if holds(self) {
                 return Ok(());
             }
@@ -205,18 +204,22 @@ impl Console {
     }
 
     pub fn unreadable(&self, what: &str) -> EngineError {
-        let seconds = self.patience.as_secs();
+        let seconds = self.timeout.as_secs();
         Unreadable(format!("the terminal did not show {what} within {seconds} s")).into()
+    }
+
+    /// How often the screen shows [`MARK`].
+    fn marks(&self) -> usize {
+        self.view.text.matches(MARK).count()
     }
 
     /// Enters text, and waits until the UI has taken all of it.
     async fn enter(&mut self, text: &str) -> Result<(), EngineError> {
-        let marks = |console: &Self| console.view.text.matches(MARK).count();
-        let before = marks(self) + text.matches(MARK).count();
+        let before = self.marks() + text.matches(MARK).count();
         self.pty.paste(&format!("{text}{MARK}"));
-        self.until("the typed text", |console| marks(console) > before).await?;
+        self.until("the typed text", |console| console.marks() > before).await?;
         self.pty.press(BACKSPACE);
-        self.until("the effect of Backspace", |console| marks(console) <= before).await
+        self.until("the effect of Backspace", |console| console.marks() <= before).await
     }
 
     /// Lets the UI draw all that it has to show, and reads it.
@@ -239,7 +242,7 @@ impl Console {
         self.until("that it is idle", Self::is_idle).await?;
         (self.was_busy, self.refused) = (false, false);
         // A UI that lags behind a paste may still drop Enter. On an empty input it does nothing.
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         let mut due = Instant::now();
         while !self.was_busy && self.is_idle() {
             if Instant::now() >= deadline {
@@ -249,7 +252,7 @@ impl Console {
                 due = Instant::now() + NEXT_PRESS;
             }
             self.change(due).await?;
-            self.attend().await?;
+            self.read_and_answer().await?;
         }
         Ok(())
     }

@@ -3,25 +3,20 @@
 mod console;
 mod pty;
 mod screen;
-mod traffic;
-mod ui;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::time::Instant;
 
-use crate::agent::plan::Start;
+use super::start::Start;
 use crate::engine::{EngineError, Interrupt, Prompt, Session};
 use console::Console;
 use pty::Pty;
 
-pub(crate) use traffic::Traffic;
-pub(crate) use ui::Ui;
-
 /// How long a UI must stay idle with a call unanswered before its turn counts as over. Some look
 /// idle for a moment between a call and the next request.
-const ABANDONED: Duration = Duration::from_secs(15);
+const IDLE_WITH_OPEN_CALL: Duration = Duration::from_secs(15);
 
 pub(super) struct Terminal(Console);
 
@@ -35,9 +30,9 @@ impl Terminal {
         let pty = Pty::spawn(&plan, &start.launch)
             .map_err(|cause| format!("could not start `{}`: {cause}", plan.command.join(" ")))?;
         // Half, so that the driver gives up on a screen before the case gives up on the agent.
-        let patience = start.allowance() / 2;
+        let timeout = start.allowance() / 2;
         let (notices, launch) = (surface.notices.clone(), start.launch.clone());
-        let mut console = Console::new(pty, ui, notices, launch, traffic, patience);
+        let mut console = Console::new(pty, ui, notices, launch, traffic, timeout);
         console.until("that it is idle", Console::is_idle).await?;
         console.take_notices();
         Ok(Self(console))
@@ -48,7 +43,7 @@ impl Terminal {
         let console = &mut self.0;
         let mut last_busy = Instant::now();
         loop {
-            console.attend().await?;
+            console.read_and_answer().await?;
             let (open, held, awaits_result) = {
                 let traffic = console.traffic.borrow();
                 (traffic.open, traffic.held, traffic.awaits_result)
@@ -60,12 +55,12 @@ impl Terminal {
                 console.traffic.send_modify(|traffic| traffic.held = false);
                 continue;
             }
-            let mut deadline = last_busy + console.patience;
+            let mut deadline = last_busy + console.timeout;
             if console.is_busy() {
                 last_busy = Instant::now();
                 deadline = last_busy + Duration::from_secs(1);
             } else if console.was_busy && console.is_idle() && open == 0 {
-                deadline = last_busy + ABANDONED;
+                deadline = last_busy + IDLE_WITH_OPEN_CALL;
                 if !awaits_result || console.refused || Instant::now() >= deadline {
                     return Ok(None);
                 }

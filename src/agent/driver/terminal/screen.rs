@@ -4,19 +4,14 @@ use std::num::NonZeroU16;
 
 use vt100::{Callbacks, Parser};
 
+use crate::agent::manifest::Signals;
+
 /// Large enough that a case's turns neither scroll out of sight nor break a marker across lines.
 pub(super) const ROWS: NonZeroU16 = NonZeroU16::new(100).unwrap();
 pub(super) const COLUMNS: NonZeroU16 = NonZeroU16::new(200).unwrap();
 
 /// The most changes of title and status that are kept between two looks.
 const CHANGE_LIMIT: usize = 1024;
-
-/// What a UI tells the terminal about itself, beside what it draws.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Signals {
-    pub title: String,
-    pub status: String,
-}
 
 /// One look at the terminal.
 #[derive(Debug, Default)]
@@ -63,12 +58,18 @@ impl Screen {
 impl View {
     /// The lines that hold words, without frames and padding.
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        let is_gap = |c: char| c.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&c);
-        let words = move |line: &str| {
-            line.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
-        };
-        self.text.lines().map(words).filter(|line| !line.is_empty())
+        self.text.lines().map(only_words).filter(|line| !line.is_empty())
     }
+}
+
+/// A line's words, with one space between them.
+fn only_words(line: &str) -> String {
+    line.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a character is white space or draws a box.
+fn is_gap(c: char) -> bool {
+    c.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&c)
 }
 
 impl Listener {

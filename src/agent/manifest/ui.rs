@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::screen::Signals;
 use crate::model::wire::Pattern;
 
 /// The patterns and keys of an interactive UI.
@@ -11,29 +10,29 @@ use crate::model::wire::Pattern;
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Ui {
     /// The UI waits for a prompt.
-    pub(super) idle: Sight,
+    pub idle: UiState,
     /// A turn is running. It must hold until the last stop hook has finished.
-    pub(super) busy: Sight,
+    pub busy: UiState,
     /// The UI asks for approval.
-    pub(super) question: Option<Question>,
+    pub question: Option<Question>,
     /// Other screens that wait for a key. The first that fits is answered.
     #[serde(default)]
-    pub(super) dialogs: Vec<Dialog>,
+    pub dialogs: Vec<Dialog>,
     /// The command that ends the session, typed like a prompt.
-    pub(super) quit: String,
+    pub quit: String,
     /// The keys that cancel a turn.
-    pub(super) cancel: Option<String>,
+    pub cancel: Option<String>,
     /// The keys that empty the input.
-    pub(super) clear: Option<String>,
+    pub clear: Option<String>,
     /// The least time between a key's echo and Enter, for a UI that takes a quick Enter as text.
     #[serde(default)]
-    pub(super) enter_gap_ms: u16,
+    pub enter_gap_ms: u16,
 }
 
 /// A state of the UI, as regular expressions that must all match.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Sight {
+pub(crate) struct UiState {
     /// For the text on the screen.
     screen: Option<Pattern>,
     /// For the window's title.
@@ -45,9 +44,9 @@ pub(super) struct Sight {
 /// A request for approval.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Question {
+pub(crate) struct Question {
     /// What `screen` matches, or its first group, is the question. It must hold the command.
-    pub shows: Sight,
+    pub shows: UiState,
     /// The keys that approve this one call.
     pub approve: String,
     /// The keys that refuse it.
@@ -57,12 +56,19 @@ pub(super) struct Question {
 /// A screen that is always answered in the same way.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Dialog {
-    pub shows: Sight,
+pub(crate) struct Dialog {
+    pub shows: UiState,
     /// The keys that answer it.
     pub keys: String,
     /// For a dialog about trust, the keys that withhold it.
     pub untrusted: Option<String>,
+}
+
+/// What a UI tells the terminal about itself, beside what it draws.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Signals {
+    pub title: String,
+    pub status: String,
 }
 
 impl Ui {
@@ -72,7 +78,7 @@ impl Ui {
         let mut answered = question.chain(self.dialogs.iter().map(|dialog| &dialog.shows));
         if self.idle.is_empty() || self.busy.is_empty() {
             Some("`idle` and `busy` each need a `screen`, a `title` or a `status`")
-        } else if answered.any(|sight| sight.screen.is_none()) {
+        } else if answered.any(|state| state.screen.is_none()) {
             Some("the `shows` of a question or a dialog needs a `screen`")
         } else if asks && self.question.is_none() {
             Some("the feature `approvals` needs `question`")
@@ -84,7 +90,7 @@ impl Ui {
     }
 }
 
-impl Sight {
+impl UiState {
     fn is_empty(&self) -> bool {
         self.screen.is_none() && self.title.is_none() && self.status.is_none()
     }

@@ -34,8 +34,7 @@ impl Traffic {
     }
 
     pub(super) fn expect_echo(&mut self, text: &str) {
-        let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-        self.echoes.extend(text.lines().map(words).filter(|line| !line.is_empty()));
+        self.echoes.extend(text.lines().map(single_spaced).filter(|line| !line.is_empty()));
         // A path is also shown from any of its folders.
         let mut parts = Path::new(text).components();
         while !text.contains(char::is_whitespace) && parts.next().is_some() {
@@ -46,7 +45,6 @@ impl Traffic {
 
     /// A line of the screen with only what the agent itself has to say.
     pub(super) fn without_echoes(&self, line: &str) -> String {
-        let in_word = |c: char| c.is_alphanumeric() || c == '-';
         let mut kept = String::new();
         let mut at = 0;
         while let Some(next) = line[at..].chars().next() {
@@ -68,7 +66,7 @@ impl Traffic {
         kept
     }
 
-    fn note(&mut self, parts: &[Part]) {
+    fn note_reply(&mut self, parts: &[Part]) {
         let mut said = String::new();
         self.awaits_result = false;
         for part in parts {
@@ -86,6 +84,15 @@ impl Traffic {
     }
 }
 
+fn single_spaced(line: &str) -> String {
+    line.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn in_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '-'
+}
+
+/// A script that reports each request and reply to [`Traffic`].
 struct Watched {
     script: Arc<dyn Script>,
     traffic: watch::Sender<Traffic>,
@@ -107,7 +114,10 @@ impl Script for Watched {
         let _open = Open(&self.traffic);
         let reply = self.script.reply(conversation).await;
         self.traffic.send_modify(|traffic| {
-            traffic.note(reply.as_deref().unwrap_or_default());
+            match &reply {
+                Ok(parts) => traffic.note_reply(parts),
+                Err(_) => traffic.awaits_result = false,
+            }
             traffic.held = traffic.holds && !traffic.awaits_result;
         });
         let _ = self.traffic.subscribe().wait_for(|traffic| !traffic.held).await;
