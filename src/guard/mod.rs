@@ -58,17 +58,19 @@ pub(crate) fn survey(project: &Path, plugins: &[String]) -> Vec<Reader> {
         let emulation = Reference::emulating(name).expect("the built-in emulations are valid");
         let loaded = emulation.survey(&site(project, plugins));
         let config = Path::new(&emulation.description.dialect.spec.config.project);
-        let own_folder = project.join(config.iter().take(1).collect::<PathBuf>());
-        Reader { name, configured: is_configured(&loaded, &own_folder), loaded }
+        let own_folder = config.iter().take(1).collect::<PathBuf>();
+        Reader { name, configured: is_configured(&loaded, project, &own_folder), loaded }
     });
     readers.collect()
 }
 
 /// Whether a file in the engine's own folder is meant to hold hooks. One that cannot be read may
 /// be, and leaving its engine out would hide the very thing to report.
-fn is_configured(loaded: &Loaded, own_folder: &Path) -> bool {
-    let mut places = loaded.files.iter().filter(|path| path.starts_with(own_folder));
-    let mut files = loaded.read.iter().filter(|file| file.source.file.starts_with(own_folder));
+fn is_configured(loaded: &Loaded, project: &Path, own_folder: &Path) -> bool {
+    let mut places = loaded.files.iter().filter(|path| path.starts_with(project.join(own_folder)));
+    // By its rule, since in a linked worktree the file may be the main checkout's.
+    let mut files =
+        loaded.read.iter().filter(|file| Path::new(&file.source.rule.path).starts_with(own_folder));
     places.any(|path| path.is_symlink() && !path.exists())
         || files.any(|file| file.is_dropped() || speaks_of_hooks(file))
 }
