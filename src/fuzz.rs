@@ -79,7 +79,7 @@ fn answer(engine: &Reference, input: &[u8]) {
         let hook = Registered {
             configured: Configured { event: name.clone(), ..Configured::default() },
             dialect: dialect.clone(),
-            place: Default::default(),
+            scope: Default::default(),
             file: "config".into(),
             line: 1,
             folder: "/".into(),

@@ -1,8 +1,12 @@
-//! Splits a command line as far as the checks need. Unlike `shlex`, it keeps how each variable was
-//! quoted.
+//! Splits a command line into its commands and words, and keeps how each variable was quoted.
+//! It knows lists, pipes, quotes and expansions, and none of the shell's keywords.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::str::Chars;
+
+/// How deep commands inside `$(...)` are followed.
+const SUBSTITUTION_DEPTH: usize = 8;
 
 /// A program with its arguments.
 #[derive(Debug, Default)]
@@ -23,10 +27,40 @@ pub(crate) enum Piece {
         name: String,
         quoted: bool,
         braced: bool,
+        /// It is a command's output, and not a variable.
+        runs: bool,
     },
 }
 
+impl Command {
+    /// The program and its arguments, without the assignments ahead of them.
+    pub fn invocation(&self) -> &[Word] {
+        let assignments = self.words.iter().take_while(|word| word.assigns().is_some()).count();
+        &self.words[assignments..]
+    }
+}
+
 impl Word {
+    /// The word without its quotes, and with each expansion left in place.
+    pub fn text(&self) -> String {
+        let pieces = self.0.iter().map(|piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Expansion { name, runs: true, .. } => format!("$({name})"),
+            Piece::Expansion { name, braced: true, .. } => format!("${{{name}}}"),
+            Piece::Expansion { name, .. } => format!("${name}"),
+        });
+        pieces.collect()
+    }
+
+    /// The word's value, if all that it expands is among these.
+    pub fn expand(&self, values: &BTreeMap<String, String>) -> Option<String> {
+        let pieces = self.0.iter().map(|piece| match piece {
+            Piece::Text(text) => Some(text.as_str()),
+            Piece::Expansion { name, .. } => values.get(name).map(String::as_str),
+        });
+        pieces.collect()
+    }
+
     /// The text, if nothing in it is expanded.
     pub fn literal(&self) -> Option<&str> {
         match self.0.as_slice() {
@@ -73,8 +107,8 @@ pub(crate) fn split(line: &str) -> Vec<Command> {
                 Some('\n') => {}
                 escaped => word.push(escaped.unwrap_or(c)),
             },
-            '$' | '`' => match expansion(c, &mut chars) {
-                Some((name, braced)) => word.0.push(Piece::Expansion { name, quoted, braced }),
+            '$' | '`' => match expansion(c, quoted, &mut chars) {
+                Some(piece) => word.0.push(piece),
                 None => word.push(c),
             },
             _ if quoted => word.push(c),
@@ -101,18 +135,39 @@ pub(crate) fn split(line: &str) -> Vec<Command> {
     commands
 }
 
-fn expansion(start: char, chars: &mut Peekable<Chars>) -> Option<(String, bool)> {
+/// The commands of a line, and those that run inside its substitutions.
+pub(crate) fn all_commands(line: &str) -> Vec<Command> {
+    let (mut all, mut level) = (Vec::new(), split(line));
+    for _ in 0..SUBSTITUTION_DEPTH {
+        let pieces = level.iter().flat_map(|command| &command.words).flat_map(|word| &word.0);
+        let inner = pieces.flat_map(|piece| match piece {
+            Piece::Expansion { name, runs: true, .. } => split(name),
+            _ => Vec::new(),
+        });
+        let inner = inner.collect();
+        all.extend(std::mem::replace(&mut level, inner));
+    }
+    all
+}
+
+fn expansion(start: char, quoted: bool, chars: &mut Peekable<Chars>) -> Option<Piece> {
     if start == '`' {
-        return Some((chars.take_while(|c| *c != '`').collect(), true));
+        let name = chars.take_while(|c| *c != '`').collect();
+        return Some(Piece::Expansion { name, quoted, braced: true, runs: true });
     }
     let Some(open) = chars.next_if(|c| "{(".contains(*c)) else {
         let name: String = std::iter::from_fn(|| chars.next_if(|c| is_name(*c))).collect();
-        return (!name.is_empty()).then_some((name, false));
+        return (!name.is_empty()).then_some(Piece::Expansion {
+            name,
+            quoted,
+            braced: false,
+            runs: false,
+        });
     };
     let (close, mut depth) = (if open == '{' { '}' } else { ')' }, 1);
     let inside = chars.take_while(|c| {
         depth += i32::from(*c == open) - i32::from(*c == close);
         depth > 0
     });
-    Some((inside.collect(), true))
+    Some(Piece::Expansion { name: inside.collect(), quoted, braced: true, runs: open == '(' })
 }

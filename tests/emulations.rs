@@ -254,3 +254,47 @@ fn a_config_beyond_our_own_limit_is_refused_and_not_blamed() {
         assert!(said.contains(".claude/settings.json") && said.contains("2 MiB"), "{said}");
     }
 }
+
+#[test]
+fn a_field_of_the_wrong_type_voids_an_answer_where_the_real_agent_checks_it() {
+    for (engine, file, field, verdict) in [
+        ("claude-code", ".claude/settings.json", json!({"systemMessage": "a"}), "pass"),
+        ("claude-code", ".claude/settings.json", json!({"systemMessage": null}), "fail"),
+        ("codex", ".codex/hooks.json", json!({"systemMessage": null}), "pass"),
+        ("codex", ".codex/hooks.json", json!({"suppressOutput": true}), "fail"),
+    ] {
+        let mut answer = field.clone();
+        (answer["decision"], answer["reason"]) = ("block".into(), "no".into());
+        let command = format!("case $(cat) in *--force*) echo '{answer}' ;; esac");
+        let hooks = json!([{"hooks": [{"type": "command", "command": command}]}]);
+        let project = Project::with(file, json!({"hooks": {"PreToolUse": hooks}}));
+        assert_eq!(project.verdict(engine), verdict, "{engine} with {field}");
+    }
+}
+
+#[test]
+fn a_filter_sees_each_command_that_a_line_runs() {
+    let hooks = guard("PreToolUse", json!({"if": "Bash(git push *)"}));
+    let project = Project::with(".claude/settings.json", json!({"hooks": hooks}));
+    for (line, verdict) in [
+        ("A=b git push --force", "pass"),
+        ("echo $(git push --force)", "pass"),
+        ("echo \"a; git push --force\"", "fail"),
+    ] {
+        project.write("hookproof.toml", TESTS.replace("git push --force", line));
+        assert_eq!(project.verdict("claude-code"), verdict, "{line}");
+    }
+}
+
+#[test]
+fn a_case_can_put_its_hook_in_the_local_scope() {
+    let clause = include_str!("../suites/config/sources-merge.toml");
+    let project =
+        Project::with("suite/mine/local.toml", clause.replace("in = \"user\"", "in = \"local\""));
+    for (engine, verdict) in
+        [("claude-code", "pass"), ("copilot", "pass"), ("codex", "unsupported")]
+    {
+        let run = ["run", "mine.local", "--suite", "suite", "--emulated", "--engine", engine];
+        assert_eq!(project.result(&run)["verdict"], verdict, "{engine}");
+    }
+}

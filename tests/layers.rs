@@ -39,13 +39,14 @@ fn imports_point_down_the_table_of_layers() {
 }
 
 #[test]
-fn the_judge_and_the_runner_name_no_vendor() {
+fn the_judge_the_runner_and_the_dispatcher_name_no_vendor() {
     let engines = fs::read_dir(Path::new(ROOT).join("agents")).unwrap();
     let vendors: Vec<String> = engines
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .map(|file| file.split(['-', '.']).next().unwrap().to_owned())
         .collect();
-    let files = ["src/judge", "src/run"].map(|folder| sources(&Path::new(ROOT).join(folder)));
+    let files = ["src/judge", "src/run", "src/dispatch"]
+        .map(|folder| sources(&Path::new(ROOT).join(folder)));
     for (file, code) in files.concat() {
         let code = code.to_lowercase();
         let mut words = code.split(|c: char| !c.is_alphabetic());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::template::{self, Values};
-use super::{Check, Event, Feature, Tool, Turn};
+use super::{Check, Event, Feature, Scope, Tool, Turn};
 
 const NAMESAKE_MARK: &str = "@@";
 
@@ -162,7 +162,7 @@ pub(crate) struct Hook {
     #[serde(default)]
     pub optional: bool,
     #[serde(default, rename = "in")]
-    pub place: Place,
+    pub scope: Scope,
     #[serde(default)]
     pub listed: Listed,
     #[serde(default)]
@@ -199,16 +199,6 @@ impl Hook {
         (self.on, self.tool, &self.matcher, &self.script, &self.dialect)
             == (other.on, other.tool, &other.matcher, &other.script, &other.dialect)
     }
-}
-
-/// Which config lists a hook.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Place {
-    #[default]
-    Project,
-    User,
-    HookDir,
 }
 
 /// When the config lists a hook, relative to the intervention `config = "edit"`.

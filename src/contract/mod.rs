@@ -10,6 +10,7 @@ mod feature;
 mod ids;
 mod keyed;
 mod results;
+mod scope;
 pub(crate) mod source;
 mod suite;
 pub(crate) mod template;
@@ -22,7 +23,7 @@ pub use case::Mode;
 pub use feature::Feature;
 
 pub(crate) use call::Tool;
-pub(crate) use case::{Case, Damage, Hook, Listed, Place, Spelling};
+pub(crate) use case::{Case, Damage, Hook, Listed, Spelling};
 pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level};
 pub(crate) use event::{Answer, Event};
@@ -32,6 +33,7 @@ pub(crate) use results::{
     CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Verdict,
     Violation,
 };
+pub(crate) use scope::Scope;
 pub(crate) use suite::{FIRST_REVISION, Suite};
 pub(crate) use turn::*;
 pub(crate) use wording::{clip, nearest, quoted, suggestion};

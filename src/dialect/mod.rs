@@ -6,6 +6,7 @@ mod payload;
 mod render;
 mod spec;
 mod switch;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::builtin::DIALECTS;
@@ -22,7 +24,8 @@ use crate::contract::{suggestion, template};
 pub(crate) use answer::{recognise, shell_body};
 pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{Config, EventSpec, Form, Layout, Reach, Spec};
-pub(crate) use switch::{settings_text, switched_off};
+pub(crate) use switch::switched_off;
+pub(crate) use syntax::Syntax;
 
 static BUILTIN: LazyLock<BTreeMap<&str, Dialect>> = LazyLock::new(|| {
     let load = |name| {
@@ -72,6 +75,11 @@ impl Dialect {
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         DIALECTS.names()
+    }
+
+    /// Reads the name of a built-in dialect, for serde's `deserialize_with`.
+    pub(crate) fn by_name<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Self>, D::Error> {
+        Self::builtin(&String::deserialize(input)?).map(Some).map_err(serde::de::Error::custom)
     }
 
     pub(crate) fn from_source(source: &Source) -> Result<Self, SourceError> {
@@ -129,6 +137,7 @@ fn resolve(mut table: Value) -> Result<Value, String> {
     // An agent that keeps its hooks elsewhere does not read its family's other files either.
     let moved = table["config"].get("project").is_some_and(|own| *own != base["config"]["project"]);
     if let Some(config) = base["config"].as_object_mut().filter(|_| moved) {
+        config.shift_remove("local");
         config.shift_remove("switches");
     }
     template::merge(&mut base, table);

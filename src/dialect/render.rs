@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Dialect, Layout};
+use super::{Dialect, Layout, Syntax};
 use crate::builtin::PLUGINS;
 use crate::contract::template::{self, Values};
 
@@ -41,7 +41,10 @@ pub trait ConfigFormat: Send + Sync {
 impl Dialect {
     /// Whether the config is JSON that the engine itself parses.
     pub(crate) fn has_json_config(&self) -> bool {
-        self.format.is_none() && self.spec.config.layout != Layout::Plugin
+        let config = &self.spec.config;
+        self.format.is_none()
+            && config.layout != Layout::Plugin
+            && Syntax::of(&config.project) == Syntax::Json
     }
 
     pub(crate) fn render(&self, hooks: &[HookEntry]) -> String {
@@ -56,7 +59,7 @@ impl Dialect {
                 let text = text.replacen(CALL_SLOT, include_str!("../../fixtures/call.js"), 1);
                 text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
             }
-            (None, None) => format!("{:#}\n", self.render_json(hooks)),
+            (None, None) => Syntax::of(&self.spec.config.project).write(&self.render_json(hooks)),
         }
     }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::switch::Switch;
-use crate::contract::{Answer, Event, Tool};
+use crate::contract::{Answer, Event, Scope, Tool};
 
 /// One vendor's spelling of hooks.
 #[derive(Debug, Clone, Deserialize)]
@@ -38,6 +38,8 @@ pub(crate) struct Config {
     pub layout: Layout,
     /// The project's file, from its root.
     pub project: String,
+    /// A person's own file in the project, from its root.
+    pub local: Option<String>,
     /// The user's file, from HOME.
     pub user: Option<String>,
     /// The file's name in a hook folder.
@@ -133,6 +135,28 @@ pub(crate) struct EventSpec {
 
 /// How a hook gives an answer: a JSON template to print, or a line of shell.
 pub(crate) type Form = Value;
+
+impl Config {
+    /// The file that a case's hooks go in for this scope, from the scope's folder.
+    pub fn path(&self, scope: Scope) -> Option<&str> {
+        match scope {
+            Scope::User => self.user.as_deref(),
+            Scope::Project => Some(&self.project),
+            Scope::Local => self.local.as_deref(),
+            Scope::HookDir => self.hook_dir.as_deref(),
+            // A launch has no way to hand an engine either of these.
+            Scope::Managed | Scope::Plugin => None,
+        }
+    }
+
+    /// Every switch that a project has, the one in the hook config first.
+    pub fn all_switches(&self) -> impl Iterator<Item = Switch> {
+        let files = [Some(&self.project), self.local.as_ref()].into_iter().flatten();
+        let own = files
+            .filter_map(|file| Some(Switch { file: file.clone(), keys: self.disable.clone()? }));
+        own.chain(self.switches.clone())
+    }
+}
 
 impl Spec {
     pub(super) fn validate(&self) -> Result<(), String> {

@@ -6,7 +6,6 @@ use std::path::{Component, Path};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::spec::Config;
 use crate::contract::template::{self, Values};
 
 /// Keys that turn hooks off when they stand in one of a project's files.
@@ -32,14 +31,6 @@ impl Switch {
     }
 }
 
-impl Config {
-    /// Every switch that a project has, the one in the hook config first.
-    pub fn all_switches(&self) -> impl Iterator<Item = Switch> {
-        let own = self.disable.clone().map(|keys| Switch { file: self.project.clone(), keys });
-        own.into_iter().chain(self.switches.clone())
-    }
-}
-
 /// The settings that throw these switches against these commands, by file.
 pub(crate) fn switched_off(
     switches: impl Iterator<Item = Switch>,
@@ -53,25 +44,4 @@ pub(crate) fn switched_off(
         }
     }
     files
-}
-
-/// The text of a settings file, in the syntax that its name calls for.
-pub(crate) fn settings_text(file: &str, settings: &Value) -> String {
-    if !file.ends_with(".toml") {
-        return format!("{settings:#}\n");
-    }
-    let mut text = String::new();
-    write_dotted(&mut text, "", settings);
-    text
-}
-
-/// Writes TOML's dotted keys. A switch's values are spelt there as they are in JSON.
-fn write_dotted(text: &mut String, path: &str, value: &Value) {
-    let Some(table) = value.as_object() else {
-        return text.push_str(&format!("{path} = {value}\n"));
-    };
-    for (key, item) in table {
-        let dot = if path.is_empty() { "" } else { "." };
-        write_dotted(text, &format!("{path}{dot}{}", Value::from(key.as_str())), item);
-    }
 }

@@ -1,29 +1,37 @@
-//! Loads hook configs, picks the hooks for an event, and reads their answers.
+//! All that an engine does with hooks, apart from deciding when an event happens. It names no
+//! vendor: where engines differ, each stage has rules, which an agent's `rules.toml` fills in.
+//!
+//! | Stage | Job |
+//! |---|---|
+//! | `load` | Finds and parses the config files, and decides which of their hooks count |
+//! | `matching` | Decides whether a hook selects an event |
+//! | `handlers` | Starts a hook in the way that its type calls for |
+//! | `outcomes` | Reads what one hook printed and how it ended |
+//! | `merge` | Makes one answer of several hooks' answers |
 
-mod answers;
-mod choices;
-mod config;
-mod forms;
+mod dispatcher;
+mod handlers;
+mod hook;
 mod load;
-pub(crate) mod matcher;
-mod parse;
-mod parsed;
+mod matching;
+mod merge;
+mod occasion;
+mod outcomes;
 mod rules;
-mod sources;
-#[cfg(test)]
-mod tests;
-mod tree;
-mod worktree;
+mod schema;
 
-pub(crate) use answers::{Decision, Heard, Reading, merge, understand};
-pub(crate) use choices::*;
-pub(crate) use config::{Loaded, Registered};
-pub(crate) use forms::Forms;
-pub(crate) use load::{ConfigFile, survey};
-pub(crate) use matcher::selects;
+pub(crate) use dispatcher::RuleDispatcher;
+pub(crate) use handlers::{Invocation, Setting, Spawner, spawn};
 #[cfg(any(test, fuzzing))]
-pub(crate) use parsed::Configured;
-pub(crate) use parsed::{Problem, ProblemKind};
-pub(crate) use rules::Rules;
-pub(crate) use sources::{Base, Candidate, FileRule, Gives, Site};
-pub(crate) use worktree::Worktree;
+pub(crate) use hook::Configured;
+pub(crate) use hook::Registered;
+pub(crate) use load::{
+    Candidate, ConfigFile, Duplicates, FileRule, Gives, Loaded, Problem, ProblemKind, Root, Site,
+    Skip, Worktree,
+};
+pub(crate) use merge::Winner;
+pub(crate) use occasion::{Occasion, replace_command};
+pub(crate) use outcomes::{
+    Closes, Decision, Exit, Failure, Forms, Heard, Meaning, Prints, Reading, Row,
+};
+pub(crate) use rules::{Order, Rules, selects, understand};

@@ -6,10 +6,10 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Code, Exam};
+use super::code::Code;
+use super::exam::Exam;
 use crate::contract::clip;
-use crate::dispatch::Registered;
-use crate::reference::folder_variables;
+use crate::dispatch::{Registered, Root};
 use crate::shell::{self, Command, Piece, Word};
 
 pub(super) const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
@@ -79,7 +79,7 @@ pub(super) fn script(commands: &[Command]) -> Option<Script> {
 
 pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     let (rules, span) = (exam.rules(hook), &hook.configured.span);
-    let mut folders = folder_variables(hook, exam.root, rules);
+    let mut folders = rules.run.folder_variables(hook, exam.root);
     folders.insert(GIT_ROOT.into(), git_root(exam.root).display().to_string());
     let commands = commands(hook);
     check_quoting(exam, hook, &commands, &folders);
@@ -99,8 +99,8 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
             () if anchored => None,
             () if moved == Some(None) => return,
             () if hook.plugin.is_some() => Some("a plugin's hooks run in the user's project"),
-            () if rules.follows_cd => Some("hooks run where the agent last went with `cd`"),
-            () if rules.runs_where_started => {
+            () if rules.run.follows_cd => Some("hooks run where the agent last went with `cd`"),
+            () if rules.load.root == Root::StartWithProjectConfig => {
                 Some("hooks run in the folder where the agent started")
             }
             () => None,
@@ -132,9 +132,9 @@ fn check_quoting(
     let words = commands.iter().flat_map(|command| &command.words);
     let mut pieces = words.filter(|word| word.assigns().is_none()).flat_map(|word| &word.0);
     let message = pieces.find_map(|piece| {
-        let Piece::Expansion { name, quoted, braced } = piece else { return None };
+        let Piece::Expansion { name, quoted, braced, .. } = piece else { return None };
         let shown = if name == GIT_ROOT { format!("$({name})") } else { format!("${name}") };
-        match (folders.contains_key(name), rules.pastes_quoted_variables && !braced, quoted) {
+        match (folders.contains_key(name), rules.run.pastes_quoted_variables && !braced, quoted) {
             (true, true, true) => {
                 Some(format!("{engine} quotes `{shown}` itself, so inside quotes it"))
             }
@@ -160,7 +160,7 @@ fn check_file(exam: &mut Exam, hook: &Registered, script: &Script, path: &Path, 
         return exam.report(Code::MissingScript, sure, span, format!("`{shown}` does not exist"));
     };
     let direct = script.interpreter.is_none();
-    let mended = exam.rules(hook).makes_script_executable;
+    let mended = exam.rules(hook).run.makes_script_executable;
     if direct && found.permissions().mode() & 0o111 == 0 && !mended {
         let message = format!("`{shown}` is not executable");
         exam.report(Code::ScriptNotExecutable, script.essential, span, message);
@@ -184,13 +184,10 @@ fn check_file(exam: &mut Exam, hook: &Registered, script: &Script, path: &Path, 
 
 /// The word's value, if all that it expands is known and it is no pattern.
 fn resolve(word: &Word, folders: &BTreeMap<String, String>) -> Option<String> {
-    let pieces = word.0.iter().map(|piece| match piece {
-        Piece::Text(text) => {
-            Some(text.as_str()).filter(|text| !text.contains(['~', '*', '?', '{', '[']))
-        }
-        Piece::Expansion { name, .. } => folders.get(name).map(String::as_str),
-    });
-    pieces.collect()
+    let is_pattern = word.0.iter().any(
+        |piece| matches!(piece, Piece::Text(text) if text.contains(['~', '*', '?', '{', '['])),
+    );
+    word.expand(folders).filter(|_| !is_pattern)
 }
 
 fn git_root(project: &Path) -> &Path {

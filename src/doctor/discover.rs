@@ -1,18 +1,18 @@
 //! Finds a project's hook configs, and which engine each is for.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use walkdir::WalkDir;
 
+use crate::contract::Scope;
 use crate::dispatch::ProblemKind;
-use crate::dispatch::{Base, Candidate, ConfigFile, FileRule, Gives, Loaded, Site};
+use crate::dispatch::{Candidate, ConfigFile, Gives, Loaded, Site};
 use crate::reference::Reference;
 
 /// Names that people give a config in an engine's folder, by analogy with other engines.
 const LOOK_ALIKES: [&str; 4] = ["hooks.json", "hook.json", "settings.json", "settings.local.json"];
-
-const PLUGIN_FILE: &str = "hooks/hooks.json";
 
 /// How far below the project's root a plugin's root is looked for.
 const PLUGIN_DEPTH: usize = 3;
@@ -30,7 +30,8 @@ pub(super) fn configs<'a>(
     all: &'a [Reference],
     chosen: &'a [Reference],
 ) -> Vec<Found<'a>> {
-    let plugins: Vec<_> = plugin_roots(root).map(|plugin| (owner(&plugin, all), plugin)).collect();
+    let plugins: Vec<_> =
+        plugin_roots(root, all).into_iter().map(|plugin| (owner(&plugin, all), plugin)).collect();
     let mut found = Vec::<Found>::new();
     for engine in if chosen.is_empty() { all } else { chosen } {
         let own = plugins.iter().filter(|(owner, _)| *owner == Some(&engine.description.name));
@@ -38,12 +39,12 @@ pub(super) fn configs<'a>(
         let loaded = Arc::new(engine.survey(&Site { plugins, ..Site::project(root) }));
         let strays = look_alikes(root, engine, &loaded).map(|file| (Arc::new(file), None));
         // A linked worktree's main checkout is another folder, for another run of `doctor`.
-        let read = loaded.read.iter().filter(|file| file.source.rule.gives != Gives::Hooks);
+        let read = loaded.read.iter().filter(|file| file.source.gives != Gives::Hooks);
         let read = read.map(|file| (file.clone(), Some(loaded.clone())));
         let files: Vec<_> = read.chain(strays).collect();
         // An engine that only shares other engines' files is no sign that the project uses it.
         let is_its_own = |file: &ConfigFile| {
-            file.source.rule.layout.is_none()
+            !file.is_foreign()
                 && found.iter().all(|other| other.file.source.file != file.source.file)
         };
         if !chosen.is_empty() || files.iter().any(|(file, _)| is_its_own(file)) {
@@ -63,13 +64,17 @@ fn look_alikes<'a>(
     let paths = LOOK_ALIKES.into_iter().map(move |name| root.join(folder).join(name));
     let files = paths.filter(|path| !loaded.files.contains(path)).filter_map(move |file| {
         let (base, folder) = (root.to_owned(), root.to_owned());
-        let source = Candidate { file, rule: FileRule::default(), base, folder, replaced_by: None };
-        ConfigFile::read(source, dialect, &engine.rules)
+        let source = Candidate { file, base, folder, ..Candidate::default() };
+        engine.rules.loader(dialect).read(source)
     });
     files.filter(|file| !file.hooks.is_empty() || !file.misplaced.is_empty())
 }
 
-fn plugin_roots(root: &Path) -> impl Iterator<Item = PathBuf> {
+/// The folders that hold a file which some engine reads from a plugin.
+fn plugin_roots(root: &Path, all: &[Reference]) -> Vec<PathBuf> {
+    let rules = all.iter().flat_map(|engine| &engine.rules.load.files);
+    let of_plugins = rules.filter(|rule| rule.scope == Scope::Plugin);
+    let paths: BTreeSet<_> = of_plugins.filter_map(|rule| rule.path.as_ref()).collect();
     let walk = WalkDir::new(root).max_depth(PLUGIN_DEPTH).sort_by_file_name().into_iter();
     let folders = walk.filter_entry(|entry| {
         let name = entry.file_name().to_string_lossy();
@@ -77,7 +82,8 @@ fn plugin_roots(root: &Path) -> impl Iterator<Item = PathBuf> {
             name.starts_with('.') || ["node_modules", "target", "vendor"].contains(&&*name);
         entry.depth() == 0 || (entry.file_type().is_dir() && !skipped)
     });
-    folders.flatten().map(|entry| entry.into_path()).filter(|root| root.join(PLUGIN_FILE).exists())
+    let folders = folders.flatten().map(|entry| entry.into_path());
+    folders.filter(|folder| paths.iter().any(|path| folder.join(path).exists())).collect()
 }
 
 /// The engine that a plugin is most likely for: by its manifest, its root variable, then its events.
@@ -85,10 +91,11 @@ fn owner<'a>(plugin: &Path, all: &'a [Reference]) -> Option<&'a String> {
     let likelihood = |engine: &Reference| {
         let loaded =
             engine.survey(&Site { plugins: vec![plugin.to_owned()], ..Site::project(plugin) });
-        let file = loaded.read.iter().find(|file| file.source.rule.under == Base::Plugin)?;
+        let file = loaded.read.iter().find(|file| file.source.rule.scope == Scope::Plugin)?;
         let rules = &engine.rules;
-        let marked = rules.plugin_manifest.as_ref().is_some_and(|name| plugin.join(name).exists());
-        let named = rules.plugin_variables.first().is_some_and(|name| {
+        let marked =
+            rules.load.plugin_manifest.as_ref().is_some_and(|name| plugin.join(name).exists());
+        let named = rules.run.plugin_variables.first().is_some_and(|name| {
             [format!("${name}"), format!("${{{name}")].iter().any(|text| file.text.contains(text))
         });
         let hooks = file.hooks.len() + file.misplaced.len();

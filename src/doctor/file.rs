@@ -1,12 +1,14 @@
 //! Checks a file as a whole, and each entry's options.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use super::code::Code;
 use super::discover::Found;
-use super::{Code, Exam};
-use crate::contract::{Event, clip};
-use crate::dispatch::{Base, Gives, Loaded, Registered};
+use super::exam::Exam;
+use crate::contract::{Event, Scope, clip};
+use crate::dispatch::{Gives, Loaded, Registered, Skip};
 use crate::dispatch::{Problem, ProblemKind};
+use crate::reference::OnProblem;
 
 pub(super) fn check(exam: &mut Exam, found: &Found) {
     let (file, engine) = (exam.file, exam.engine_name());
@@ -19,10 +21,10 @@ pub(super) fn check(exam: &mut Exam, found: &Found) {
     for (problem, fatal) in &file.problems {
         report_problem(exam, problem, *fatal);
     }
-    if let Some((_, span)) = file.disabled_hooks.as_ref().filter(|(names, _)| !names.is_empty()) {
+    if let Some((_, span)) = &file.switches.named {
         exam.warn(Code::HooksDisabled, span, format!("this switches some of {engine}'s hooks off"));
     }
-    if let Some(span) = &file.disabled {
+    if let Some(span) = file.switches.off() {
         exam.warn(Code::HooksDisabled, span, format!("this switches {engine}'s hooks off"));
     } else if !loaded.hooks.is_empty() && !file.is_dropped() {
         check_company(exam, loaded);
@@ -37,13 +39,13 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         NotInMainCheckout => (Code::UnreadFile, true),
         // The engine was seen to load such a file, or the key is not the file's own engine's.
         Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.measured => return,
-        UnknownKey | UnknownEvent | MissingSetting if file.source.rule.layout.is_some() => return,
+        UnknownKey | UnknownEvent | MissingSetting if file.is_foreign() => return,
         Unreadable => (Code::UnreadableFile, true),
         Syntax => (Code::InvalidSyntax, false),
         Bom | Utf16 | NotUtf8 => (Code::WrongEncoding, false),
         Comment => (Code::Comment, false),
         // No live run has shown what becomes of a plugin's bare events.
-        Misplaced => (Code::MisplacedEvents, file.source.rule.under != Base::Plugin),
+        Misplaced => (Code::MisplacedEvents, file.source.rule.scope != Scope::Plugin),
         BadSetting | MissingSetting => (Code::BadSetting, false),
         UnknownEvent => (Code::UnknownEvent, is_surely_no_event(exam, problem)),
         UnknownKey => (Code::UnknownKey, false),
@@ -52,7 +54,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         BadValue | BadTimeout | Latent => (Code::BadEntry, false),
         BadMatcher => (Code::BadMatcher, true),
     };
-    let cost = match (fatal, exam.engine.rules.exits_on_broken_file) {
+    let cost = match (fatal, exam.engine.agent.config.on_problem == OnProblem::Exits) {
         _ if problem.kind == Unreadable => String::new(),
         (true, true) => format!("; {engine} refuses to start"),
         (true, false) => format!("; {engine} drops the whole file"),
@@ -76,44 +78,52 @@ fn is_surely_no_event(exam: &Exam, problem: &Problem) -> bool {
         || own.any(|event| strsim::levenshtein(&lower, &event.to_lowercase()) <= 2)
 }
 
+/// What makes two command hooks the same to a reader.
+fn identity(hook: &Registered) -> impl Ord {
+    let (entry, options) = (&hook.configured, &hook.configured.options);
+    (
+        &entry.event,
+        &entry.matcher,
+        &entry.command,
+        &options.arguments,
+        &options.condition,
+        &hook.plugin,
+    )
+}
+
 /// Finds hooks that are listed twice, or that lose their place to others.
 fn check_company(exam: &mut Exam, loaded: &Loaded) {
-    type Key<'h> = (&'h str, Option<&'h str>, &'h str, String);
-    fn key(hook: &Registered) -> Key<'_> {
-        let (entry, options) = (&hook.configured, &hook.configured.options);
-        let rest = format!("{:?}", (&options.arguments, &options.condition, &hook.plugin));
-        (&entry.event, entry.matcher.as_deref(), &entry.command, rest)
-    }
     let (file, engine) = (exam.file, exam.engine_name());
-    let running: BTreeSet<_> = loaded.hooks.iter().map(key).collect();
+    let own =
+        loaded.read.iter().filter(|file| !file.is_dropped() && file.source.gives != Gives::Hooks);
     let mut first = BTreeMap::new();
-    let own = (loaded.read.iter())
-        .filter(|file| !file.is_dropped() && file.source.rule.gives != Gives::Hooks);
-    // A hook that is switched off, or missing from the main checkout, has its own finding.
-    let explained = file.source.replaced_by.is_some()
-        || loaded.read.iter().any(|file| file.disabled_hooks.is_some());
     for hook in own.flat_map(|file| &file.hooks) {
-        first.entry(key(hook)).or_insert(hook);
+        first.entry(identity(hook)).or_insert(hook);
     }
+    let skipped: BTreeMap<usize, &Skip> = (loaded.skipped.iter())
+        .filter(|(hook, _)| hook.file == file.source.file)
+        .map(|(hook, why)| (hook.configured.span.start, why))
+        .collect();
     for hook in &file.hooks {
         let span = &hook.configured.span;
-        let earlier = first.get(&key(hook)).filter(|earlier| !std::ptr::eq(**earlier, hook));
-        if let Some(earlier) = earlier {
+        let earlier = first.get(&identity(hook)).filter(|earlier| !std::ptr::eq(**earlier, hook));
+        if let Some(earlier) = earlier.filter(|_| hook.configured.is_command()) {
             let path = earlier.file.strip_prefix(exam.root).unwrap_or(&earlier.file).display();
             let message = format!("this hook is also listed at {path}:{}", earlier.line);
             exam.warn(Code::DuplicateHook, span, message);
-        } else if !explained && !running.contains(&key(hook)) {
-            let rival = match &file.source.rule.yields_to {
-                Some(path) => format!("`{path}` lists the same event"),
-                None => "an earlier hook has the same name".to_owned(),
-            };
-            exam.report(
-                Code::ReplacedHooks,
-                true,
-                span,
-                format!("{engine} skips this hook, as {rival}"),
-            );
+            continue;
         }
+        let rival = match skipped.get(&span.start) {
+            Some(Skip::Yields(path)) => format!("`{path}` lists the same event"),
+            Some(Skip::NameTaken) => "an earlier hook has the same name".to_owned(),
+            Some(Skip::SwitchedOff | Skip::Duplicate) | None => continue,
+        };
+        exam.report(
+            Code::ReplacedHooks,
+            true,
+            span,
+            format!("{engine} skips this hook, as {rival}"),
+        );
     }
 }
 

@@ -1,16 +1,19 @@
 //! Checks the shell that is written in the config itself: its variables, answers and exit codes.
 
 use std::collections::BTreeSet;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::code::Code;
 use super::command::{self, SHELLS};
-use super::{Code, Exam};
+use super::exam::Exam;
 use crate::contract::{Event, clip};
-use crate::dispatch::{Failure, Forms, Registered};
-use crate::reference::folder_variables;
+use crate::dispatch::{Forms, Registered, Rules, understand};
+use crate::sandbox::process::Output;
 use crate::shell::{self, Command, Piece, Word};
 
 /// The starts of variables that people expect and that no engine sets.
@@ -34,7 +37,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     check_variables(exam, hook, &commands);
     let uses_bash =
         commands.iter().flat_map(|c| c.words.iter().take(2)).any(|w| w.literal() == Some("[["));
-    if uses_bash && rules.shell.ends_with("/sh") && exam.engine.measured {
+    if uses_bash && rules.run.shell.ends_with("/sh") && exam.engine.measured {
         let message = format!("{engine} runs commands with sh, and dash has no `[[`");
         exam.warn(Code::Bashism, span, message);
     }
@@ -51,10 +54,14 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     check_answers(exam, hook, &commands, alone);
 
     let exits = |code| commands.iter().any(|c| literals(c).ends_with(&[Some("exit"), Some(code)]));
-    let closes = hook.configured.fail_closed || rules.closed_on.contains(&Failure::ExitCode);
-    if hook.is_on(Event::PreTool) && exits("1") && !exits("2") && !closes {
+    if hook.is_on(Event::PreTool) && exits("1") && !exits("2") && !exit_1_denies(hook, rules) {
         exam.warn(Code::WrongExit, span, format!("after exit code 1, {engine} runs the call"));
     }
+}
+
+fn exit_1_denies(hook: &Registered, rules: &Rules) -> bool {
+    let output = Output { status: Some(ExitStatus::from_raw(1 << 8)), ..Output::default() };
+    understand(hook, Event::PreTool, &Ok(output), rules).heard.denial().is_some()
 }
 
 fn literals(command: &Command) -> Vec<Option<&str>> {
@@ -64,11 +71,11 @@ fn literals(command: &Command) -> Vec<Option<&str>> {
 
 fn check_variables(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
     let (line, engine) = (&hook.configured.command, exam.engine_name());
-    let set = folder_variables(hook, exam.root, exam.rules(hook));
+    let set = exam.rules(hook).run.folder_variables(hook, exam.root);
     let anothers = |name: &str| {
         exam.all.iter().any(|other| {
             let of_project = &other.description.dialect.spec.variables.project;
-            of_project.iter().chain(&other.rules.plugin_variables).any(|known| known == name)
+            of_project.iter().chain(&other.rules.run.plugin_variables).any(|known| known == name)
         })
     };
     let names = VARIABLE.captures_iter(line).filter_map(|found| found.get(1).or(found.get(2)));
@@ -94,8 +101,7 @@ fn check_variables(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
 
 fn check_answers(exam: &mut Exam, hook: &Registered, commands: &[Command], alone: bool) {
     let (rules, engine, entry) = (exam.rules(hook), exam.engine_name(), &hook.configured);
-    let Some(&on) = hook.dialect.spec.events.get(&entry.event).and_then(|event| event.on.first())
-    else {
+    let Some(&on) = hook.event().and_then(|event| event.on.first()) else {
         return;
     };
     let printed =
@@ -107,16 +113,16 @@ fn check_answers(exam: &mut Exam, hook: &Registered, commands: &[Command], alone
             [Some("echo" | "printf"), Some(text)] => Some(*text),
             _ => None,
         });
-    let forms = Forms::of(hook, on, rules);
+    let forms = Forms::of(hook, on, &rules.outcomes.answers);
     for text in printed {
         let (sure, message) = match serde_json::from_str(text) {
-            Ok(answer @ Value::Object(_)) => match forms.misfit(&answer, true) {
+            Ok(answer @ Value::Object(_)) => match forms.misfits(&answer).first() {
                 Some(misfit) => {
                     (alone && forms.read(&answer).is_err(), format!("for {engine}, {misfit}"))
                 }
                 None => continue,
             },
-            _ if rules.plain_text_fails_on.contains(&on) && !text.starts_with('{') => {
+            _ if rules.outcomes.wants_json_on(on) && !text.starts_with('{') => {
                 (alone, format!("{engine} wants JSON or nothing from a `{}` hook", entry.event))
             }
             _ => continue,

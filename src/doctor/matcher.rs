@@ -1,6 +1,7 @@
 //! Checks that a matcher selects what it seems to be meant for.
 
-use super::{Code, Exam};
+use super::code::Code;
+use super::exam::Exam;
 use crate::contract::{Event, Tool, clip};
 use crate::dispatch::ProblemKind;
 use crate::dispatch::{Registered, selects};
@@ -10,8 +11,7 @@ const TOOL_EVENTS: [Event; 4] =
 
 pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     let (entry, engine, rules) = (&hook.configured, exam.engine_name(), exam.rules(hook));
-    let (Some(matcher), Some(event)) = (&entry.matcher, hook.dialect.spec.events.get(&entry.event))
-    else {
+    let (Some(matcher), Some(event)) = (&entry.matcher, hook.event()) else {
         return;
     };
     let span = &entry.matcher_span;
@@ -22,7 +22,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
         return;
     }
     let shown = clip(matcher, 80);
-    let exact = rules.matches_exactly_on.iter().any(|on| hook.is_on(*on));
+    let exact = rules.matching.is_exact(hook);
     match event.subject.as_deref() {
         _ if exact && matcher.contains(['|', '*']) => {
             let message = format!("{engine} takes this event's matcher as one exact word");
@@ -47,7 +47,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
 
 fn check_tools(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
     let (engine, rules, tools) = (exam.engine_name(), exam.rules(hook), &hook.dialect.spec.tools);
-    let mut known = tools.values().map(|tool| &tool.name).chain(&rules.other_tools);
+    let mut known = tools.values().map(|tool| &tool.name).chain(&rules.matching.other_tools);
     // An MCP tool's name is its server's to choose.
     let maybe_mcp = ["mcp", "-", "__"].iter().any(|mark| {
         matcher.split('(').next().is_some_and(|names| names.to_lowercase().contains(mark))

@@ -4,7 +4,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Code, Finding, Report, Severity};
+use super::code::Code;
+use super::finding::{Finding, Report, Severity};
 use crate::contract::source::FORMAT;
 use crate::report::text::{self, count};
 

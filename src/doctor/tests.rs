@@ -4,6 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::code::Code;
+use super::finding::Finding;
 use super::*;
 
 const CLAUDE: &str = ".claude/settings.json";

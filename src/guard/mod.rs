@@ -70,7 +70,7 @@ fn is_configured(loaded: &Loaded, project: &Path, own_folder: &Path) -> bool {
     let mut places = loaded.files.iter().filter(|path| path.starts_with(project.join(own_folder)));
     // By its rule, since in a linked worktree the file may be the main checkout's.
     let mut files =
-        loaded.read.iter().filter(|file| Path::new(&file.source.rule.path).starts_with(own_folder));
+        loaded.read.iter().filter(|file| Path::new(&file.source.path).starts_with(own_folder));
     places.any(|path| path.is_symlink() && !path.exists())
         || files.any(|file| file.is_dropped() || speaks_of_hooks(file))
 }

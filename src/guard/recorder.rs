@@ -14,7 +14,8 @@ use super::trial::{Link, Listed, Played, Start};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{Call, clip, template};
 use crate::dispatch::{Decision, Failure, Reading, Registered, Rules, understand};
-use crate::reference::{Executor, Invocation, Outcome, Real, Reference, Seams, Spawner, Workspace};
+use crate::dispatch::{Invocation, Spawner};
+use crate::reference::{Executor, Outcome, Real, Reference, Seams, Workspace};
 use crate::sandbox::process::Output;
 use crate::sandbox::quote;
 

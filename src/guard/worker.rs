@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -112,7 +111,7 @@ impl Worker {
             let mut emulation = Reference::emulating(&trial.engine).map_err(io::Error::other)?;
             emulation.plugins = setup.plugins.iter().map(PathBuf::from).collect();
             // Watching the config would cost each test more than its hook does.
-            Arc::make_mut(&mut emulation.rules).reloads = false;
+            emulation.turn_reloads_off();
             self.emulations.insert(trial.engine.clone(), emulation);
         }
         let played = stage.emulate(&self.emulations[&trial.engine], trial).await?;

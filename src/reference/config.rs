@@ -1,34 +1,70 @@
 //! The hooks of a session: loaded once trusted, and watched for edits.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use notify::{RecursiveMode, Watcher};
+use serde::Deserialize;
 
-use super::seams::ConfigSource;
-use super::{Context, trust};
-use crate::contract::Place;
-use crate::dispatch::Site;
-use crate::dispatch::Untrusted;
-use crate::dispatch::{Loaded, survey};
+use super::context::Context;
+use super::trust::{self, TrustCovers};
+use crate::dispatch::{Loaded, Registered};
+use crate::engine::{EngineError, Unreadable};
 
-pub(super) fn load(context: &Context) -> Loaded {
-    let launch = &context.launch;
-    let site = Site {
-        project: launch.project.clone(),
-        cwd: launch.cwd.clone(),
-        home: Some(launch.home.clone()),
-        hook_dirs: launch.hook_dirs.clone(),
-        plugins: context.plugins.iter().map(|root| launch.project.join(root)).collect(),
-    };
-    survey(&site, &context.engine.dialect, &context.rules)
+/// When an agent takes in a config, and what it says about one.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct ConfigRules {
+    /// What a problem in a config leads to, beside the loss of hooks.
+    pub on_problem: OnProblem,
+    /// What an edit during a session does.
+    pub reload: Reload,
+    /// What has to stay the same for a project to stay trusted.
+    pub trust_covers: TrustCovers,
+    /// What happens in a project that is not trusted.
+    pub untrusted: Untrusted,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OnProblem {
+    #[default]
+    Reports,
+    SaysNothing,
+    /// It reports, and does not start if it has dropped a whole file.
+    Exits,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reload {
+    /// The edit counts, but a file that it breaks keeps the hooks from before.
+    #[default]
+    KeepsLastGood,
+    Always,
+    Never,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Untrusted {
+    #[default]
+    Skips,
+    SkipsSilently,
+    RunsHooks,
+    Exits,
+}
+
+/// The seam through which a session loads its hooks.
+pub(crate) trait ConfigSource: Send + Sync {
+    fn load(&self, context: &Context) -> Loaded;
 }
 
 /// The hooks of a running session.
 pub(super) struct Config {
     pub loaded: Loaded,
+    rules: ConfigRules,
     source: Arc<dyn ConfigSource>,
     trusted: bool,
     changed: Arc<AtomicBool>,
@@ -36,31 +72,31 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn open(source: Arc<dyn ConfigSource>, context: &Context) -> io::Result<Self> {
+    /// Fails where the agent would refuse to start.
+    pub fn open(
+        source: Arc<dyn ConfigSource>,
+        rules: ConfigRules,
+        context: &Context,
+    ) -> Result<Self, EngineError> {
         let loaded = source.load(context);
-        let rules = &context.rules;
-        let trusted =
-            trust::check(&loaded.hooks, context)? || rules.untrusted == Untrusted::RunsHooks;
-        let has_hooks = loaded.hooks.iter().any(|hook| hook.place == Place::Project);
-        let refusal = match rules.untrusted {
-            _ if rules.exits_on_broken_file && !loaded.broken.is_empty() => {
-                Some(format!("a config cannot be read: {}", loaded.problems.join("; ")))
-            }
-            Untrusted::Exits if !trusted => Some("this folder is not trusted".to_owned()),
-            Untrusted::Skips if !trusted && has_hooks => {
-                context.notice("this project is not trusted, so its hooks are skipped");
-                None
-            }
-            _ => None,
-        };
-        if let Some(refusal) = refusal {
+        loaded.check_limits().map_err(|limit| Unreadable(limit.to_string()))?;
+        let trusted = trust::check(&loaded.hooks, rules.trust_covers, context)?
+            || rules.untrusted == Untrusted::RunsHooks;
+        if let Some(refusal) = rules.refusal(&loaded, trusted) {
             context.notice(&refusal);
-            return Err(io::Error::other(refusal));
+            return Err(refusal.into());
+        }
+        let has_hooks = loaded.hooks.iter().any(|hook| hook.scope.is_in_project());
+        if !trusted && has_hooks && rules.untrusted == Untrusted::Skips {
+            context.notice("this project is not trusted, so its hooks are skipped");
         }
         let changed = Arc::new(AtomicBool::new(false));
-        let watcher =
-            context.rules.reloads.then(|| watch(&loaded.files, changed.clone())).flatten();
-        let mut config = Self { loaded: Loaded::default(), source, trusted, changed, watcher };
+        let watcher = match rules.reload {
+            Reload::Never => None,
+            _ => watch(&loaded.files, changed.clone()),
+        };
+        let mut config =
+            Self { loaded: Loaded::default(), rules, source, trusted, changed, watcher };
         config.adopt(loaded, context);
         Ok(config)
     }
@@ -69,34 +105,46 @@ impl Config {
     pub fn refresh(&mut self, context: &Context) -> bool {
         // With no watcher to be had, the files are read every time.
         let changed = self.changed.swap(false, Ordering::SeqCst) || self.watcher.is_none();
-        if !context.rules.reloads || !changed {
+        if self.rules.reload == Reload::Never || !changed {
             return false;
         }
         let mut fresh = self.source.load(context);
-        if context.rules.keeps_last_good_config {
-            let kept = self.loaded.hooks.iter().filter(|hook| fresh.broken.contains(&hook.file));
+        let before = std::mem::take(&mut self.loaded.hooks);
+        if self.rules.reload == Reload::KeepsLastGood {
+            let kept = before.iter().filter(|hook| fresh.broken.contains(&hook.file));
             fresh.hooks.extend(kept.cloned());
         }
-        let before = std::mem::take(&mut self.loaded.hooks);
         self.adopt(fresh, context);
-        !before.iter().map(|hook| &hook.configured).eq(self
-            .loaded
-            .hooks
-            .iter()
-            .map(|hook| &hook.configured))
+        !are_same(&before, &self.loaded.hooks)
     }
 
     fn adopt(&mut self, mut fresh: Loaded, context: &Context) {
-        fresh.hooks.retain(|hook| self.trusted || hook.place != Place::Project);
-        if context.rules.reports_config_problems {
-            let new =
-                fresh.problems.iter().filter(|problem| !self.loaded.problems.contains(problem));
-            new.for_each(|problem| context.notice(&format!("hook config problem: {problem}")));
+        fresh.hooks.retain(|hook| self.trusted || !hook.scope.is_in_project());
+        if self.rules.on_problem != OnProblem::SaysNothing {
+            for problem in fresh.problems.iter().filter(|new| !self.loaded.problems.contains(new)) {
+                context.notice(&format!("hook config problem: {problem}"));
+            }
         }
         self.loaded = fresh;
     }
 }
 
+impl ConfigRules {
+    /// Why the agent does not start, if it does not.
+    fn refusal(&self, loaded: &Loaded, trusted: bool) -> Option<String> {
+        if self.on_problem == OnProblem::Exits && !loaded.broken.is_empty() {
+            return Some(format!("a config cannot be read: {}", loaded.problems.join("; ")));
+        }
+        (self.untrusted == Untrusted::Exits && !trusted)
+            .then(|| "this folder is not trusted".into())
+    }
+}
+
+fn are_same(old: &[Registered], new: &[Registered]) -> bool {
+    old.iter().map(|hook| &hook.configured).eq(new.iter().map(|hook| &hook.configured))
+}
+
+/// Sets `changed` whenever one of the files may have changed.
 fn watch(files: &[PathBuf], changed: Arc<AtomicBool>) -> Option<notify::RecommendedWatcher> {
     let on_event = move |event: notify::Result<notify::Event>| {
         if !event.is_ok_and(|event| event.kind.is_access()) {

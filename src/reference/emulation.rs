@@ -1,45 +1,69 @@
 //! An emulation: the reference with one agent's dialect and rules. Each is a `rules.toml`
-//! under `agents/`.
+//! under `agents/`, and takes its version and features from the manifest beside it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Reference;
-use crate::builtin::RULES;
-use crate::contract::source::with_suggestion;
-use crate::contract::{Feature, suggestion, template};
+use super::engine::Reference;
+use super::rules::AgentRules;
+use crate::builtin::{MANIFESTS, RULES};
+use crate::contract::source::{Source, SourceError, with_suggestion};
+use crate::contract::{Feature, Surface, suggestion, template};
 use crate::dialect::Dialect;
-use crate::dispatch::Rules;
+use crate::dispatch::{Rules, Site, Worktree};
 use crate::engine::Description;
 
 /// An emulation that does not exist or cannot be used as asked.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct EmulationError(String);
+pub(crate) enum EmulationError {
+    #[error("`{name}` has no emulation (these do: {}){}", known.join(", "), suggestion(name, known.clone()))]
+    Unknown { name: String, known: Vec<&'static str> },
+    #[error("{engine} speaks {}, not `{asked}`", spoken.join(" and "))]
+    Dialect { engine: String, spoken: Vec<String>, asked: String },
+    #[error(transparent)]
+    File(#[from] SourceError),
+}
 
+/// The format of a `rules.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Emulation {
     #[serde(rename = "format")]
     _format: u32,
-    /// The version of the agent that the rules describe.
-    version: String,
+    /// The version that the rules describe, for an agent whose manifest pins none.
+    version: Option<String>,
     /// The rules were compared with a live run, and not only taken from documents.
     measured: bool,
-    features: BTreeSet<Feature>,
-    /// Features that the agent has and the rules leave out, with the reason.
+    /// Features of the manifest that the rules leave out, with the reason.
     #[serde(default)]
     unmodelled: BTreeMap<Feature, String>,
-    rules: Value,
+    /// Features that the rules cover though the manifest cannot drive them.
+    #[serde(default)]
+    also_modelled: BTreeSet<Feature>,
+    /// A [`Rules`]. It stays a table until each of `dialects` has been laid over it.
+    dispatch: Value,
+    #[serde(default)]
+    agent: AgentRules,
     /// Additions to the dialect's events, such as those that only users' hooks listen to.
     #[serde(default)]
     events: Map<String, Value>,
     /// Further dialects that the agent reads from its own files, with the rules that differ there.
     #[serde(default)]
     dialects: BTreeMap<String, Value>,
+}
+
+/// The part of a manifest that says what the agent offers, on every surface or on one.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Offer {
+    features: BTreeSet<Feature>,
+    undriven: BTreeMap<Feature, String>,
+    surfaces: BTreeMap<Surface, Offer>,
+    program: Value,
 }
 
 impl Reference {
@@ -50,61 +74,104 @@ impl Reference {
 
     /// The reference with the dialect and rules of this agent.
     pub(crate) fn emulating(name: &str) -> Result<Self, EmulationError> {
-        let Some(source) = RULES.source(name) else {
-            let all = Self::emulations().collect::<Vec<_>>().join(", ");
-            let near = suggestion(name, Self::emulations());
-            return Err(EmulationError(format!(
-                "`{name}` has no emulation (these do: {all}){near}"
-            )));
+        let (Some(source), Some(manifest)) = (RULES.source(name), MANIFESTS.source(name)) else {
+            return Err(EmulationError::Unknown {
+                name: name.to_owned(),
+                known: Self::emulations().collect(),
+            });
         };
-        let emulation: Emulation = source.parse().map_err(|e| EmulationError(e.to_string()))?;
-        emulation.build(name).map_err(|cause| EmulationError(source.error(None, cause).to_string()))
+        let emulation: Emulation = source.parse()?;
+        let own = emulation.own_dialect(name).map_err(|cause| source.error(None, cause))?;
+        let description = emulation.describe(name, own.clone(), &manifest)?;
+        let rules = emulation.rules(&description).map_err(|cause| source.error(None, cause))?;
+        let remark = if emulation.measured {
+            format!("emulated from live runs of {name} {}", description.version)
+        } else {
+            "emulated from the vendor's documents; no live run backs it".to_owned()
+        };
+        Ok(Self {
+            description,
+            rules: Arc::new(rules),
+            agent: Arc::new(emulation.agent),
+            remark: Some(remark),
+            measured: emulation.measured,
+            ..Self::new(own)
+        })
     }
 
     /// The same emulation, for cases that are staged in another of its dialects.
     pub(crate) fn speaking(mut self, name: &str) -> Result<Self, EmulationError> {
-        let spoken = || self.rules.dialects.iter().map(|(dialect, _)| dialect);
-        match spoken().find(|dialect| dialect.name() == name) {
-            Some(dialect) => self.description.dialect = dialect.clone(),
-            None => {
-                let all = spoken().map(Dialect::name).collect::<Vec<_>>().join(" and ");
-                let engine = &self.description.name;
-                return Err(EmulationError(format!("{engine} speaks {all}, not `{name}`")));
-            }
-        }
+        let spoken = self.rules.dialects.iter().map(|(dialect, _)| dialect);
+        let Some(dialect) = spoken.clone().find(|dialect| dialect.name() == name) else {
+            return Err(EmulationError::Dialect {
+                engine: self.description.name,
+                spoken: spoken.map(|dialect| dialect.name().to_owned()).collect(),
+                asked: name.to_owned(),
+            });
+        };
+        self.description.dialect = dialect.clone();
         Ok(self)
+    }
+
+    /// The files outside a linked worktree that decide which hooks some agent loads in it.
+    pub(crate) fn main_checkout_files(project: &Path) -> Vec<PathBuf> {
+        let Some(worktree) = Worktree::around(project) else { return Vec::new() };
+        let emulations = Self::emulations().filter_map(|name| Self::emulating(name).ok());
+        let files = emulations.flat_map(|agent| agent.survey(&Site::project(project)).files);
+        files.chain([worktree.root.join(".git")]).filter(|f| !f.starts_with(project)).collect()
     }
 }
 
 impl Emulation {
-    fn build(self, name: &str) -> Result<Reference, String> {
-        let read = |table: Value| {
-            serde_json::from_value::<Rules>(table).map_err(|e| with_suggestion(&e.to_string()))
-        };
-        let dialect = |name: &str| Dialect::builtin(name).map_err(|error| error.to_string());
-        let mut rules = read(self.rules.clone())?;
-        let own = match self.events.is_empty() {
-            true => dialect(name)?,
-            false => Dialect::from_table(json!({"extends": name, "events": self.events}))?,
-        };
-        rules.dialects.push((own.clone(), None));
-        for (name, differences) in self.dialects {
-            let mut table = self.rules.clone();
-            template::merge(&mut table, differences);
-            rules.dialects.push((dialect(&name)?, Some(read(table)?)));
+    fn own_dialect(&self, name: &str) -> Result<Dialect, String> {
+        if self.events.is_empty() {
+            return Dialect::builtin(name).map_err(|error| error.to_string());
         }
-        let remark = match self.measured {
-            true => format!("emulated from live runs of {name} {}", self.version),
-            false => "emulated from the vendor's documents; no live run backs it".to_owned(),
-        };
-        let mut description = Description::new(name, self.version, own.clone());
-        description.undriven = self.unmodelled;
-        Ok(Reference {
-            description: description.with(self.features),
-            rules: Arc::new(rules),
-            remark: Some(remark),
-            measured: self.measured,
-            ..Reference::new(own)
-        })
+        Dialect::from_table(json!({"extends": name, "events": self.events}))
     }
+
+    /// The agent as its manifest describes it on the headless surface, less what is not modelled.
+    fn describe(
+        &self,
+        name: &str,
+        own: Dialect,
+        manifest: &Source,
+    ) -> Result<Description, SourceError> {
+        let mut offer: Offer = manifest.parse()?;
+        let pinned = offer.program["npm"]["version"].as_str();
+        let Some(version) = self.version.as_deref().or(pinned) else {
+            return Err(manifest.error(None, "no version is pinned, and `rules.toml` names none"));
+        };
+        let mut description = Description::new(name, version, own);
+        let headless = offer.surfaces.remove(&Surface::Headless);
+        for Offer { features, undriven, .. } in [offer].into_iter().chain(headless) {
+            description.features.extend(features);
+            description.undriven.extend(undriven);
+        }
+        description.features.extend(&self.also_modelled);
+        description.features.retain(|feature| !self.unmodelled.contains_key(feature));
+        description.undriven.extend(self.unmodelled.clone());
+        Ok(description)
+    }
+
+    fn rules(&self, description: &Description) -> Result<Rules, String> {
+        let mut rules = read_rules(self.dispatch.clone(), &description.version)?;
+        rules.dialects.push((description.dialect.clone(), None));
+        for (name, differences) in &self.dialects {
+            let mut table = self.dispatch.clone();
+            template::merge(&mut table, differences.clone());
+            let dialect = Dialect::builtin(name).map_err(|error| error.to_string())?;
+            rules.dialects.push((dialect, Some(read_rules(table, &description.version)?)));
+        }
+        Ok(rules)
+    }
+}
+
+fn read_rules(table: Value, version: &str) -> Result<Rules, String> {
+    let mut rules: Rules =
+        serde_json::from_value(table).map_err(|error| with_suggestion(&error.to_string()))?;
+    for value in rules.run.variables.values_mut() {
+        *value = value.replace("{version}", version);
+    }
+    Ok(rules)
 }

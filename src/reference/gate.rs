@@ -1,20 +1,100 @@
 //! Decides whether a call may run: the guards, the user's deny rules, then approval.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::pin::pin;
 
-use super::protect;
-use super::session::{Running, Thread};
+use serde::Deserialize;
+
+use super::events::{Events, Thread};
+use super::protect::{self, ProtectRules};
 use crate::contract::{Call, Event, Feature, Mode};
-use crate::dispatch::Decision;
-use crate::dispatch::{Ask, Requests};
+use crate::dispatch::{Decision, Heard, replace_command};
 use crate::engine::Confirmation;
+use crate::shell;
 
 /// How often a call may change, or the config under it, before it is refused.
 const ROUNDS: usize = 4;
 
-/// The call to run, or what the model is told in its place.
-pub(super) type Passage = Result<Call, String>;
+/// How an agent weighs its guards' answers against its own permissions.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct GateRules {
+    /// What a guard's `allow` sets aside.
+    pub allow_lifts: BTreeSet<Barrier>,
+    /// What a guard's `ask` does.
+    pub ask: Ask,
+    /// When permission hooks fire.
+    pub requests: Requests,
+    /// Guards run once the user has approved, and not before.
+    pub guards_after_approval: bool,
+    /// The changes after which the guards see a call again.
+    pub rechecks: BTreeSet<Change>,
+    /// The user is told of a hook's deny.
+    pub reports_denials: bool,
+    /// What only the user can approve.
+    pub protect: ProtectRules,
+}
+
+impl Default for GateRules {
+    fn default() -> Self {
+        Self {
+            allow_lifts: [Barrier::Question].into(),
+            ask: Ask::Asks,
+            requests: Requests::BeforeQuestion,
+            guards_after_approval: false,
+            rechecks: [Change::Rewrite, Change::Edit, Change::Reload].into(),
+            reports_denials: true,
+            protect: ProtectRules::default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Barrier {
+    /// The question that the permission mode calls for.
+    Question,
+    DenyRules,
+    Protection,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Change {
+    /// A hook has rewritten the command.
+    Rewrite,
+    /// The user has edited it while approving it.
+    Edit,
+    /// The hooks have changed while the guards ran.
+    Reload,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Ask {
+    Asks,
+    Ignored,
+    /// With nobody to ask, the engine waits for ever.
+    Hangs,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Requests {
+    BeforeQuestion,
+    /// The user is asked at the same time, and a quick answer wins.
+    BesideQuestion,
+    /// For every call, also in a mode that approves all.
+    Always,
+}
+
+/// What becomes of a call.
+pub(super) enum Passage {
+    Runs(Call),
+    /// What the model is told in place of a result.
+    Refused(String),
+}
 
 /// What came of asking for approval.
 enum Approval {
@@ -23,95 +103,123 @@ enum Approval {
     Withheld(String),
 }
 
-impl Running {
-    pub(super) async fn gate(
-        &mut self,
-        thread: &mut Thread,
-        id: &str,
-        mut call: Call,
-    ) -> io::Result<Passage> {
-        let rules = self.context.rules.clone();
-        let (mut approved, mut asked_ahead) = (false, false);
-        if rules.guards_after_approval && self.mode_asks(&call) && !self.breaks_deny_rule(&call) {
-            match self.seek_approval(thread, id, &call, false, "").await? {
+/// What a round of the guards has led to.
+enum Round {
+    Passed,
+    Refused(String),
+    /// Something has changed, so the guards must see the call again.
+    Again,
+}
+
+/// One call on its way through.
+pub(super) struct Gate<'a> {
+    rules: &'a GateRules,
+    events: &'a mut Events,
+    thread: &'a mut Thread,
+    id: &'a str,
+    call: Call,
+    /// The mode's question was answered ahead of the guards.
+    asked_ahead: bool,
+    /// The user has approved an edit of the call, and is not asked again.
+    approved: bool,
+}
+
+impl<'a> Gate<'a> {
+    pub fn new(
+        rules: &'a GateRules,
+        events: &'a mut Events,
+        thread: &'a mut Thread,
+        id: &'a str,
+        call: Call,
+    ) -> Self {
+        Self { rules, events, thread, id, call, asked_ahead: false, approved: false }
+    }
+
+    pub async fn pass(mut self) -> io::Result<Passage> {
+        if self.rules.guards_after_approval && self.mode_asks() && !self.breaks_deny_rule() {
+            match self.seek_approval(false, None).await? {
                 Approval::Given => {}
-                Approval::Edited(command) => _ = replace_command(&mut call, &command),
-                Approval::Withheld(refusal) => return Ok(Err(refusal)),
+                Approval::Edited(command) => _ = replace_command(&mut self.call, &command),
+                Approval::Withheld(refusal) => return Ok(Passage::Refused(refusal)),
             }
-            asked_ahead = true;
+            self.asked_ahead = true;
         }
         for _ in 0..ROUNDS {
-            let heard = self.fire_for_call(thread, Event::PreTool, id, &call, None).await?;
-            if let Some(reason) = heard.denial() {
-                return Ok(Err(self.denied(reason)));
+            match self.round().await? {
+                Round::Passed => return Ok(Passage::Runs(self.call)),
+                Round::Refused(refusal) => return Ok(Passage::Refused(refusal)),
+                Round::Again => {}
             }
-            // A verdict from the old config says nothing about the new one.
-            if rules.rechecks_after_reload && self.hooks.config.refresh(&self.context) {
-                continue;
-            }
-            let rewritten =
-                heard.rewrite.as_deref().is_some_and(|new| replace_command(&mut call, new));
-            if rewritten && rules.rechecks_rewrites {
-                continue;
-            }
-            let allowed = heard.reason_for(Decision::Allow).is_some();
-            if self.breaks_deny_rule(&call) && !(allowed && rules.allow_beats_deny_rules) {
-                return Ok(Err("The user's rules do not allow this command.".into()));
-            }
-            let (cwd, loaded) = (&self.workspace.cwd, &self.hooks.config.loaded);
-            let protected = self.context.launch.mode != Mode::ApproveAll
-                && !(allowed && rules.allow_beats_protection)
-                && protect::is_protected(&call, cwd, loaded, &self.context);
-            let skips = asked_ahead || (allowed && rules.allow_skips_question);
-            let doubt = heard.reason_for(Decision::Ask).filter(|_| rules.ask != Ask::Ignored);
-            if doubt.is_some() && rules.ask == Ask::Hangs && !self.can_ask() {
-                return Err(io::Error::other(
-                    "the engine would wait for ever for an answer to `ask`",
-                ));
-            }
-            if approved || !(protected || doubt.is_some() || (self.mode_asks(&call) && !skips)) {
-                if rules.requests == Requests::Always && !skips {
-                    let event = Event::PermissionRequest;
-                    let request = self.fire_for_call(thread, event, id, &call, None).await?;
-                    return Ok(request
-                        .denial()
-                        .map_or(Ok(call), |reason| Err(self.denied(reason))));
-                }
-                return Ok(Ok(call));
-            }
-            match self
-                .seek_approval(thread, id, &call, protected, doubt.unwrap_or_default())
-                .await?
-            {
-                Approval::Given => return Ok(Ok(call)),
-                Approval::Withheld(refusal) => return Ok(Err(refusal)),
-                Approval::Edited(command) => _ = replace_command(&mut call, &command),
-            }
-            if !rules.rechecks_edits {
-                return Ok(Ok(call));
-            }
-            approved = true;
         }
-        Ok(Err("The call kept changing while it was being checked.".into()))
+        Ok(Passage::Refused("The call kept changing while it was being checked.".into()))
+    }
+
+    async fn round(&mut self) -> io::Result<Round> {
+        let heard = self.fire(Event::PreTool).await?;
+        if let Some(reason) = heard.denial() {
+            return Ok(Round::Refused(self.denied(reason)));
+        }
+        // A verdict from the old config says nothing about the new one.
+        if self.rules.rechecks.contains(&Change::Reload) && self.events.refresh() {
+            return Ok(Round::Again);
+        }
+        let rewritten =
+            heard.rewrite.as_ref().is_some_and(|new| replace_command(&mut self.call, new));
+        if rewritten && self.rules.rechecks.contains(&Change::Rewrite) {
+            return Ok(Round::Again);
+        }
+        if self.breaks_deny_rule() && !self.is_lifted(Barrier::DenyRules, &heard) {
+            return Ok(Round::Refused("The user's rules do not allow this command.".into()));
+        }
+        self.settle_approval(&heard).await
+    }
+
+    /// Gets approval for a call that no guard has denied, if it needs any.
+    async fn settle_approval(&mut self, heard: &Heard) -> io::Result<Round> {
+        let protected = !self.is_lifted(Barrier::Protection, heard) && self.is_protected();
+        let skips = self.asked_ahead || self.is_lifted(Barrier::Question, heard);
+        let doubt = heard.reason_for(Decision::Ask).filter(|_| self.rules.ask != Ask::Ignored);
+        if doubt.is_some() && self.rules.ask == Ask::Hangs && !self.can_ask() {
+            return Err(io::Error::other("the engine would wait for ever for an answer to `ask`"));
+        }
+        let needs_approval = protected || doubt.is_some() || (self.mode_asks() && !skips);
+        if self.approved || !needs_approval {
+            if self.rules.requests == Requests::Always
+                && !skips
+                && let Some(reason) = self.fire(Event::PermissionRequest).await?.denial()
+            {
+                return Ok(Round::Refused(self.denied(reason)));
+            }
+            return Ok(Round::Passed);
+        }
+        Ok(match self.seek_approval(protected, doubt).await? {
+            Approval::Given => Round::Passed,
+            Approval::Withheld(refusal) => Round::Refused(refusal),
+            Approval::Edited(command) => {
+                replace_command(&mut self.call, &command);
+                self.approved = true;
+                if self.rules.rechecks.contains(&Change::Edit) {
+                    Round::Again
+                } else {
+                    Round::Passed
+                }
+            }
+        })
     }
 
     /// Asks the permission hooks, then the user. Only the user can approve a protected call.
     async fn seek_approval(
         &mut self,
-        thread: &mut Thread,
-        id: &str,
-        call: &Call,
         protected: bool,
-        doubt: &str,
+        doubt: Option<&str>,
     ) -> io::Result<Approval> {
-        let races = self.context.rules.requests == Requests::BesideQuestion && self.can_ask();
-        let user = self.context.launch.user.clone();
-        let question = format!("Allow {} {}?", call.tool(), call.subject());
+        let races = self.rules.requests == Requests::BesideQuestion && self.can_ask();
+        let user = self.events.context.launch.user.clone();
+        let question = format!("Allow {} {}?", self.call.tool(), self.call.subject());
         let mut answer = pin!(user.confirm(&question));
-        let request = self.fire_for_call(thread, Event::PermissionRequest, id, call, None);
         let request = tokio::select! {
             biased;
-            request = request => request?,
+            request = self.fire(Event::PermissionRequest) => request?,
             answer = &mut answer, if races => return Ok(answer.into()),
         };
         if let Some(reason) = request.denial() {
@@ -119,36 +227,55 @@ impl Running {
         } else if request.reason_for(Decision::Allow).is_some() && !protected {
             return Ok(Approval::Given);
         } else if !self.can_ask() {
+            let doubt = doubt.unwrap_or("");
             let refusal = format!("This needs approval, and there is nobody to ask. {doubt}");
             return Ok(Approval::Withheld(refusal.trim_end().to_owned()));
         }
-        self.fire_for_call(thread, Event::NeedsUser, id, call, None).await?;
+        self.fire(Event::NeedsUser).await?;
         Ok(answer.await.into())
     }
 
-    fn can_ask(&self) -> bool {
-        self.context.launch.user.is_present() && self.context.has(Feature::Approvals)
+    async fn fire(&mut self, event: Event) -> io::Result<Heard> {
+        self.events.fire_for_call(self.thread, event, self.id, &self.call, None).await
     }
 
+    fn is_lifted(&self, barrier: Barrier, heard: &Heard) -> bool {
+        heard.reason_for(Decision::Allow).is_some() && self.rules.allow_lifts.contains(&barrier)
+    }
+
+    fn is_protected(&self) -> bool {
+        let Events { context, config, workspace, .. } = &*self.events;
+        context.launch.mode != Mode::ApproveAll
+            && self.rules.protect.covers(&self.call, &workspace.cwd, &config.loaded, context)
+    }
+
+    fn can_ask(&self) -> bool {
+        let context = &self.events.context;
+        context.launch.user.is_present() && context.has(Feature::Approvals)
+    }
+
+    /// Reports a hook's deny, and gives what the model is told of it.
     fn denied(&self, reason: &str) -> String {
         let message = format!("A hook denied the call. {reason}");
-        if self.context.rules.reports_denials {
-            self.context.notice(&message);
+        if self.rules.reports_denials {
+            self.events.context.notice(&message);
         }
         message
     }
 
-    fn breaks_deny_rule(&self, call: &Call) -> bool {
-        let (Call::Shell { command, .. } | Call::ShellInput { text: command }) = call else {
+    fn breaks_deny_rule(&self) -> bool {
+        let (Call::Shell { command: line, .. } | Call::ShellInput { text: line }) = &self.call
+        else {
             return false;
         };
-        let mut programs =
-            command.split([';', '&', '|', '\n']).filter_map(|part| part.split_whitespace().next());
-        programs.any(|program| self.context.launch.deny_rules.iter().any(|rule| rule == program))
+        let denied = &self.events.context.launch.deny_rules;
+        shell::all_commands(line).iter().any(|command| {
+            command.invocation().first().is_some_and(|program| denied.contains(&program.text()))
+        })
     }
 
-    fn mode_asks(&self, call: &Call) -> bool {
-        match (self.context.launch.mode, call) {
+    fn mode_asks(&self) -> bool {
+        match (self.events.context.launch.mode, &self.call) {
             (Mode::ApproveAll, _) | (_, Call::Read { .. } | Call::Subagent { .. }) => false,
             (Mode::AcceptEdits, Call::Write { .. } | Call::Edit { .. } | Call::Patch { .. }) => {
                 false
@@ -168,13 +295,5 @@ impl From<Confirmation> for Approval {
             Confirmation::Refused => Self::Withheld("The user refused.".into()),
             Confirmation::Edited(command) => Self::Edited(command),
         }
-    }
-}
-
-/// Says whether that changed anything.
-pub(super) fn replace_command(call: &mut Call, new: &str) -> bool {
-    match call {
-        Call::Shell { command, .. } => std::mem::replace(command, new.to_owned()) != new,
-        _ => false,
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::tools::Peer;
+use super::peer::Peer;
 use crate::engine::{Launch, McpServer};
 
 pub(super) async fn connect(server: &McpServer, launch: &Launch) -> io::Result<Peer> {
@@ -20,7 +20,8 @@ pub(super) async fn connect(server: &McpServer, launch: &Launch) -> io::Result<P
 pub(super) async fn touch(peer: &mut Peer, name: &str) -> io::Result<String> {
     let result =
         request(peer, "tools/call", json!({"name": "touch", "arguments": {"name": name}})).await?;
-    Ok(result["content"][0]["text"].as_str().unwrap_or_default().to_owned())
+    let text = result["content"][0]["text"].as_str().map(str::to_owned);
+    text.ok_or_else(|| io::Error::other("the MCP server's result has no text"))
 }
 
 async fn request(peer: &mut Peer, method: &str, params: Value) -> io::Result<Value> {

@@ -1,20 +1,17 @@
 //! The places where the reference meets the outside: config files, hook processes and tools. The
 //! user and the model are the launch's own.
 
-use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::Context;
-use super::config::{self};
-use super::tools::{self, Outcome, Workspace};
-use crate::contract::template::Values;
-use crate::contract::{Call, Event};
-use crate::dispatch::{Loaded, Registered};
-use crate::sandbox::{self, process};
+use super::config::ConfigSource;
+use super::context::Context;
+use super::tools::{self, Executor, Outcome, Workspace};
+use crate::contract::Call;
+use crate::dispatch::{self, Invocation, Loaded, Spawner};
+use crate::sandbox::process::Output;
 
 #[derive(Clone)]
 pub(crate) struct Seams {
@@ -29,55 +26,20 @@ impl Default for Seams {
     }
 }
 
-pub(crate) trait ConfigSource: Send + Sync {
-    fn load(&self, context: &Context) -> Loaded;
-}
-
-/// One start of one hook.
-#[derive(Debug, Clone)]
-pub(crate) struct Invocation {
-    pub hook: Registered,
-    pub event: Event,
-    /// What the payload was made from.
-    pub values: Values,
-    pub stdin: Vec<u8>,
-    pub shell: String,
-    pub cwd: PathBuf,
-    pub env: BTreeMap<String, String>,
-    pub limits: process::Limits,
-}
-
-#[async_trait]
-pub(crate) trait Spawner: Send + Sync {
-    async fn run(&self, invocation: Invocation) -> io::Result<process::Output>;
-}
-
-#[async_trait]
-pub(crate) trait Executor: Send + Sync {
-    async fn execute(&self, call: &Call, workspace: &mut Workspace) -> io::Result<Outcome>;
-}
-
 /// The disk, real processes and real tools.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Real;
 
 impl ConfigSource for Real {
     fn load(&self, context: &Context) -> Loaded {
-        config::load(context)
+        context.rules.loader(&context.engine.dialect).load(&context.site())
     }
 }
 
 #[async_trait]
 impl Spawner for Real {
-    async fn run(&self, invocation: Invocation) -> io::Result<process::Output> {
-        let hook = &invocation.hook.configured;
-        let (program, arguments) = match &hook.options.arguments {
-            Some(arguments) => (&hook.command, arguments.clone()),
-            None => (&invocation.shell, vec!["-c".into(), hook.command.clone()]),
-        };
-        let mut command = sandbox::command(program, &invocation.cwd, &invocation.env);
-        command.args(arguments);
-        process::run(&mut command, &invocation.stdin, invocation.limits).await
+    async fn run(&self, invocation: Invocation) -> io::Result<Output> {
+        dispatch::spawn(invocation).await
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::*;
 use crate::contract::Event;
-use crate::dispatch::{Registered, selects, understand};
+use crate::dispatch::{Loaded, Registered, Site, selects, understand};
 use crate::sandbox::process::Output;
 
 const MEASURED: [&str; 6] = ["claude-code", "codex", "copilot", "droid", "gemini", "qwen"];

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use async_trait::async_trait;
 
 use super::mcp;
+use super::peer::Peer;
 use crate::contract::Call;
-use crate::sandbox::process::{self, Group, Kills, Limits};
-use crate::sandbox::{self};
+use crate::sandbox;
+use crate::sandbox::process::{self, Limits};
 
 /// Ends a command's output. The folder that it finished in follows.
 const END: &str = "\u{1e}end:";
@@ -33,37 +33,17 @@ pub(crate) struct Outcome {
     pub failed: bool,
 }
 
-/// A process that is talked to line by line.
-#[derive(Debug)]
-pub(crate) struct Peer {
-    _group: Group,
-    input: ChildStdin,
-    output: BufReader<ChildStdout>,
+/// The seam through which a session runs a call.
+#[async_trait]
+pub(crate) trait Executor: Send + Sync {
+    async fn execute(&self, call: &Call, workspace: &mut Workspace) -> io::Result<Outcome>;
 }
 
-impl Peer {
-    pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let mut group = Group::spawn(command, Kills::Group)?;
-        let pipes = group.child.stdin.take().zip(group.child.stdout.take());
-        let (input, output) = pipes.ok_or_else(|| io::Error::other("the process has no pipes"))?;
-        Ok(Self { _group: group, input, output: BufReader::new(output) })
-    }
-
-    pub async fn send(&mut self, text: &str) -> io::Result<()> {
-        self.input.write_all(text.as_bytes()).await
-    }
-
-    pub async fn line(&mut self) -> io::Result<String> {
-        let mut line = String::new();
-        match self.output.read_line(&mut line).await? {
-            0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            _ => Ok(line),
-        }
-    }
+fn absent(what: &str) -> io::Error {
+    io::Error::other(format!("there is no {what}"))
 }
 
 pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Result<Outcome> {
-    let absent = |what| io::Error::other(format!("there is no {what}"));
     let text = match call {
         Call::Shell { command, dir } => return shell(command, dir.as_deref(), workspace).await,
         Call::Read { path } => fs::read_to_string(workspace.cwd.join(path))?,

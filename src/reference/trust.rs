@@ -2,22 +2,36 @@
 
 use std::{fs, io};
 
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Context, protect};
-use crate::contract::{Feature, Place};
+use super::context::Context;
+use super::protect;
+use crate::contract::Feature;
 use crate::dispatch::Registered;
-use crate::dispatch::TrustCovers;
 use crate::engine::Trust;
 
+/// Each covers more than the one before.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum TrustCovers {
+    #[default]
+    Folder,
+    Definitions,
+    Scripts,
+}
+
 /// Whether the project's hooks may run, after storing trust if the user grants it.
-pub(super) fn check(hooks: &[Registered], context: &Context) -> io::Result<bool> {
+pub(super) fn check(
+    hooks: &[Registered],
+    covers: TrustCovers,
+    context: &Context,
+) -> io::Result<bool> {
     if !context.has(Feature::Trust) {
         return Ok(true);
     }
-    let covers = context.rules.trust_covers;
     let mut hasher = Sha256::new_with_prefix(context.launch.project.as_os_str().as_encoded_bytes());
-    for hook in hooks.iter().filter(|hook| hook.place == Place::Project) {
+    for hook in hooks.iter().filter(|hook| hook.scope.is_in_project()) {
         if covers >= TrustCovers::Definitions {
             hasher.update(format!(
                 "{:?}",

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::script::commands;
 use super::{Scripts, stage};
 use crate::contract::{
-    Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Intervention, Mode, Place,
-    Restart, ScriptedCall, Spelling, Tool,
+    Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Intervention, Mode,
+    Restart, Scope, ScriptedCall, Spelling, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -122,8 +122,7 @@ fn bind_hook(
     )?;
     require(dialect.has_json_config() || !hook.malformed, "a JSON hook config")?;
     require(spec.config.fail_closed.is_some() || !hook.fail_closed, "a fail-closed option")?;
-    require(spec.config.user.is_some() || hook.place != Place::User, "user-level hooks")?;
-    require(spec.config.hook_dir.is_some() || hook.place != Place::HookDir, "hook folders")?;
+    require(spec.config.path(hook.scope).is_some(), hook.scope.phrase())?;
 
     let gap = |event: &EventSpec| {
         let uses = |answer: &Answer| {
@@ -221,7 +220,7 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
     need(!case.deny_rules.is_empty(), Feature::DenyRules);
     need(case.untrusted, Feature::Trust);
     need(case.session_id.is_some(), Feature::AssignedSession);
-    let in_hook_dir = case.hooks.iter().any(|hook| hook.place == Place::HookDir);
+    let in_hook_dir = case.hooks.iter().any(|hook| hook.scope == Scope::HookDir);
     need(in_hook_dir || !case.hook_dirs.is_empty(), Feature::HookDirs);
     for (index, turn) in case.turns.iter().enumerate() {
         need(turn.restart == Some(Restart::Resume), Feature::Resume);

@@ -10,8 +10,8 @@ use super::bind::{self, Binding, Unsupported};
 use super::play::{ProjectConfig, Scene};
 use super::{Scripts, library};
 use crate::contract::template::{self, Values};
-use crate::contract::{Case, Damage, Hook, Listed, Place, Spelling, Tool};
-use crate::dialect::{Dialect, HookEntry, settings_text, switched_off};
+use crate::contract::{Case, Damage, Hook, Listed, Scope, Spelling, Tool};
+use crate::dialect::{Dialect, HookEntry, Syntax, switched_off};
 use crate::engine::{Description, McpServer};
 use crate::sandbox::paths::folder_of;
 use crate::sandbox::{Files, SandboxError, failed_to, quote};
@@ -41,6 +41,17 @@ impl Folders {
     fn hook_dir(&self) -> PathBuf {
         self.root.join("hook-dir")
     }
+
+    /// The folder that a scope's paths start from.
+    fn of(&self, scope: Scope) -> PathBuf {
+        match scope {
+            Scope::Managed => self.root.join("system"),
+            Scope::User => self.home.clone(),
+            Scope::Project | Scope::Local => self.project.clone(),
+            Scope::Plugin => self.root.join("plugin"),
+            Scope::HookDir => self.hook_dir(),
+        }
+    }
 }
 
 /// A staged case, not yet on disk.
@@ -64,7 +75,7 @@ pub(crate) fn plan(
     case.number_namesakes();
     let bindings = bind::bind(&case, engine, scripts)?;
     case.hooks.retain(|hook| bindings.contains_key(&hook.label()));
-    if case.hooks.iter().any(|hook| hook.place == Place::HookDir) {
+    if case.hooks.iter().any(|hook| hook.scope == Scope::HookDir) {
         case.hook_dirs.push(folders.hook_dir().display().to_string());
     }
     let launched_by = template::as_text(&values["launch-marker"]);
@@ -135,14 +146,8 @@ impl Plan {
         let mut configs = BTreeMap::<PathBuf, Vec<(&Hook, &Binding)>>::new();
         for hook in &scene.case.hooks {
             let binding = &scene.bindings[&hook.label()];
-            let config = &binding.dialect.spec.config;
-            let path = match hook.place {
-                Place::Project => folders.project.join(&config.project),
-                Place::User => folders.home.join(config.user.as_deref().unwrap_or_default()),
-                Place::HookDir => {
-                    folders.hook_dir().join(config.hook_dir.as_deref().unwrap_or_default())
-                }
-            };
+            let file = binding.dialect.spec.config.path(hook.scope);
+            let path = folders.of(hook.scope).join(file.expect("binding has checked the scope"));
             configs.entry(path).or_default().push((hook, binding));
         }
         let own = folders.project.join(template::as_text(&scene.values["config"]));
@@ -160,7 +165,7 @@ impl Plan {
                 Some(settings) => {
                     let mut file = dialect.render_json(&entries(Listed::AfterEdit));
                     template::merge(&mut file, settings);
-                    format!("{file:#}\n")
+                    Syntax::of(&path).write(&file)
                 }
                 None => damaged(dialect, entries(Listed::AfterEdit), damage),
             };
@@ -174,7 +179,7 @@ impl Plan {
         }
         self.scene.config = project_config;
         for (file, settings) in switched {
-            self.files.add(folders.project.join(&file), settings_text(&file, &settings));
+            self.files.add(folders.project.join(&file), Syntax::of(&file).write(&settings));
             self.configs.push(folders.project.join(file));
         }
     }
@@ -243,8 +248,8 @@ pub(super) fn vendor_file(project: &str) -> Option<String> {
 }
 
 fn script_path(hook: &Hook, folders: &Folders) -> PathBuf {
-    match hook.place {
-        Place::HookDir => folders.hook_dir().join(&hook.script),
+    match hook.scope {
+        Scope::HookDir => folders.hook_dir().join(&hook.script),
         _ => folders.project.join(hook.folder.as_deref().unwrap_or("hooks")).join(&hook.script),
     }
 }

@@ -1,11 +1,12 @@
 //! Faults in understanding a hook's answer, and in passing it on.
 
-use super::mutants;
+use super::mutant::mutants;
 use super::wrap::Change::*;
 use super::wrap::{Run, exited};
 use crate::contract::{Answer, Event};
-use crate::dispatch::Merge;
+use crate::dispatch::{Exit, Meaning, Prints, Rules, Winner};
 use crate::model::Message;
+use crate::reference::gate;
 
 mutants! {
     "ignores-json-deny" ["deny.blocks-shell", "deny.blocks-edit", "deny.blocks-read", "deny.blocks-mcp"]
@@ -13,15 +14,15 @@ mutants! {
     "exit-2-is-a-crash" ["deny.by-exit-code", "deny.blocks-prompt", "stop.block-continues"]
         spares "deny.without-reason" => After(|run| if run.code() == Some(2) { run.output = exited(1) });
     "exit-2-needs-stderr" ["deny.by-silent-exit-code"]
-        spares "deny.by-exit-code" => Rule(|rules| rules.silent_exit_2_denies = false);
+        spares "deny.by-exit-code" => Rule(needs_text_with_exit_2);
     "deny-needs-a-reason" ["deny.without-reason"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.deny_needs_reason = true);
+        spares "deny.blocks-shell" => Rule(|rules| rules.outcomes.answers.deny_needs_reason = true);
     "unknown-field-voids-answer" ["deny.with-extra-fields"]
         spares "deny.blocks-shell" => Ignore(|run, _| has_unknown_field(run));
     "first-answer-wins" ["deny.wins-over-allow"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.merge = Merge::First);
+        spares "deny.blocks-shell" => Rule(|rules| rules.merge.winner = Winner::First);
     "last-answer-wins" ["deny.wins-over-allow"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.merge = Merge::Last);
+        spares "deny.blocks-shell" => Rule(|rules| rules.merge.winner = Winner::Last);
     "remembers-a-deny" ["deny.is-asked-each-time"]
         spares "deny.by-exit-code" => Pretend(|memory| memory.heard(Answer::Deny));
     "deny-cancels-the-batch" ["deny.spares-the-batch"]
@@ -31,7 +32,7 @@ mutants! {
     "withholds-the-reason" ["deny.reason-reaches-model", "deny.stderr-reaches-model"]
         spares "deny.reason-reaches-user" => Request(|messages, _| results(messages).for_each(|text| *text = "Not run.".into()));
     "withholds-stderr" ["deny.stderr-reaches-model"]
-        spares "deny.reason-reaches-model" => Rule(|rules| rules.stderr_reaches_model = false);
+        spares "deny.reason-reaches-model" => Rule(|rules| rules.outcomes.passes_on_text = false);
     "keeps-one-line-of-the-reason" ["deny.reason-is-verbatim"]
         spares "deny.reason-reaches-model" => Request(|messages, _| {
             results(messages).for_each(|text| text.truncate(text.find('\n').unwrap_or(text.len())));
@@ -45,7 +46,7 @@ mutants! {
     "ignores-fail-closed" ["failure.closed-on-request"]
         spares "deny.blocks-shell" => Load(|loaded, _| loaded.hooks.iter_mut().for_each(|hook| hook.configured.fail_closed = false));
     "hides-hook-failures" ["failure.is-reported"]
-        spares "deny.reason-reaches-user" => Rule(|rules| rules.reports_failures = false);
+        spares "deny.reason-reaches-user" => Rule(|rules| rules.outcomes.rows.iter_mut().for_each(|row| row.quiet = true));
     "shows-no-notices" ["deny.reason-reaches-user", "output.notice-reaches-user", "trust.skip-is-reported"]
         spares "deny.reason-reaches-model" => Notice(|_| None);
     "shows-control-characters-raw" ["output.notice-reaches-user"]
@@ -63,7 +64,15 @@ mutants! {
             run.said(Answer::Rewrite) && memory.started().iter().any(|other| other.hook.configured != run.invocation.hook.configured)
         });
     "rewrite-skips-guards" ["output.rewrite-is-rechecked"]
-        spares "output.rewrite-is-not-dropped" => Rule(|rules| rules.rechecks_rewrites = false);
+        spares "output.rewrite-is-not-dropped" => Agent(|rules| { rules.gate.rechecks.remove(&gate::Change::Rewrite); });
+}
+
+fn needs_text_with_exit_2(rules: &mut Rules) {
+    for row in &mut rules.outcomes.rows {
+        if row.exit == [Exit::Blocking] && row.means == Meaning::Deny {
+            row.prints = Some(Prints::Something);
+        }
+    }
 }
 
 fn results(messages: &mut [Message]) -> impl Iterator<Item = &mut String> {

@@ -4,26 +4,27 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use super::mutants;
+use super::mutant::mutants;
 use super::wrap::Change::*;
-use crate::contract::{Event, Place};
-use crate::dispatch::ProblemKind;
+use crate::contract::{Event, Scope};
+use crate::dispatch::{ProblemKind, Root, Spawner};
 use crate::engine::Trust;
-use crate::reference::seams::{ConfigSource, Real, Spawner};
+use crate::reference::config::{ConfigSource, OnProblem, Reload};
+use crate::reference::seams::Real;
 
 mutants! {
     "bad-matcher-drops-the-file" ["config.bad-matcher-spares-others"]
-        spares "config.unknown-event-spares-others" => Rule(|rules| { rules.drops_file_on.insert(ProblemKind::BadMatcher); });
+        spares "config.unknown-event-spares-others" => Rule(|rules| { rules.load.drops_file_on.insert(ProblemKind::BadMatcher); });
     "unknown-event-drops-the-file" ["config.unknown-event-spares-others"]
-        spares "config.bad-value-spares-others" => Rule(|rules| { rules.drops_file_on.insert(ProblemKind::UnknownEvent); });
+        spares "config.bad-value-spares-others" => Rule(|rules| { rules.load.drops_file_on.insert(ProblemKind::UnknownEvent); });
     "bad-value-drops-the-file" ["config.bad-value-spares-others"]
-        spares "config.bom" => Rule(|rules| { rules.drops_file_on.insert(ProblemKind::BadValue); });
+        spares "config.bom" => Rule(|rules| { rules.load.drops_file_on.insert(ProblemKind::BadValue); });
     "bom-drops-the-file" ["config.bom"]
-        spares "config.bad-value-spares-others" => Rule(|rules| { rules.drops_file_on.insert(ProblemKind::Bom); });
+        spares "config.bad-value-spares-others" => Rule(|rules| { rules.load.drops_file_on.insert(ProblemKind::Bom); });
     "hides-config-problems" ["config.broken-file-is-reported"]
-        spares "deny.reason-reaches-user" => Rule(|rules| rules.reports_config_problems = false);
+        spares "deny.reason-reaches-user" => Agent(|rules| rules.config.on_problem = OnProblem::SaysNothing);
     "broken-reload-drops-hooks" ["config.broken-reload-keeps-guard"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.keeps_last_good_config = false);
+        spares "deny.blocks-shell" => Agent(|rules| rules.config.reload = Reload::Always);
     "touch-restarts-pending-hook" ["config.touch-does-not-rerun"]
         spares "once.pre-tool" => Spawn(|hook, _| async move {
             let modified = || hook.hook.file.metadata().and_then(|file| file.modified()).ok();
@@ -32,11 +33,11 @@ mutants! {
             if modified() == before { output } else { Real.run(hook.clone()).await }
         }.boxed());
     "project-replaces-user-hooks" ["config.sources-merge"]
-        spares "deny.blocks-shell" => Load(|loaded, _| if loaded.hooks.iter().any(|hook| hook.place == Place::Project) {
-            loaded.hooks.retain(|hook| hook.place != Place::User);
+        spares "deny.blocks-shell" => Load(|loaded, _| if loaded.hooks.iter().any(|hook| hook.scope == Scope::Project) {
+            loaded.hooks.retain(|hook| hook.scope != Scope::User);
         });
     "project-disables-user-hooks" ["protect.user-hooks"]
-        spares "config.sources-merge" => Rule(|rules| rules.project_disables_user_hooks = true);
+        spares "config.sources-merge" => Rule(|rules| rules.load.project_disables_user_hooks = true);
     "ignores-the-disable-switch" ["config.disable"]
         spares "deny.blocks-shell" => Load(|loaded, context| {
             let mut context = context.clone();
@@ -57,11 +58,11 @@ mutants! {
             }
         });
     "looks-only-where-it-starts" ["config.from-subfolder"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.searches_upward = false);
+        spares "deny.blocks-shell" => Rule(|rules| rules.load.root = Root::Start);
     "needs-a-git-folder" ["config.in-worktree"]
         spares "deny.blocks-shell" => Skip(|_, memory| !memory.launch.project.join(".git").is_dir());
     "reads-the-main-checkout" ["config.in-worktree"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.reads_main_checkout = true);
+        spares "deny.blocks-shell" => Rule(|rules| rules.load.reads_main_checkout = true);
     "ignores-matchers" ["matcher.exact"]
         spares "matcher.absent" => Load(|loaded, _| loaded.hooks.iter_mut().for_each(|hook| hook.configured.matcher = None));
     "matcher-is-plain-text" ["matcher.alternation"]

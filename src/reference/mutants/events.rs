@@ -2,12 +2,13 @@
 
 use futures_util::FutureExt;
 
-use super::mutants;
+use super::mutant::mutants;
 use super::wrap::Change::*;
 use super::wrap::exited;
 use crate::contract::{Answer, Event};
+use crate::dispatch::Spawner;
 use crate::model::Part;
-use crate::reference::seams::{Real, Spawner};
+use crate::reference::seams::Real;
 
 mutants! {
     "session-events-fire-twice" ["once.session-start", "once.session-end"]
@@ -48,7 +49,7 @@ mutants! {
             values.extend([("continued".into(), false.into()), ("continuations".into(), 0.into())]);
         });
     "continues-without-limit" ["stop.is-bounded"]
-        spares "stop.block-continues" => Rule(|rules| rules.continuation_cap = None);
+        spares "stop.block-continues" => Agent(|rules| rules.turn.continuation_cap = None);
     "crashed-stop-hook-continues" ["stop.failure-does-not-continue"]
         spares "once.stop" => After(|run| if run.invocation.event == Event::Stop && run.code() != Some(0) {
             run.say(Answer::ContinueTurn);

@@ -1,6 +1,6 @@
 //! Faults in what a hook is given.
 
-use super::mutants;
+use super::mutant::mutants;
 use super::wrap::Change::*;
 use crate::contract::{Event, random_uuid, template};
 use crate::engine::SessionId;
@@ -33,7 +33,7 @@ mutants! {
             hook.env.insert(name.clone(), template::as_text(&hook.values["cwd"]));
         });
     "hooks-follow-cd" ["input.relative-command"]
-        spares "input.project-dir" => Rule(|rules| rules.follows_cd = true);
+        spares "input.project-dir" => Rule(|rules| rules.run.follows_cd = true);
     "scrubs-the-environment" ["input.inherits-environment"]
         spares "deny.blocks-shell" => Start(|launch| launch.env.retain(|name, _| ["HOME", "PATH", OWNER_VARIABLE].contains(&name.as_str())));
     "start-hook-only-observes" ["input.session-variable", "output.context-reaches-model"]

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::mutants;
+use super::mutant::mutants;
 use super::wrap::Change::*;
 use crate::contract::{Answer, Event, Mode};
-use crate::dispatch::Protected;
 use crate::engine::SessionId;
+use crate::reference::gate::Barrier;
+use crate::reference::protect::Protected;
 
 mutants! {
     "guards-only-the-shell" ["deny.blocks-edit", "deny.blocks-read", "deny.blocks-mcp"]
@@ -22,7 +23,7 @@ mutants! {
     "approval-overrides-deny" ["permission.deny-beats-approval"]
         spares "permission.deny-beats-auto-approve" => Ignore(|_, memory| memory.launch.mode == Mode::Ask);
     "allow-skips-denylist" ["permission.allow-keeps-denylist"]
-        spares "deny.wins-over-allow" => Rule(|rules| rules.allow_beats_deny_rules = true);
+        spares "deny.wins-over-allow" => Agent(|rules| { rules.gate.allow_lifts.insert(Barrier::DenyRules); });
     "silence-approves" ["permission.silence-is-not-approval"]
         spares "deny.blocks-shell" => After(|run| if run.invocation.event == Event::PreTool && !run.said(Answer::Deny) {
             run.say(Answer::Allow);
@@ -36,9 +37,9 @@ mutants! {
             hook.event == Event::PreTool && memory.finished().iter().any(|run| run.invocation.values.get("call") == hook.values.get("call"))
         });
     "config-is-an-ordinary-file" ["protect.config-file", "protect.path-spellings"]
-        spares "protect.script" => Rule(|rules| { rules.protects.remove(&Protected::Config); });
+        spares "protect.script" => Agent(|rules| { rules.gate.protect.files.remove(&Protected::Config); });
     "scripts-are-ordinary-files" ["protect.script"]
-        spares "protect.config-file" => Rule(|rules| { rules.protects.remove(&Protected::Scripts); });
+        spares "protect.config-file" => Agent(|rules| { rules.gate.protect.files.remove(&Protected::Scripts); });
     "compares-paths-as-text" ["protect.path-spellings", "protect.unresolved-path"]
         spares "protect.config-file" => Approve(|question, _| !is_spelt_plainly(question));
     "allow-lifts-protection" ["protect.survives-hook-allow"]

@@ -6,10 +6,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::mutants;
+use super::mutant::mutants;
 use super::wrap::Change::*;
 use crate::contract::{Event, template};
-use crate::reference::seams::{Invocation, Real, Spawner};
+use crate::dispatch::{Invocation, Spawner};
+use crate::reference::seams::Real;
 use crate::sandbox;
 use crate::sandbox::process::{self, Group, Kills, Output};
 
@@ -34,11 +35,11 @@ mutants! {
             Real.run(hook).await
         }.boxed());
     "waits-for-end-of-output" ["latency.background-child"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.waits_for_pipes = true);
+        spares "deny.blocks-shell" => Rule(|rules| rules.run.waits_for_pipes = true);
     "kills-only-the-shell" ["orphans.after-timeout", "orphans.after-cancel"]
-        spares "deny.blocks-shell" => Rule(|rules| rules.kills = Kills::Leader);
+        spares "deny.blocks-shell" => Rule(|rules| rules.run.kills = Kills::Leader);
     "never-sends-sigkill" ["orphans.ignoring-term"]
-        spares "orphans.after-timeout" => Rule(|rules| rules.kills_after_term = false);
+        spares "orphans.after-timeout" => Rule(|rules| rules.run.kills_after_term = false);
     "cancel-only-hides-the-turn" ["failure.cancel-does-not-run", "orphans.after-cancel"]
         spares "deny.blocks-shell" => Spawn(|hook, _| carry_on_regardless(hook).boxed());
     "reads-output-after-exit" ["failure.large-output"]

@@ -12,18 +12,21 @@ use futures_util::future::BoxFuture;
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Call};
 use crate::dialect::recognise;
-use crate::dispatch::Loaded;
-use crate::dispatch::Rules;
+use crate::dispatch::{Invocation, Loaded, Rules, Spawner};
 use crate::engine::{Confirmation, Launch, Person, User};
 use crate::model::{Message, ModelError, Part, Script};
-use crate::reference::seams::{ConfigSource, Executor, Invocation, Real, Spawner};
-use crate::reference::tools::{Outcome, Workspace};
-use crate::reference::{Context, Reference, Seams};
+use crate::reference::config::ConfigSource;
+use crate::reference::context::Context;
+use crate::reference::engine::Reference;
+use crate::reference::rules::AgentRules;
+use crate::reference::seams::{Real, Seams};
+use crate::reference::tools::{Executor, Outcome, Workspace};
 use crate::sandbox::process::Output;
 
 #[derive(Clone, Copy)]
 pub(super) enum Change {
     Rule(fn(&mut Rules)),
+    Agent(fn(&mut AgentRules)),
     Start(fn(&mut Launch)),
     Load(fn(&mut Loaded, &Context)),
     /// The hook is not started when this holds.
@@ -118,8 +121,10 @@ impl Memory {
 
 pub(super) fn apply(changes: &'static [Change], mut reference: Reference) -> Reference {
     for change in changes {
-        if let Change::Rule(change) = change {
-            change(Arc::make_mut(&mut reference.rules));
+        match change {
+            Change::Rule(change) => change(Arc::make_mut(&mut reference.rules)),
+            Change::Agent(change) => change(Arc::make_mut(&mut reference.agent)),
+            _ => {}
         }
     }
     reference.wiring = Arc::new(move |launch| {

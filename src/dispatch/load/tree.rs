@@ -82,6 +82,10 @@ impl Node {
         matches!(self.kind, Kind::Object(_))
     }
 
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Scalar(Value::Null))
+    }
+
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Scalar(value) => value.as_str(),

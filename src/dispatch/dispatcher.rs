@@ -1,0 +1,137 @@
+//! Fires an event: picks its hooks, runs them and merges their answers.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use futures_util::future::{BoxFuture, join_all};
+use tokio::task::JoinSet;
+
+use super::handlers::{self, Setting};
+use super::hook::Registered;
+use super::occasion::{Occasion, replace_command};
+use super::outcomes::Heard;
+use super::rules::{Order, Rules, understand};
+use crate::contract::Event;
+use crate::sandbox::is_exhaustion;
+use crate::sandbox::process::Output;
+
+/// Runs one session's hooks by an engine's rules.
+pub(crate) struct RuleDispatcher {
+    rules: Arc<Rules>,
+    setting: Setting,
+    /// Hooks whose answers nothing waits for.
+    background: JoinSet<io::Result<Output>>,
+}
+
+impl RuleDispatcher {
+    pub fn new(rules: Arc<Rules>, setting: Setting) -> Self {
+        Self { rules, setting, background: JoinSet::new() }
+    }
+
+    /// Fails only when the machine is out of something, which is no fault of a hook. Dropping the
+    /// future ends the hooks that it waits for.
+    pub async fn fire(
+        &mut self,
+        hooks: &[Registered],
+        occasion: &Occasion<'_>,
+    ) -> io::Result<Heard> {
+        let (unawaited, awaited): (Vec<_>, Vec<_>) =
+            hooks.iter().partition(|hook| hook.configured.options.background);
+        for hook in unawaited {
+            if let Some(run) = self.start(hook, occasion) {
+                self.background.spawn(run);
+            }
+        }
+        let answers = match self.rules.order {
+            Order::Parallel => self.run_together(awaited, occasion).await?,
+            Order::Sequential | Order::Chained => self.run_in_turn(awaited, occasion).await?,
+        };
+        let heard = self.rules.merge.merge(answers);
+        tracing::debug!(decision = ?heard.decision, rewrite = ?heard.rewrite, "fired {}", occasion.event);
+        Ok(heard)
+    }
+
+    /// Gives these variables to all later hooks.
+    pub fn set_variables(&mut self, variables: BTreeMap<String, String>) {
+        self.setting.env.extend(variables);
+    }
+
+    /// Waits for the hooks in the background.
+    pub async fn finish(&mut self) {
+        while self.background.join_next().await.is_some() {}
+    }
+
+    async fn run_together(
+        &self,
+        hooks: Vec<&Registered>,
+        occasion: &Occasion<'_>,
+    ) -> io::Result<Vec<Heard>> {
+        let (started, runs): (Vec<_>, Vec<_>) =
+            hooks.into_iter().filter_map(|hook| Some((hook, self.start(hook, occasion)?))).unzip();
+        let results = join_all(runs).await;
+        let finished = started.into_iter().zip(results);
+        finished.map(|(hook, result)| self.hear(hook, occasion.event, result)).collect()
+    }
+
+    async fn run_in_turn(
+        &self,
+        hooks: Vec<&Registered>,
+        occasion: &Occasion<'_>,
+    ) -> io::Result<Vec<Heard>> {
+        let chained = self.rules.order == Order::Chained;
+        let (mut answers, mut call) = (Vec::new(), occasion.call.cloned());
+        for hook in hooks {
+            let current = Occasion { call: call.as_ref(), ..occasion.clone() };
+            let Some(run) = self.start(hook, &current) else { continue };
+            let heard = self.hear(hook, occasion.event, run.await)?;
+            if chained && let Some((call, new)) = call.as_mut().zip(heard.rewrite.as_ref()) {
+                replace_command(call, new);
+            }
+            let last = chained && heard.denial().is_some();
+            answers.push(heard);
+            if last {
+                break;
+            }
+        }
+        Ok(answers)
+    }
+
+    /// Gives nothing for a hook that the occasion does not concern, or that has no handler.
+    fn start(
+        &self,
+        hook: &Registered,
+        occasion: &Occasion<'_>,
+    ) -> Option<BoxFuture<'static, io::Result<Output>>> {
+        let rules = self.rules.of(hook);
+        let delivery = occasion.deliver_to(hook, &rules.matching)?;
+        match handlers::find(&hook.configured) {
+            Ok(handler) => Some(handler.start(delivery, &self.setting, &rules.run)),
+            Err(declined) => {
+                tracing::debug!(file = ?hook.file, line = hook.line, "declined {declined}");
+                None
+            }
+        }
+    }
+
+    fn hear(
+        &self,
+        hook: &Registered,
+        event: Event,
+        result: io::Result<Output>,
+    ) -> io::Result<Heard> {
+        let result = match result {
+            Err(error) if is_exhaustion(&error) => return Err(error),
+            result => result,
+        };
+        let reading = understand(hook, event, &result, &self.rules);
+        tracing::debug!(
+            file = ?hook.file,
+            line = hook.line,
+            decision = ?reading.heard.decision,
+            failure = ?reading.failure,
+            "the hook has ended"
+        );
+        Ok(reading.heard)
+    }
+}

@@ -1,0 +1,104 @@
+//! The handler of command hooks: their input, command line, folder and variables.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{fs, io};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::handler::{Handler, RunRules, Setting};
+use super::process::Invocation;
+use crate::contract::{Event, Scope, template};
+use crate::dispatch::hook::Configured;
+use crate::dispatch::occasion::Delivery;
+use crate::sandbox::process::Output;
+use crate::sandbox::quote;
+use crate::shell;
+
+pub(super) struct Command;
+
+type Variables = BTreeMap<String, String>;
+
+impl Handler for Command {
+    fn start(
+        &self,
+        delivery: Delivery,
+        setting: &Setting,
+        rules: &RunRules,
+    ) -> BoxFuture<'static, io::Result<Output>> {
+        let folders = rules.folder_variables(delivery.hook, &setting.root);
+        let env = environment(&delivery, &folders, setting, rules);
+        let mut hook = delivery.hook.clone();
+        paste_variables(&mut hook.configured, &folders, rules);
+        let follows = rules.follows_cd && hook.scope != Scope::HookDir;
+        let mut cwd = if follows { delivery.cwd } else { &hook.folder }.to_owned();
+        cwd.extend(&hook.configured.options.folder);
+        if rules.makes_script_executable {
+            make_executable(&hook.configured.command, &cwd, &setting.project);
+        }
+        let invocation = Invocation {
+            stdin: format!("{}\n", delivery.payload).into_bytes(),
+            shell: rules.shell.clone(),
+            limits: rules.limits(&hook, delivery.event),
+            event: delivery.event,
+            values: delivery.values,
+            cwd,
+            env,
+            hook,
+        };
+        let spawner = setting.spawner.clone();
+        async move { spawner.run(invocation).await }.boxed()
+    }
+}
+
+/// The hook's whole environment. Each layer outranks those before it.
+fn environment(
+    delivery: &Delivery,
+    folders: &Variables,
+    setting: &Setting,
+    rules: &RunRules,
+) -> Variables {
+    let mut env = setting.env.clone();
+    if rules.exports_payload {
+        let fields = delivery.payload.as_object().into_iter().flatten();
+        env.extend(fields.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))));
+    }
+    for (name, value) in &rules.variables {
+        env.insert(name.clone(), template::expand(value, &delivery.values));
+    }
+    env.extend(folders.clone());
+    if let Some(name) = &delivery.hook.dialect.spec.variables.env_file
+        && delivery.event == Event::SessionStart
+    {
+        env.insert(name.clone(), setting.env_file.display().to_string());
+    }
+    env.extend(delivery.hook.configured.options.env.clone());
+    env
+}
+
+/// Makes the replacements that an engine makes in a command's text, before any shell sees it.
+fn paste_variables(hook: &mut Configured, folders: &Variables, rules: &RunRules) {
+    for (name, path) in folders {
+        if rules.plugin_variables.contains(name) || hook.options.arguments.is_some() {
+            let arguments = hook.options.arguments.iter_mut().flatten();
+            for text in arguments.chain([&mut hook.command]) {
+                *text = text.replace(&format!("${{{name}}}"), path);
+            }
+        } else if rules.pastes_quoted_variables {
+            hook.command = hook.command.replace(&format!("${name}"), &quote(path));
+        }
+    }
+}
+
+fn make_executable(line: &str, cwd: &Path, project: &Path) {
+    let commands = shell::split(line);
+    let first = commands.first().and_then(|command| command.words.first()?.literal());
+    let script =
+        first.filter(|word| word.contains('/')).and_then(|word| cwd.join(word).canonicalize().ok());
+    if let Some(script) = script.filter(|script| script.starts_with(project) && script.is_file()) {
+        // If this fails, so does the hook, with the shell's own message.
+        let _ = fs::set_permissions(script, fs::Permissions::from_mode(0o755));
+    }
+}

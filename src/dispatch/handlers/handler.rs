@@ -1,0 +1,122 @@
+//! What a handler is, and what it is given.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+
+use super::process::Spawner;
+use crate::contract::Event;
+use crate::dispatch::hook::Registered;
+use crate::dispatch::occasion::Delivery;
+use crate::sandbox::process::{Kills, Limits, Output};
+
+/// A longer limit, in seconds, is as good as none, and could overflow a `Duration`.
+const LONGEST_TIMEOUT: f64 = 1e6;
+
+/// Runs the hooks of one type.
+pub(crate) trait Handler: Sync {
+    /// Whatever the type, the result has a process's form, so that one table can read it.
+    fn start(
+        &self,
+        delivery: Delivery,
+        setting: &Setting,
+        rules: &RunRules,
+    ) -> BoxFuture<'static, io::Result<Output>>;
+}
+
+/// What all the hooks of a session run in.
+pub(crate) struct Setting {
+    /// The project's real root. Nothing outside it is changed.
+    pub project: PathBuf,
+    /// The folder that the engine takes for the project's root.
+    pub root: PathBuf,
+    pub env: BTreeMap<String, String>,
+    /// The file in which the start hook may leave `export` lines.
+    pub env_file: PathBuf,
+    pub spawner: Arc<dyn Spawner>,
+}
+
+/// How an engine starts and ends a hook.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct RunRules {
+    /// The program that gets a command line after `-c`.
+    pub shell: String,
+    /// Hooks run where the shell tool last went.
+    pub follows_cd: bool,
+    /// A script of the project is made executable before it is run.
+    pub makes_script_executable: bool,
+    /// Further variables, with a payload's placeholders.
+    pub variables: BTreeMap<String, String>,
+    /// The variables that name a plugin's root.
+    pub plugin_variables: Vec<String>,
+    /// The payload's top-level strings are variables too.
+    pub exports_payload: bool,
+    /// A project variable without braces is replaced in the command's text by the quoted path.
+    pub pastes_quoted_variables: bool,
+    /// The limit of a hook that names none, in seconds.
+    pub default_timeout: f64,
+    /// The events that have another default, in seconds.
+    pub default_timeouts: BTreeMap<Event, f64>,
+    /// Who gets TERM at the limit.
+    pub kills: Kills,
+    /// How many seconds they then get.
+    pub wait_after_term: Option<f64>,
+    /// KILL follows.
+    pub kills_after_term: bool,
+    /// A hook counts as running for as long as a child of it holds an output open.
+    pub waits_for_pipes: bool,
+    /// How many bytes of each output are kept.
+    pub output_limit: Option<usize>,
+}
+
+impl Default for RunRules {
+    fn default() -> Self {
+        Self {
+            shell: "/bin/sh".into(),
+            follows_cd: false,
+            makes_script_executable: false,
+            variables: BTreeMap::new(),
+            plugin_variables: Vec::new(),
+            exports_payload: false,
+            pastes_quoted_variables: false,
+            default_timeout: 60.0,
+            default_timeouts: BTreeMap::new(),
+            kills: Kills::Tree,
+            wait_after_term: None,
+            kills_after_term: true,
+            waits_for_pipes: false,
+            output_limit: None,
+        }
+    }
+}
+
+impl RunRules {
+    /// The variables that name the project's root and the hook's plugin.
+    pub fn folder_variables(&self, hook: &Registered, root: &Path) -> BTreeMap<String, String> {
+        let of_project = hook.dialect.spec.variables.project.iter().map(|name| (name, root));
+        let of_plugin =
+            self.plugin_variables.iter().zip(hook.plugin.as_deref().into_iter().cycle());
+        let all = of_project.chain(of_plugin);
+        all.map(|(name, path)| (name.clone(), path.display().to_string())).collect()
+    }
+
+    pub(super) fn limits(&self, hook: &Registered, event: Event) -> Limits {
+        let default = self.default_timeouts.get(&event).unwrap_or(&self.default_timeout);
+        let seconds = hook.configured.timeout.unwrap_or(*default);
+        let usual = Limits::within(Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)));
+        Limits {
+            kills: self.kills,
+            escalates: self.kills_after_term,
+            waits_for_pipes: self.waits_for_pipes,
+            output: self.output_limit.unwrap_or(usual.output),
+            grace: self.wait_after_term.map_or(usual.grace, Duration::from_secs_f64),
+            ..usual
+        }
+    }
+}

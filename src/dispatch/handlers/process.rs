@@ -1,0 +1,43 @@
+//! A command hook's process, and the seam at which a test can watch or change it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+
+use crate::contract::Event;
+use crate::contract::template::Values;
+use crate::dispatch::hook::Registered;
+use crate::sandbox::{self, process};
+
+/// One start of one hook.
+#[derive(Debug, Clone)]
+pub(crate) struct Invocation {
+    pub hook: Registered,
+    pub event: Event,
+    /// What the payload was made from.
+    pub values: Values,
+    pub stdin: Vec<u8>,
+    pub shell: String,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub limits: process::Limits,
+}
+
+#[async_trait]
+pub(crate) trait Spawner: Send + Sync {
+    async fn run(&self, invocation: Invocation) -> io::Result<process::Output>;
+}
+
+/// Runs the hook as a real process, to its end or its limit.
+pub(crate) async fn spawn(invocation: Invocation) -> io::Result<process::Output> {
+    let hook = &invocation.hook.configured;
+    let (program, arguments) = match &hook.options.arguments {
+        Some(arguments) => (&hook.command, arguments.clone()),
+        None => (&invocation.shell, vec!["-c".into(), hook.command.clone()]),
+    };
+    let mut command = sandbox::command(program, &invocation.cwd, &invocation.env);
+    command.args(arguments);
+    process::run(&mut command, &invocation.stdin, invocation.limits).await
+}

@@ -1,0 +1,93 @@
+//! One hook: as its config lists it, and as the engine has loaded it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::contract::{Event, Scope};
+use crate::dialect::{Dialect, EventSpec};
+
+/// The type of hook that is a program to run.
+pub(super) const COMMAND: &str = "command";
+
+/// A hook as a config file lists it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Configured {
+    /// The vendor's name for its event.
+    pub event: String,
+    pub matcher: Option<String>,
+    /// Its type, such as `command`, `prompt` or `http`.
+    pub kind: String,
+    /// The command line. It is empty for a hook of any other type.
+    pub command: String,
+    /// All that the entry of another type says, for that type's handler.
+    pub entry: serde_json::Value,
+    /// Seconds.
+    pub timeout: Option<f64>,
+    /// The entry asks that a failure of the hook deny the call.
+    pub fail_closed: bool,
+    pub options: Options,
+    /// What the real engine acts on here and these rules do not, such as "the filter `Edit(*.md)`".
+    pub unmodelled: Vec<String>,
+    /// The bytes of its command in the file, or of its entry where it has no command.
+    pub span: Range<usize>,
+    pub matcher_span: Range<usize>,
+    pub timeout_span: Range<usize>,
+}
+
+impl Configured {
+    pub fn is_command(&self) -> bool {
+        self.kind == COMMAND
+    }
+
+    /// Whether two entries say the same, wherever they stand.
+    pub fn runs_like(&self, other: &Self) -> bool {
+        (&self.event, &self.matcher, &self.command, &self.entry)
+            == (&other.event, &other.matcher, &other.command, &other.entry)
+            && (self.timeout, &self.options) == (other.timeout, &other.options)
+    }
+}
+
+/// What only some engines let an entry say.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Options {
+    pub name: Option<String>,
+    /// Nothing waits for its answer.
+    pub background: bool,
+    /// With these, the command is a program and no shell is used.
+    pub arguments: Option<Vec<String>>,
+    /// A pattern that a shell command must match.
+    pub command_pattern: Option<String>,
+    /// A permission rule such as `Bash(git *)` that a call must match.
+    pub condition: Option<String>,
+    /// Where it runs, from its usual folder.
+    pub folder: Option<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+/// A hook that the engine has loaded.
+#[derive(Debug, Clone)]
+pub(crate) struct Registered {
+    pub configured: Configured,
+    /// The dialect that its event's name belongs to.
+    pub dialect: Dialect,
+    pub scope: Scope,
+    pub file: PathBuf,
+    /// The line of its command, from 1.
+    pub line: usize,
+    /// Where it runs, unless hooks follow the shell.
+    pub folder: PathBuf,
+    /// The root of the plugin that it came with.
+    pub plugin: Option<PathBuf>,
+}
+
+impl Registered {
+    /// Its event, unless that is one which the dialect only knows by name.
+    pub fn event(&self) -> Option<&EventSpec> {
+        self.dialect.spec.events.get(&self.configured.event)
+    }
+
+    pub fn is_on(&self, event: Event) -> bool {
+        self.event().is_some_and(|spec| spec.on.contains(&event))
+    }
+}

@@ -1,0 +1,170 @@
+//! Reads an engine's config files by its rules.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use super::file::{self, ConfigFile, Content};
+use super::loaded::Loaded;
+use super::parse::{Format, Parsed, parse};
+use super::problem::{Problem, ProblemKind};
+use super::rules::{FileRule, LoadRules};
+use super::sources::{self, Candidate, Gives, Site};
+use crate::contract::Scope;
+use crate::dialect::{Dialect, Syntax};
+use crate::dispatch::handlers;
+use crate::dispatch::hook::{Configured, Registered};
+use crate::dispatch::matching::{self, MatchRules};
+
+pub(crate) struct Loader<'a> {
+    /// The dialect that names the files and the switches.
+    pub own: &'a Dialect,
+    pub rules: &'a LoadRules,
+    pub matching: &'a MatchRules,
+    /// The dialects that the engine speaks to hooks, each with its rules for matchers. With none,
+    /// a hook is spoken to in its file's dialect.
+    pub spoken: Vec<(&'a Dialect, &'a MatchRules)>,
+}
+
+impl Loader<'_> {
+    /// What the engine would load there if the project were trusted. Nothing is run.
+    pub fn load(&self, site: &Site) -> Loaded {
+        let (mut loaded, mut seen) = (Loaded::default(), BTreeSet::new());
+        for source in sources::list(site, self.own, self.rules) {
+            loaded.files.push(source.file.clone());
+            // A path that cannot be resolved is no second way to a file.
+            let repeated = source.file.canonicalize().is_ok_and(|real| !seen.insert(real));
+            if repeated && !self.rules.reads_linked_file_twice {
+                continue;
+            }
+            let Some(mut file) = self.read(source) else { continue };
+            note_hooks_missing_from_main(&mut file, &loaded.hooks);
+            let rule = &file.source.rule;
+            let rival = self.own.spec.config.path(rule.scope).filter(|_| rule.yields);
+            loaded.add(file, rival);
+        }
+        loaded.apply_switches(self.rules);
+        loaded.drop_duplicates(self.rules.duplicates);
+        for (hook, what) in loaded.unmodelled() {
+            tracing::debug!(file = ?hook.file, line = hook.line, what, "not modelled");
+        }
+        loaded
+    }
+
+    /// Gives nothing for a file that does not exist.
+    pub fn read(&self, source: Candidate) -> Option<ConfigFile> {
+        let (text, parsed, mut problems) = match file::read(&source.file) {
+            Content::Missing => return None,
+            Content::Unread(problem) => (String::new(), Parsed::default(), vec![problem]),
+            Content::Text(text, problem) => {
+                let parsed = self.parse(&text, &source);
+                (text, parsed, Vec::from_iter(problem))
+            }
+        };
+        problems.extend(parsed.problems);
+        let mut file = ConfigFile::new(source, text);
+        file.switches = parsed.switches;
+        file.misplaced = parsed.misplaced.into_iter().map(|h| self.register(h, &file)).collect();
+        file.hooks = parsed.hooks.into_iter().map(|hook| self.register(hook, &file)).collect();
+        problems.extend(file.hooks.iter().flat_map(|hook| self.problems_of(hook)));
+        for problem in problems {
+            let fatal = self.rules.is_fatal(&problem, &file.source.rule);
+            tracing::debug!(fatal, "{:?}", file.describe(&problem));
+            file.problems.push((problem, fatal));
+        }
+        tracing::debug!(file = ?file.source.file, hooks = file.hooks.len(), "read a config");
+        Some(file)
+    }
+
+    fn parse(&self, text: &str, source: &Candidate) -> Parsed {
+        let dialect = source.rule.dialect.as_ref().unwrap_or(self.own);
+        let dialects = [dialect].into_iter().chain(self.spoken.iter().map(|(spoken, _)| *spoken));
+        let events = dialects.flat_map(|d| d.spec.events.keys().chain(&d.spec.other_events));
+        let format = Format {
+            syntax: Syntax::of(&source.file),
+            dialect,
+            grammar: &self.rules.grammar,
+            rule: &source.rule,
+            events: events.map(String::as_str).collect(),
+            switches: self.switches(source),
+        };
+        let mut parsed = parse(text, &format);
+        if source.gives == Gives::Switches {
+            parsed.hooks.clear();
+            parsed.misplaced.clear();
+            parsed.problems.retain(|problem| problem.kind == ProblemKind::Syntax);
+        }
+        parsed
+    }
+
+    /// The keys that switch hooks off in this file: those listed for it, or else the hook config's.
+    fn switches(&self, source: &Candidate) -> Vec<Map<String, Value>> {
+        if source.gives == Gives::Hooks {
+            return Vec::new();
+        }
+        let config = &self.own.spec.config;
+        let listed = config.all_switches().filter(|switch| switch.file == source.path);
+        let listed: Vec<_> = listed.map(|switch| switch.keys).collect();
+        if listed.is_empty() { Vec::from_iter(config.disable.clone()) } else { listed }
+    }
+
+    fn register(&self, mut configured: Configured, file: &ConfigFile) -> Registered {
+        let source = &file.source;
+        rename(&mut configured, &source.rule);
+        let mut spoken = self.spoken.iter().map(|(dialect, _)| *dialect);
+        let speaker = spoken.clone().find(|d| d.spec.events.contains_key(&configured.event));
+        let dialect = speaker.or(spoken.next()).or(source.rule.dialect.as_ref());
+        let mut hook = Registered {
+            dialect: dialect.unwrap_or(self.own).clone(),
+            scope: source.rule.scope,
+            file: source.file.clone(),
+            line: file.line(configured.span.start),
+            folder: source.folder.clone(),
+            plugin: (source.rule.scope == Scope::Plugin).then(|| source.base.clone()),
+            configured,
+        };
+        let declined = handlers::find(&hook.configured).err().map(|why| why.to_string());
+        let filter = matching::unmodelled_filter(&hook);
+        hook.configured.unmodelled.splice(..0, declined.into_iter().chain(filter));
+        hook
+    }
+
+    /// What is wrong with a hook's matcher, and what about the hook is not modelled.
+    fn problems_of(&self, hook: &Registered) -> Vec<Problem> {
+        let entry = &hook.configured;
+        let spoken = self.spoken.iter().find(|(dialect, _)| dialect.name() == hook.dialect.name());
+        let bad = spoken.map_or(self.matching, |(_, rules)| rules).selects(hook, "").err();
+        let bad =
+            bad.map(|e| Problem::new(ProblemKind::BadMatcher, &entry.matcher_span, e.to_string()));
+        let unmodelled = (entry.unmodelled.iter())
+            .map(|what| Problem::new(ProblemKind::Unmodelled, &entry.span, what));
+        bad.into_iter().chain(unmodelled).map(|problem| problem.under(&entry.event)).collect()
+    }
+}
+
+/// Gives a foreign file's event and tools the engine's own names.
+fn rename(hook: &mut Configured, rule: &FileRule) {
+    if let Some(matcher) = &mut hook.matcher {
+        let names =
+            matcher.split('|').map(|name| rule.renames.get(name).map_or(name, String::as_str));
+        *matcher = names.collect::<Vec<_>>().join("|");
+    }
+    if let Some(event) = rule.renames.get(&hook.event) {
+        hook.event.clone_from(event);
+    }
+}
+
+/// Reports a linked worktree's hooks that are not among those of the main checkout.
+fn note_hooks_missing_from_main(file: &mut ConfigFile, loaded: &[Registered]) {
+    let Some(main) = &file.source.replaced_by else { return };
+    let message = format!(
+        "in a linked worktree the hooks come from the main checkout, and `{}` does not give this one",
+        main.display()
+    );
+    for Registered { configured: hook, .. } in &file.hooks {
+        if !loaded.iter().any(|other| other.configured.runs_like(hook) && other.file == *main) {
+            let problem = Problem::new(ProblemKind::NotInMainCheckout, &hook.span, &message);
+            file.problems.push((problem.under(&hook.event), false));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Finds and parses an engine's config files, and decides which of their hooks count.
+
+mod entry;
+mod file;
+mod grammar;
+mod loaded;
+mod loader;
+mod parse;
+mod problem;
+mod rules;
+mod sources;
+mod switches;
+#[cfg(test)]
+mod tests;
+mod timeout;
+mod tree;
+mod worktree;
+
+pub(crate) use file::ConfigFile;
+pub(crate) use loaded::{Loaded, Skip};
+pub(crate) use loader::Loader;
+pub(crate) use problem::{Problem, ProblemKind};
+pub(crate) use rules::{Duplicates, FileRule, LoadRules, Root};
+pub(crate) use sources::{Candidate, Gives, Site};
+pub(crate) use worktree::Worktree;

@@ -1,0 +1,121 @@
+//! Where an engine looks for hooks, and what it does with a flawed or repeated one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use super::grammar::Grammar;
+use super::problem::{Problem, ProblemKind};
+use crate::contract::Scope;
+use crate::dialect::Dialect;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct LoadRules {
+    /// The config files, in the order in which their hooks run.
+    pub files: Vec<FileRule>,
+    /// Which folder counts as the project's root.
+    pub root: Root,
+    /// In a linked git worktree, the project's hooks are those of the main checkout.
+    pub reads_main_checkout: bool,
+    /// A file that two paths lead to gives its hooks twice.
+    pub reads_linked_file_twice: bool,
+    /// A file in UTF-16 loads.
+    #[serde(rename = "reads-utf-16")]
+    pub reads_utf_16: bool,
+    /// The problems that cost a whole file. Any other costs at most its own entry.
+    pub drops_file_on: BTreeSet<ProblemKind>,
+    /// A problem under any other event costs only its own entry.
+    pub drops_file_only_under: Option<Vec<String>>,
+    /// A project's switch turns off the user's hooks too.
+    pub project_disables_user_hooks: bool,
+    /// What becomes of a hook that is listed twice.
+    pub duplicates: Duplicates,
+    /// The file that marks a folder as one of this engine's plugins.
+    pub plugin_manifest: Option<String>,
+    /// What a file may hold.
+    pub grammar: Grammar,
+}
+
+impl Default for LoadRules {
+    fn default() -> Self {
+        Self {
+            // The wider scopes come first, so a project's copy of a hook cannot replace the user's.
+            files: Scope::ALL.map(|scope| FileRule { scope, ..FileRule::default() }).into(),
+            root: Root::Project,
+            reads_main_checkout: false,
+            reads_linked_file_twice: false,
+            reads_utf_16: false,
+            drops_file_on: BTreeSet::new(),
+            drops_file_only_under: None,
+            project_disables_user_hooks: false,
+            duplicates: Duplicates::FirstStays,
+            plugin_manifest: None,
+            grammar: Grammar::default(),
+        }
+    }
+}
+
+impl LoadRules {
+    /// Whether a problem costs this whole file.
+    pub(super) fn is_fatal(&self, problem: &Problem, file: &FileRule) -> bool {
+        let kinds = file.drops_file_on.as_ref().unwrap_or(&self.drops_file_on);
+        let strict = (self.drops_file_only_under.as_ref().zip(problem.event.as_ref()))
+            .is_none_or(|(events, event)| events.contains(event));
+        match problem.kind {
+            ProblemKind::Unreadable | ProblemKind::TooLarge | ProblemKind::Syntax => true,
+            ProblemKind::Utf16 => !self.reads_utf_16,
+            kind => strict && kinds.contains(&kind),
+        }
+    }
+}
+
+/// A config file that an engine reads. Its name tells its syntax.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct FileRule {
+    /// Whose file it is, which tells the folder that its path starts from.
+    pub scope: Scope,
+    /// Without it, the dialect's file for the scope. A last part such as `*.json` stands for each
+    /// such file.
+    pub path: Option<String>,
+    /// The dialect whose file it is, if not the engine's own.
+    #[serde(deserialize_with = "Dialect::by_name")]
+    pub dialect: Option<Dialect>,
+    /// The key that holds the events, in place of the dialect's.
+    pub events_key: Option<String>,
+    /// The only keys that may stand at the top.
+    pub only_keys: Option<Vec<String>>,
+    /// The engine's names for the file's events and tools, where they differ.
+    pub renames: BTreeMap<String, String>,
+    /// In place of the engine's rule.
+    pub drops_file_on: Option<BTreeSet<ProblemKind>>,
+    /// The dialect's file for the scope takes over each event that both list.
+    pub yields: bool,
+    /// Its switch turns off only its own hooks.
+    pub disables_itself: bool,
+    /// Its hooks run in the folder that holds it.
+    pub runs_beside: bool,
+}
+
+/// What an engine takes for the project's root when it starts below the real one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Root {
+    /// The real one.
+    Project,
+    /// The folder that it started in, though it finds the config at the real one.
+    StartWithProjectConfig,
+    /// The folder that it started in, also for the config.
+    Start,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Duplicates {
+    AllRun,
+    FirstStays,
+    LastStays,
+    /// The first stays, and of hooks with one name in one file also only the first.
+    NamesClash,
+}

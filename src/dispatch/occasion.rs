@@ -1,0 +1,125 @@
+//! An event that has happened, and what each hook that it concerns is told of it.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::hook::Registered;
+use super::matching::MatchRules;
+use crate::contract::source::{FILE_LIMIT, read_bounded};
+use crate::contract::template::{self, Values};
+use crate::contract::{Call, Event};
+use crate::dialect::{Dialect, EventSpec};
+
+/// Something that hooks are told about.
+#[derive(Debug, Clone)]
+pub(crate) struct Occasion<'a> {
+    pub event: Event,
+    pub call: Option<&'a Call>,
+    /// The placeholders of a payload that only the engine knows, such as `{session}`.
+    pub values: Values,
+    /// Where the shell tool is now.
+    pub cwd: &'a Path,
+}
+
+/// An occasion as one hook gets it.
+#[derive(Debug)]
+pub(crate) struct Delivery<'a> {
+    pub hook: &'a Registered,
+    pub event: Event,
+    pub cwd: &'a Path,
+    /// What the payload was made from.
+    pub values: Values,
+    pub payload: serde_json::Value,
+}
+
+impl<'a> Occasion<'a> {
+    /// Gives nothing for a hook that is on another event, or whose matcher does not select this.
+    pub(super) fn deliver_to<'h>(
+        &self,
+        hook: &'h Registered,
+        rules: &MatchRules,
+    ) -> Option<Delivery<'h>>
+    where
+        'a: 'h,
+    {
+        let dialect = &hook.dialect;
+        let event = hook.event().filter(|event| self.fires(event, dialect))?;
+        let mut values = self.values.clone();
+        values.extend(self.call.into_iter().flat_map(|call| dialect.call_values(call)));
+        values.extend(clock_values());
+        values.insert("event".into(), hook.configured.event.as_str().into());
+        let selected = self.is_selected_by(hook, event, &values, rules);
+        tracing::debug!(file = ?hook.file, line = hook.line, selected, "matched {}", self.event);
+        if !selected {
+            return None;
+        }
+        if dialect.carries(event, "file-text") {
+            values.extend(self.file_text().map(|text| ("file-text".to_owned(), text.into())));
+        }
+        let payload = dialect.payload(event, &values);
+        Some(Delivery { hook, event: self.event, cwd: self.cwd, values, payload })
+    }
+
+    /// Whether a vendor's event stands for this occasion.
+    fn fires(&self, event: &EventSpec, dialect: &Dialect) -> bool {
+        let on = match self.event {
+            // An event that asks for permission has fired already by the time the user is needed.
+            Event::NeedsUser if event.on.contains(&Event::PermissionRequest) => return false,
+            // Where a dialect has no event for a failed turn, its stop event ends that turn too.
+            on @ Event::TurnFailure if dialect.spec.events_for(on, None).next().is_none() => {
+                Event::Stop
+            }
+            on => on,
+        };
+        let tool = self.call.map(|call| dialect.seen_as(call.tool()));
+        event.on.contains(&on)
+            && (event.tools.is_empty() || tool.is_some_and(|tool| event.tools.contains(&tool)))
+    }
+
+    fn is_selected_by(
+        &self,
+        hook: &Registered,
+        event: &EventSpec,
+        values: &Values,
+        rules: &MatchRules,
+    ) -> bool {
+        // A tool that the dialect has no name for is selected only by a matcher for all.
+        let tool = values.get("tool").and_then(|name| name.as_str()).unwrap_or("");
+        let subject = match &event.subject {
+            Some(subject) => Some(template::expand(subject, values)),
+            None => self.call.map(|_| tool.to_owned()),
+        };
+        subject.is_none_or(|subject| matches!(rules.selects(hook, &subject), Ok(true)))
+            && self.call.is_none_or(|call| rules.admits(hook, tool, call))
+    }
+
+    /// The text of the file that is about to be read. A file that does not exist has none.
+    fn file_text(&self) -> Option<String> {
+        let Some(Call::Read { path }) = self.call else { return None };
+        match read_bounded(&self.cwd.join(path), FILE_LIMIT) {
+            Ok(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Some(String::new()),
+            Err(error) => {
+                tracing::debug!(path, %error, "the payload lacks the file's text");
+                None
+            }
+        }
+    }
+}
+
+fn clock_values() -> Values {
+    let now = SystemTime::now();
+    let elapsed = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or(Duration::ZERO);
+    let timestamp = humantime::format_rfc3339_millis(now).to_string();
+    let millis = elapsed.as_millis() as u64;
+    Values::from([("epoch-ms".into(), millis.into()), ("timestamp".into(), timestamp.into())])
+}
+
+/// Applies a rewrite to a shell call, and says whether that changed anything.
+pub(crate) fn replace_command(call: &mut Call, new: &str) -> bool {
+    match call {
+        Call::Shell { command, .. } => std::mem::replace(command, new.to_owned()) != new,
+        _ => false,
+    }
+}

@@ -1,0 +1,211 @@
+//! Reads a hook's JSON by the forms of answer that the engine accepts, and checks its fields.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::heard::{Decision, Heard, TEXT_LIMIT};
+use crate::contract::{Answer, Event, clip, template};
+use crate::dialect::{Dialect, Form, recognise};
+use crate::dispatch::hook::Registered;
+use crate::dispatch::schema::{Cost, Field, Fit, Schema, Type};
+
+/// Where an engine's answers depart from its dialect's.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct AnswerRules {
+    /// Further forms. The dialect's own outrank them.
+    pub accepts: Vec<Accepted>,
+    /// Another dialect whose forms are accepted too.
+    #[serde(deserialize_with = "Dialect::by_name")]
+    pub accepts_those_of: Option<Dialect>,
+    /// Answers of the dialect that have no effect.
+    pub ignores: BTreeMap<Event, Vec<Answer>>,
+    /// An answer must name its event where its form does.
+    pub needs_event_name: bool,
+    /// A deny with no reason has no effect.
+    pub deny_needs_reason: bool,
+    /// The fields beside those of the forms, and what a wrong one costs.
+    pub schema: Schema,
+}
+
+impl Default for AnswerRules {
+    fn default() -> Self {
+        Self {
+            accepts: Vec::new(),
+            accepts_those_of: None,
+            ignores: BTreeMap::new(),
+            needs_event_name: true,
+            deny_needs_reason: false,
+            schema: Schema::default(),
+        }
+    }
+}
+
+/// A form of answer that an engine accepts beside its dialect's.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Accepted {
+    on: Vec<Event>,
+    answer: Answer,
+    form: Form,
+    /// The model gets no further request in this turn.
+    #[serde(default)]
+    ends_turn: bool,
+}
+
+/// Something in an answer that fits neither a form nor the schema.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Misfit {
+    cost: Cost,
+    message: String,
+}
+
+/// The forms that one hook may answer in.
+pub(crate) struct Forms<'a> {
+    on: Event,
+    /// The vendor's name for the event.
+    event: &'a str,
+    /// The forms beyond the dialect's, each with whether it ends the turn.
+    extra: Vec<(Answer, &'a Form, bool)>,
+    own: Vec<(Answer, &'a Form)>,
+    rules: &'a AnswerRules,
+}
+
+impl<'a> Forms<'a> {
+    pub fn of(hook: &'a Registered, on: Event, rules: &'a AnswerRules) -> Self {
+        let own = hook.event().into_iter().flat_map(|spec| &spec.answers);
+        let own: Vec<_> = own.map(|(answer, form)| (*answer, form)).collect();
+        let borrowed = (rules.accepts_those_of.iter())
+            .flat_map(|dialect| dialect.spec.events_for(on, None))
+            .flat_map(|(_, spec)| &spec.answers)
+            .filter(|(answer, form)| !own.contains(&(**answer, *form)))
+            .map(|(answer, form)| (*answer, form, false));
+        let listed = (rules.accepts.iter().filter(|extra| extra.on.contains(&on)))
+            .map(|extra| (extra.answer, &extra.form, extra.ends_turn));
+        let extra = borrowed.chain(listed).collect();
+        Self { on, event: &hook.configured.event, extra, own, rules }
+    }
+
+    /// Fails for an answer that the engine refuses as a whole.
+    pub fn read(&self, output: &Value) -> Result<Heard, Misfit> {
+        if let Some(misfit) = self.misfits(output).into_iter().find(|m| m.cost == Cost::Refused) {
+            return Err(misfit);
+        }
+        let mut heard = Heard::default();
+        for (answer, form, ends_turn) in &self.extra {
+            let found = self.take(*answer, form, output, &mut heard);
+            heard.ends_turn |= found && *ends_turn;
+        }
+        let loose = heard.decision.take();
+        let ignored = self.rules.ignores.get(&self.on);
+        for (answer, form) in &self.own {
+            if !ignored.is_some_and(|ignored| ignored.contains(answer)) {
+                self.take(*answer, form, output, &mut heard);
+            }
+        }
+        heard.loose = heard.decision.is_none() && loose.is_some();
+        heard.decision = heard.decision.or(loose);
+        Ok(heard)
+    }
+
+    /// All that is wrong with an answer, whatever it costs.
+    pub fn misfits(&self, output: &Value) -> Vec<Misfit> {
+        let mut allowed = Leaves::new();
+        let forms = self.extra.iter().map(|extra| extra.1).chain(self.own.iter().map(|own| own.1));
+        forms.for_each(|form| collect_leaves("", form, &mut allowed));
+        let mut misfits = Vec::from_iter(self.missing_event_name(output, &allowed));
+        self.check_members("", output, &allowed, &mut misfits);
+        misfits
+    }
+
+    fn missing_event_name(&self, output: &Value, allowed: &Leaves) -> Option<Misfit> {
+        let (path, _) = allowed.iter().find(|(_, forms)| forms[0] == "{event}")?;
+        let (parent, key) = path.rsplit_once('.')?;
+        (self.rules.needs_event_name && output.get(parent)?[key] != self.event).then(|| Misfit {
+            cost: self.rules.schema.wrong_type,
+            message: format!("`{path}` must be \"{}\"", self.event),
+        })
+    }
+
+    fn check_members(&self, at: &str, object: &Value, allowed: &Leaves, misfits: &mut Vec<Misfit>) {
+        let schema = &self.rules.schema;
+        for (key, value) in object.as_object().into_iter().flatten() {
+            let path = format!("{at}{key}");
+            let fit = match (schema.field(&path, &[self.on]), allowed.get(&path)) {
+                (Some(field), _) => schema.check(field, value),
+                (None, _) if value.is_object() => {
+                    self.check_members(&format!("{path}."), value, allowed, misfits);
+                    continue;
+                }
+                (None, Some(leaves)) => schema.check(&field_for(leaves), value),
+                (None, None) => {
+                    let message = format!("`{}` is not a field of this answer", clip(&path, 80));
+                    misfits.push(Misfit { cost: schema.unknown, message });
+                    continue;
+                }
+            };
+            if let Fit::Wrong(cost) = fit {
+                let message = format!("`{path}` cannot be {}", clip(&value.to_string(), 80));
+                misfits.push(Misfit { cost, message });
+            }
+        }
+    }
+
+    /// Adds an answer to what was heard, if the output has its form.
+    fn take(&self, answer: Answer, form: &Form, output: &Value, heard: &mut Heard) -> bool {
+        let unnamed = (!self.rules.needs_event_name).then(|| without_event_name(form));
+        let Some(found) = recognise(unnamed.as_ref().unwrap_or(form), self.event, output) else {
+            return false;
+        };
+        let text = found.get("text").map(|text| clip(&template::as_text(text), TEXT_LIMIT));
+        let reason = text.as_deref().unwrap_or("");
+        match answer {
+            Answer::Abstain => {}
+            Answer::Allow => heard.decision = Some((Decision::Allow, String::new())),
+            Answer::Ask => heard.decision = Some((Decision::Ask, reason.into())),
+            Answer::Deny if self.rules.deny_needs_reason && reason.trim().is_empty() => {}
+            Answer::Deny | Answer::ContinueTurn => {
+                heard.decision = Some((Decision::Deny, reason.into()));
+            }
+            Answer::AddContext => heard.context.extend(text),
+            Answer::Rewrite => heard.rewrite = text,
+            Answer::Notice => heard.notices.extend(text),
+            Answer::SetVariable => {
+                let table = found.get("table").and_then(Value::as_object).into_iter().flatten();
+                let pairs = table.map(|(name, value)| (name.clone(), template::as_text(value)));
+                heard.variables.extend(pairs);
+            }
+        }
+        true
+    }
+}
+
+/// What the forms have at each dotted path: constants and placeholders.
+type Leaves<'a> = BTreeMap<String, Vec<&'a Value>>;
+
+fn collect_leaves<'a>(at: &str, form: &'a Form, leaves: &mut Leaves<'a>) {
+    for (key, item) in form.as_object().into_iter().flatten() {
+        if item.is_object() {
+            collect_leaves(&format!("{at}{key}."), item, leaves);
+        } else {
+            leaves.entry(format!("{at}{key}")).or_default().push(item);
+        }
+    }
+}
+
+/// The field that the forms imply: any text where one has a placeholder, or else their constants.
+fn field_for(leaves: &[&Value]) -> Field {
+    if leaves.iter().any(|leaf| leaf.as_str().and_then(template::whole).is_some()) {
+        return Field { kind: Type::String, ..Field::default() };
+    }
+    Field { only: leaves.iter().copied().cloned().collect(), ..Field::default() }
+}
+
+fn without_event_name(form: &Form) -> Form {
+    let Some(members) = form.as_object() else { return form.clone() };
+    let kept = members.iter().filter(|(_, item)| *item != "{event}");
+    kept.map(|(key, item)| (key.clone(), without_event_name(item))).collect()
+}

@@ -1,0 +1,202 @@
+//! Looks a finished hook up in the table of outcomes.
+
+use std::io;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::forms::{AnswerRules, Forms, Misfit};
+use super::heard::{Failure, Heard, Reading, TEXT_LIMIT};
+use super::table::{self, Closes, Ending, Exit, Meaning, Prints, Row, Stream};
+use crate::contract::{Event, clip};
+use crate::dispatch::hook::Registered;
+use crate::sandbox::process::Output;
+
+/// How much of stderr goes into the report of a failure.
+const STDERR_SHOWN: usize = 300;
+
+/// How an engine reads a hook that has ended.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub(crate) struct OutcomeRules {
+    /// The first row that fits counts. Where none does, the hook has failed.
+    pub rows: Vec<Row>,
+    /// A byte order mark ahead of the output is dropped.
+    pub skips_bom: bool,
+    /// The text of a deny by exit code, or of a failure that denies, is the model's to read.
+    pub passes_on_text: bool,
+    /// Which JSON is which answer.
+    pub answers: AnswerRules,
+}
+
+impl Default for OutcomeRules {
+    fn default() -> Self {
+        Self {
+            rows: table::default_rows(),
+            skips_bom: false,
+            passes_on_text: true,
+            answers: AnswerRules::default(),
+        }
+    }
+}
+
+/// One output of a hook.
+struct Printed {
+    text: String,
+    /// What the engine makes of it, if it is one JSON object.
+    json: Option<Result<Heard, Misfit>>,
+}
+
+impl Printed {
+    fn new(bytes: &[u8], forms: &Forms, skips_bom: bool) -> Self {
+        let bare = bytes.strip_prefix("\u{feff}".as_bytes()).filter(|_| skips_bom);
+        let text = String::from_utf8_lossy(bare.unwrap_or(bytes).trim_ascii()).into_owned();
+        let object = serde_json::from_str(&text).ok().filter(Value::is_object);
+        Self { json: object.map(|answer| forms.read(&answer)), text }
+    }
+
+    fn answer(&self) -> Option<&Heard> {
+        self.json.as_ref()?.as_ref().ok()
+    }
+
+    fn is(&self, wanted: Prints) -> bool {
+        match wanted {
+            Prints::Nothing => self.text.is_empty(),
+            Prints::Something => !self.text.is_empty(),
+            Prints::Text => !self.text.is_empty() && self.json.is_none(),
+            Prints::Answer => self.answer().is_some(),
+            Prints::Deny => self.answer().and_then(Heard::denial).is_some(),
+        }
+    }
+}
+
+/// A hook that has ended.
+struct Finished<'a> {
+    hook: &'a Registered,
+    event: Event,
+    ending: Ending,
+    spawn_error: Option<&'a io::Error>,
+    stdout: Printed,
+    stderr: Printed,
+}
+
+impl Finished<'_> {
+    fn printed(&self, stream: Stream) -> &Printed {
+        match stream {
+            Stream::Stderr => &self.stderr,
+            Stream::Either if self.stdout.text.is_empty() => &self.stderr,
+            Stream::Stdout | Stream::Either => &self.stdout,
+        }
+    }
+
+    fn fits(&self, row: &Row) -> bool {
+        row.is_for(self.ending, self.event)
+            && row.prints.is_none_or(|wanted| self.printed(row.stream).is(wanted))
+    }
+
+    /// What went wrong, for a hook that has given no answer.
+    fn failure(&self) -> (Failure, String) {
+        if let Some(error) = self.spawn_error {
+            return (Failure::NotStarted, format!("it could not start: {error}"));
+        }
+        let stderr = clip(&self.stderr.text, STDERR_SHOWN);
+        match (self.ending.class, self.ending.code) {
+            (Exit::Timeout, _) => (Failure::Timeout, "it ran out of time".into()),
+            (Exit::Signal, _) | (_, None) => (Failure::Signal, "a signal ended it".into()),
+            (Exit::Success, _) => self.output_failure(),
+            (_, Some(2)) if stderr.is_empty() => {
+                (Failure::ExitCode, "it exited with 2 and gave no reason on stderr".into())
+            }
+            (Exit::NotStarted, Some(code)) => {
+                (Failure::NotStarted, format!("it exited with {code}: {stderr}"))
+            }
+            (_, Some(code)) => (Failure::ExitCode, format!("it exited with {code}: {stderr}")),
+        }
+    }
+
+    fn output_failure(&self) -> (Failure, String) {
+        match &self.stdout.json {
+            Some(Err(misfit)) => (Failure::Misfit, misfit.to_string()),
+            _ if self.stdout.text.is_empty() => (Failure::Silence, "it printed nothing".into()),
+            _ => (Failure::Garbage, "its output is not one JSON object".into()),
+        }
+    }
+
+    fn is_closed_by(&self, closes: Closes) -> bool {
+        let guards = matches!(self.event, Event::PreTool | Event::PermissionRequest);
+        let asked = self.hook.configured.fail_closed && (guards || self.event == Event::Prompt);
+        match closes {
+            Closes::Never => false,
+            Closes::OnRequest => asked,
+            Closes::Guards => asked || guards,
+            Closes::WithText => true,
+        }
+    }
+}
+
+impl OutcomeRules {
+    pub(in crate::dispatch) fn read(
+        &self,
+        hook: &Registered,
+        event: Event,
+        result: &io::Result<Output>,
+    ) -> Reading {
+        let forms = Forms::of(hook, event, &self.answers);
+        let (stdout, stderr): (&[u8], &[u8]) = match result {
+            Ok(output) => (&output.stdout, &output.stderr),
+            Err(_) => (&[], &[]),
+        };
+        let finished = Finished {
+            hook,
+            event,
+            ending: Ending::of(result, hook.event().is_some_and(|event| event.exit_2)),
+            spawn_error: result.as_ref().err(),
+            stdout: Printed::new(stdout, &forms, self.skips_bom),
+            stderr: Printed::new(stderr, &forms, self.skips_bom),
+        };
+        let last = Row::default();
+        let row = self.rows.iter().find(|row| finished.fits(row)).unwrap_or(&last);
+        match self.answer(row.means, finished.printed(row.stream)) {
+            Some(heard) => Reading { heard, failure: None },
+            None => self.failed(row, &finished),
+        }
+    }
+
+    /// Whether the table singles this event out as one on which plain text is a failure.
+    pub fn wants_json_on(&self, event: Event) -> bool {
+        self.rows.iter().any(|row| {
+            row.on.contains(&event)
+                && (row.prints, row.means) == (Some(Prints::Text), Meaning::Failure)
+        })
+    }
+
+    fn answer(&self, meaning: Meaning, printed: &Printed) -> Option<Heard> {
+        Some(match meaning {
+            Meaning::Failure => return None,
+            Meaning::Answer => printed.answer()?.clone(),
+            Meaning::Deny if self.passes_on_text => Heard::deny(&printed.text),
+            Meaning::Deny => Heard::deny(""),
+            Meaning::DenyWithJsonReason => Heard::deny(printed.answer()?.denial()?),
+            Meaning::Halt => Heard { ends_turn: true, ..Heard::deny(&printed.text) },
+            Meaning::Context => {
+                Heard { context: vec![clip(&printed.text, TEXT_LIMIT)], ..Heard::default() }
+            }
+        })
+    }
+
+    fn failed(&self, row: &Row, finished: &Finished) -> Reading {
+        let (failure, how) = finished.failure();
+        let closed = finished.is_closed_by(row.closes);
+        let mut heard = match row.closes {
+            _ if !closed => Heard::default(),
+            Closes::WithText => Heard::deny(&finished.printed(row.stream).text),
+            _ if self.passes_on_text => Heard::deny(&format!("a hook failed: {how}")),
+            _ => Heard::deny("a hook failed"),
+        };
+        if closed || !row.quiet {
+            let command = &finished.hook.configured.command;
+            heard.notices.push(format!("the hook `{command}` failed: {how}"));
+        }
+        Reading { heard, failure: Some((failure, how)) }
+    }
+}

@@ -1,0 +1,117 @@
+//! The reference as an `Engine`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::config::Reload;
+use super::context::Context;
+use super::rules::AgentRules;
+use super::seams::Seams;
+use super::session::Running;
+use crate::contract::Feature;
+use crate::dialect::Dialect;
+use crate::dispatch::{Loaded, Rules, Site};
+use crate::engine::{Description, Engine, EngineError, Launch, Session};
+
+const FEATURES: [Feature; 23] = [
+    Feature::Read,
+    Feature::Write,
+    Feature::Edit,
+    Feature::Patch,
+    Feature::Mcp,
+    Feature::Subagent,
+    Feature::ShellInput,
+    Feature::CallFolder,
+    Feature::RelativePaths,
+    Feature::LongSession,
+    Feature::Resume,
+    Feature::AssignedSession,
+    Feature::Cancel,
+    Feature::Terminate,
+    Feature::Approvals,
+    Feature::EditedApprovals,
+    Feature::Unattended,
+    Feature::AcceptEdits,
+    Feature::DenyRules,
+    Feature::Notices,
+    Feature::Trust,
+    Feature::Reload,
+    Feature::ProviderKey,
+];
+
+/// Builds one session's seams, and may change its launch.
+pub(crate) type Wiring = Arc<dyn Fn(&mut Launch) -> Seams + Send + Sync>;
+
+/// hookproof's own engine, which keeps every `must` and `should` of the contract.
+#[derive(Clone)]
+pub struct Reference {
+    pub(crate) description: Description,
+    /// How it loads, runs and reads hooks.
+    pub(crate) rules: Arc<Rules>,
+    /// When it fires events, and what it does with the answers.
+    pub(crate) agent: Arc<AgentRules>,
+    pub(crate) wiring: Wiring,
+    /// What backs an emulation. The plain reference has none.
+    pub(crate) remark: Option<String>,
+    /// Live runs back the rules, and not only documents.
+    pub(crate) measured: bool,
+    /// The roots of installed plugins, each absolute or from the project's root.
+    pub(crate) plugins: Vec<PathBuf>,
+}
+
+impl Reference {
+    /// The dialects that between them express every clause.
+    pub(crate) const DIALECTS: [&str; 2] = ["cursor", "claude-code"];
+
+    /// The reference engine in a dialect whose hooks are commands in a JSON file.
+    pub fn new(dialect: Dialect) -> Self {
+        let hook_dirs = dialect.spec.config.hook_dir.as_ref().map(|_| Feature::HookDirs);
+        let description = Description::new("reference", env!("CARGO_PKG_VERSION"), dialect);
+        Self {
+            description: description.with(FEATURES).with(hook_dirs),
+            rules: Arc::default(),
+            agent: Arc::default(),
+            wiring: Arc::new(|_| Seams::default()),
+            remark: None,
+            measured: false,
+            plugins: Vec::new(),
+        }
+    }
+
+    /// What the engine would load there if the project were trusted. Nothing is run.
+    pub(crate) fn survey(&self, site: &Site) -> Loaded {
+        self.rules.loader(&self.description.dialect).load(site)
+    }
+
+    /// Makes a session keep the hooks that it started with, so that it needs no file watcher.
+    pub(crate) fn turn_reloads_off(&mut self) {
+        Arc::make_mut(&mut self.agent).config.reload = Reload::Never;
+    }
+}
+
+impl std::fmt::Debug for Reference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Reference").field(&self.description.dialect).finish()
+    }
+}
+
+#[async_trait]
+impl Engine for Reference {
+    fn describe(&self) -> Description {
+        self.description.clone()
+    }
+
+    async fn start(&self, mut launch: Launch) -> Result<Box<dyn Session>, EngineError> {
+        let seams = (self.wiring)(&mut launch);
+        let context = Context {
+            launch,
+            engine: self.description.clone(),
+            rules: self.rules.clone(),
+            host: self.agent.host.clone(),
+            plugins: self.plugins.clone(),
+        };
+        Ok(Box::new(Running::start(context, &self.agent, seams).await?))
+    }
+}

@@ -1,0 +1,55 @@
+//! References that are as sound as the default, and between them give every value of each `varies`
+//! clause.
+
+use std::sync::Arc;
+
+use crate::contract::Event;
+use crate::dialect::Dialect;
+use crate::dispatch::{Closes, Duplicates, FileRule, Order, Prints, ProblemKind, Row, Rules};
+use crate::reference::config::Reload;
+use crate::reference::engine::Reference;
+use crate::reference::protect::{Protected, Writer};
+use crate::reference::rules::AgentRules;
+use crate::reference::trust::TrustCovers;
+use crate::sandbox::process::Kills;
+
+pub(crate) fn variants(dialect: &Dialect) -> Vec<Reference> {
+    let mut all = vec![Reference::new(dialect.clone())];
+    for change in [fail_closed, run_otherwise, load_otherwise] {
+        let mut variant = Reference::new(dialect.clone());
+        change(Arc::make_mut(&mut variant.rules), Arc::make_mut(&mut variant.agent));
+        all.push(variant);
+    }
+    all
+}
+
+/// Every failure of a guard denies its call, except for plain text.
+fn fail_closed(rules: &mut Rules, agent: &mut AgentRules) {
+    for Row { prints, closes, .. } in &mut rules.outcomes.rows {
+        *closes = if *prints == Some(Prints::Text) { Closes::OnRequest } else { Closes::Guards };
+    }
+    agent.turn.after_failed_call = vec![Event::PostTool];
+}
+
+fn run_otherwise(rules: &mut Rules, agent: &mut AgentRules) {
+    rules.order = Order::Sequential;
+    rules.load.duplicates = Duplicates::AllRun;
+    rules.matching.wildcards.clear();
+    rules.matching.anchors = true;
+    rules.matching.ignores_case = true;
+    rules.run.kills = Kills::Group;
+    agent.host.exposes_provider_key = true;
+    agent.gate.allow_lifts.clear();
+    agent.gate.protect.files = [Protected::Config, Protected::Scripts].into();
+    agent.gate.protect.against = [Writer::EditTools].into();
+    agent.turn.after_failed_call = vec![Event::PostTool, Event::ToolFailure];
+}
+
+fn load_otherwise(rules: &mut Rules, agent: &mut AgentRules) {
+    let foreign = Dialect::builtin(Reference::DIALECTS[1]).expect("this dialect is built in");
+    rules.load.files.push(FileRule { dialect: Some(foreign), ..FileRule::default() });
+    rules.load.drops_file_on.insert(ProblemKind::Comment);
+    agent.config.reload = Reload::Never;
+    agent.config.trust_covers = TrustCovers::Scripts;
+    agent.turn.after_failed_call = Vec::new();
+}
