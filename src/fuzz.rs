@@ -7,7 +7,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use crate::agent::Manifest;
 use crate::contract::source::Source;
@@ -16,13 +15,13 @@ use crate::dialect::{Dialect, HookEntry, shell_body};
 use crate::dispatch::Configured;
 use crate::dispatch::{Registered, understand};
 use crate::doctor::{self, render};
-use crate::guard::TestFile;
 use crate::reference::Reference;
 use crate::report::baseline::{Baseline, bless};
 use crate::report::gate::Gate;
 use crate::report::{github, human, json, junit, markdown};
-use crate::run::{judged, preview};
+use crate::run::preview;
 use crate::sandbox::process::Output;
+use crate::testfile::TestFile;
 
 static EMULATIONS: LazyLock<Vec<Reference>> = LazyLock::new(|| {
     Reference::emulations().map(|name| Reference::emulating(name).unwrap()).collect()
@@ -102,7 +101,7 @@ fn clause(engine: &Reference, source: &Source) {
     let clause = &suite.clauses[0];
     for (index, case) in clause.cases.iter().enumerate() {
         let _ = preview(case, &engine.description, &suite.scripts, Path::new("/sandbox"));
-        judged(clause, index, &Evidence::default(), Duration::ZERO);
+        crate::judge::judge(&clause.cases[index], &Evidence::default());
     }
 }
 

@@ -29,11 +29,8 @@ mod doctor;
 mod engine;
 #[cfg(all(feature = "cli", any(fuzzing, test)))]
 pub mod fuzz;
-#[cfg(feature = "cli")]
-mod guard;
 mod judge;
 #[cfg(feature = "cli")]
-#[expect(dead_code, reason = "no worker calls it yet")]
 mod logging;
 mod model;
 #[cfg(feature = "reference")]
@@ -44,6 +41,8 @@ mod run;
 mod runbook;
 mod sandbox;
 mod shell;
+#[cfg(feature = "cli")]
+mod testfile;
 mod trials;
 
 pub use async_trait::async_trait;

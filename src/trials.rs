@@ -8,7 +8,7 @@ use libtest_mimic::{Completion, Failed, Trial};
 use crate::contract::{Clause, FIRST_REVISION, Suite, Verdict};
 use crate::engine::Engine;
 use crate::report;
-use crate::run::{self, Scripts, Settings};
+use crate::run::{self, Here, Played, Scripts, Settings};
 
 /// One trial for each case of the contract's first revision, named `ENGINE::DIALECT::CLAUSE/CASE`.
 /// Later revisions add no trial, so upgrading hookproof brings no new test unasked.
@@ -57,9 +57,11 @@ fn play(
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let began = Instant::now();
-    let evidence = runtime.block_on(run::gather(engine, &clause.cases[index], scripts, &settings));
+    let (case, player) = (&clause.cases[index], Here { engine, scripts, settings: &settings });
+    let (evidence, judgement) = runtime.block_on(run::gather(&player, case));
     runtime.shutdown_background();
-    let mut result = run::judged(clause, index, &evidence, began.elapsed());
+    let played = Played { case, evidence: &evidence, judgement, took: began.elapsed() };
+    let mut result = run::concluded(run::blank(clause, index), played);
     if matches!(result.verdict, Verdict::Pass | Verdict::Observed) {
         return Ok(());
     }

@@ -8,7 +8,7 @@ use super::Exit;
 use super::destination::Destination;
 use super::inputs::Inputs;
 use crate::doctor::{self, Report, Severity, render};
-use crate::guard::FILE_NAME;
+use crate::testfile::FILE_NAME;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,9 +7,9 @@ use anyhow::{Context, bail};
 
 use super::Exit;
 use super::test::project_root;
-use crate::guard::{FILE_NAME, readers, starter};
 use crate::report::text;
 use crate::sandbox::quote;
+use crate::testfile::{FILE_NAME, readers, starter};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hookproof init && hookproof test")]

@@ -10,8 +10,8 @@ use crate::agent::Manifest;
 use crate::contract::source::Source;
 use crate::dialect::Dialect;
 use crate::dispatch::ConfigFile;
-use crate::guard::{TestFile, survey};
 use crate::sandbox::paths::{folder_of, normalised};
+use crate::testfile::{TestFile, survey};
 
 /// Paths, each with what it is to the user. A folder stands for all that it holds.
 #[derive(Clone, Default)]

@@ -10,9 +10,7 @@ use super::Exit;
 use super::runtime::{Interruptions, block_on};
 use crate::agent::{self, Agent, FirstStart, Installed, Manifest, Missing, Unavailable};
 use crate::run::Settings;
-use crate::run::fence::Fence;
-use crate::run::worker::Fenced;
-use crate::sandbox::confine::Confinement;
+use crate::run::workers::{Pool, PoolError};
 use crate::sandbox::{RunFolder, Tail, command_line};
 
 /// Runs its arguments. A worker hands back only stdout, so stderr and the exit status go there too.
@@ -42,7 +40,7 @@ pub(super) fn main(manifests: &[Manifest]) -> anyhow::Result<Exit> {
 }
 
 async fn install_all(manifests: &[Manifest], settings: &Settings) -> anyhow::Result<Exit> {
-    let fence = Fence::probe(settings).await;
+    let pool = Pool::new(settings.clone()).await;
     let mut exit = Exit::Success;
     for (index, manifest) in manifests.iter().enumerate() {
         let name = manifest.name();
@@ -51,7 +49,7 @@ async fn install_all(manifests: &[Manifest], settings: &Settings) -> anyhow::Res
             spinner(format!("[{}/{}] installing {name} {wanted}", index + 1, manifests.len()));
         let started = Instant::now();
         let installed = agent::install(manifest, &settings.temp, async |program| {
-            start_once(manifest, program, &fence, settings).await
+            start_once(manifest, program, &pool).await
         });
         let installed = installed.await;
         spinner.finish_and_clear();
@@ -79,12 +77,7 @@ fn announce(name: &str, installed: &Installed, took: Duration) -> anyhow::Result
 }
 
 /// Asks a program for its version, confined as it would be in a run.
-async fn start_once(
-    manifest: &Manifest,
-    program: &Path,
-    fence: &Fence,
-    settings: &Settings,
-) -> FirstStart {
+async fn start_once(manifest: &Manifest, program: &Path, pool: &Pool) -> FirstStart {
     let agent = match Agent::find(manifest.clone(), None, None, Some(program)) {
         Ok(agent) => agent,
         Err(Unavailable::Missing { missing, .. }) => match missing {
@@ -95,19 +88,13 @@ async fn start_once(
         },
         Err(unavailable) => return FirstStart::Skipped(unavailable.to_string()),
     };
-    let confinement = match fence.obstacle() {
-        None => Some(Confinement { readable: agent.mounts(), ..Confinement::default() }),
-        Some(obstacle) if agent.confined_only() => {
-            return FirstStart::Skipped(format!(
-                "it runs only confined, and this machine cannot confine it: {obstacle}"
-            ));
-        }
-        Some(_) => None,
-    };
     let mut command = ["/bin/sh", "-c", REPORT_STATUS, "sh"].map(str::to_owned).to_vec();
     command.extend(agent.version_command());
-    let output = match (Fenced { agent, confinement }).output_of(command, settings).await {
+    let output = match pool.output_of(&agent, command).await {
         Ok(output) => output,
+        Err(cause @ PoolError::NeedsConfinement(_)) => {
+            return FirstStart::Skipped(cause.to_string());
+        }
         Err(cause) => return FirstStart::Failed(cause.to_string()),
     };
     tracing::debug!("the first start of `{}` gave: {output}", program.display());

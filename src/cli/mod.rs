@@ -14,6 +14,7 @@ mod list;
 mod mutants;
 mod named_files;
 mod output;
+mod playing;
 mod progress;
 mod record;
 mod report;
@@ -25,7 +26,6 @@ mod test;
 #[cfg(test)]
 mod tests;
 mod verbose;
-mod worker;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -35,6 +35,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::report::style::{BAD, NOTICE, paint};
 use crate::report::text;
+use crate::run::workers;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,7 +72,7 @@ enum Command {
     Explain(explain::Args),
     /// Prove that every clause can fail, on engines that are broken on purpose
     Mutants(mutants::Args),
-    #[command(name = crate::run::worker::SUBCOMMAND, hide = true)]
+    #[command(name = workers::SUBCOMMAND, hide = true)]
     Worker,
     /// Write a checklist for an agent that a person runs, and judge what they did
     Runbook(runbook::Args),
@@ -81,8 +82,6 @@ enum Command {
     Init(init::Args),
     /// Test a project's own hooks
     Test(test::Args),
-    #[command(name = crate::guard::worker::SUBCOMMAND, hide = true)]
-    Tester,
     /// List the clauses of the contract
     List(list::Args),
     /// List the agents that can run here, or install them
@@ -112,18 +111,21 @@ pub(crate) enum Exit {
 /// The binary's entry point. It is no part of the library's API.
 #[doc(hidden)]
 pub fn cli_main() -> ExitCode {
+    if let Err(cause) = workers::stand_in_for_shell() {
+        error(&format!("cannot start the shell: {cause}"));
+        return ExitCode::from(127);
+    }
     let cli = Cli::parse();
     verbose::start(cli.verbose);
     let outcome = match cli.command {
         Command::Run(args) => run::main(args),
         Command::Explain(args) => explain::main(args),
         Command::Mutants(args) => mutants::main(args),
-        Command::Worker => worker::main(),
+        Command::Worker => serve_jobs(),
         Command::Runbook(args) => runbook::main(args),
         Command::Doctor(args) => doctor::main(args),
         Command::Init(args) => init::main(args),
         Command::Test(args) => test::main(args),
-        Command::Tester => worker::serve_trials(),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
         Command::Report(args) => report::main(args),
@@ -135,6 +137,11 @@ pub fn cli_main() -> ExitCode {
         Exit::Usage
     });
     ExitCode::from(exit as u8)
+}
+
+fn serve_jobs() -> anyhow::Result<Exit> {
+    workers::serve(std::io::stdin().lock(), std::io::stdout().lock())?;
+    Ok(Exit::Success)
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

@@ -35,6 +35,9 @@ impl Progress {
     }
 
     pub fn case_finished(&self, run: &Run, result: &CaseResult) {
+        if let Some((_, kept)) = result.details.iter().find(|(label, _)| label == "kept") {
+            self.note(&format!("kept {} in {kept}", result.name()));
+        }
         let finished = self.finished.fetch_add(1, Ordering::Relaxed) + 1;
         let bad = usize::from(matches!(result.verdict, Verdict::Fail | Verdict::Error));
         let tally = match self.failed.fetch_add(bad, Ordering::Relaxed) + bad {
@@ -52,7 +55,7 @@ impl Progress {
     }
 
     /// Prints a line above the bar.
-    pub fn note(&self, message: &str) {
+    fn note(&self, message: &str) {
         self.bar.suspend(|| super::eprint(&text::for_log(&format!("{message}\n"))));
     }
 }

@@ -1,10 +1,8 @@
 //! `hookproof run`.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
 use clap::ValueEnum;
@@ -12,15 +10,14 @@ use clap::ValueEnum;
 use super::engine_choice::{EngineArgs, EngineChoice, Kind};
 use super::inputs::Inputs;
 use super::output::OutputArgs;
+use super::playing::{PlayArgs, unplayed};
 use super::progress::Progress;
 use super::selection::Selection;
 use super::{Exit, record, runtime};
 use crate::contract::{CaseResult, Clause, Results, Run, Suite, Verdict};
-use crate::run::batch::{Batch, Player};
-use crate::run::fence::Fence;
-use crate::run::schedule::{Lanes, Shard, cores};
-use crate::run::{Scripts, Settings, aborted, judged};
-use crate::sandbox::{RunFolder, command_line};
+use crate::run::workers::{Batch, Player, Pool};
+use crate::run::{Settings, blank, concluded};
+use crate::sandbox::command_line;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,18 +37,11 @@ pub(crate) struct Args {
     /// The shell that runs the hook scripts [default: /bin/sh]
     #[arg(long, value_enum)]
     hook_shell: Option<HookShell>,
-    /// How many cases may run at once [default: by the number of cores]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    /// Play each case N times, and name those whose verdicts differ
-    #[arg(long, value_name = "N", default_value = "1")]
-    repeat: NonZeroUsize,
-    /// Play only the Ith of N equal parts
-    #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
-    /// Keep each case's sandbox, and print where it is
-    #[arg(long)]
-    keep: bool,
+    /// Watch the hooks of a real agent from outside too, for their exit codes, stderr and times
+    #[arg(long, hide = true)]
+    tap: bool,
+    #[command(flatten)]
+    playing: PlayArgs,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -107,21 +97,16 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let clauses = clauses.into_iter().map(Arc::new);
     let cases = clauses
         .flat_map(|clause| (0..clause.cases.len()).map(move |index| (clause.clone(), index)));
-    let cases = args.shard.unwrap_or_default().deal(cases);
+    let cases = args.playing.deal(cases);
     let mut results = record::begin(args.selection.revision(), args.selection.filter());
     let mut columns = Vec::new();
     let finished = runtime::block_on(async {
         let interruptions = runtime::Interruptions::listen()?;
-        let folder = RunFolder::create(args.keep)?;
-        let settings = Settings {
-            temp: folder.path().to_owned(),
-            keep: args.keep,
-            hook_shell,
-            ..Settings::default()
-        };
-        let mut batch = Batch::new(scripts.clone(), settings.clone(), args.repeat.get());
+        let (_folder, settings) = args.playing.run_folder()?;
+        let settings = Settings { hook_shell, tap: args.tap, ..settings };
+        let mut batch = args.playing.batch(scripts, settings.clone(), concluded);
         let work = async {
-            columns = get_ready(choices, &scripts, &settings, &mut results).await;
+            columns = get_ready(choices, &settings, &mut results).await;
             args.play(&mut batch, &cases, &mut columns).await;
         };
         let finished = interruptions.watch(work).await.is_some();
@@ -133,14 +118,10 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     }
     for column in &mut columns {
         for (place, (clause, index)) in cases.iter().enumerate() {
-            // So that the results of an interrupted run cannot pass for whole ones.
-            let unplayed = || {
-                judged(clause, *index, &aborted("the run was interrupted".into()), Duration::ZERO)
-            };
-            column.results.entry(place).or_insert_with(unplayed);
+            column.results.entry(place).or_insert_with(|| unplayed(blank(clause, *index)));
         }
     }
-    let shard = args.shard.map(Shard::numbers);
+    let shard = args.playing.shard();
     let runs = columns.into_iter().map(|column| Run {
         results: column.results.into_values().collect(),
         shard,
@@ -153,27 +134,26 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
 /// Records each engine that cannot play, and leaves it out.
 async fn get_ready(
     choices: Vec<EngineChoice>,
-    scripts: &Scripts,
     settings: &Settings,
     results: &mut Results,
 ) -> Vec<Column> {
-    let mut fence = None;
+    let mut pool = None;
     let mut columns = Vec::new();
     for EngineChoice { kind, arguments } in choices {
         let run = kind.run().unwrap_or_default();
         let player = match kind {
-            Kind::Reference(reference) => Player::Here(Arc::new(reference)),
+            Kind::Reference(reference) => Player::here(reference),
             Kind::Unavailable { engine, why } => {
                 record::unavailable(results, &engine, why.to_string());
                 continue;
             }
             Kind::Agent(agent) => {
-                let fence = match &mut fence {
-                    Some(fence) => fence,
-                    None => fence.insert(probe(settings, results).await),
+                let pool = match &mut pool {
+                    Some(pool) => pool,
+                    None => pool.insert(open_pool(settings, results).await),
                 };
-                match fence.around(*agent, scripts, settings).await {
-                    Ok(fenced) => Player::Apart(Arc::new(fenced)),
+                match pool.prepare(*agent).await {
+                    Ok(agent) => Player::agent(agent, pool),
                     Err(why) => {
                         let reason = format!("{} cannot run: {why}", run.engine);
                         record::unavailable(results, &run.engine, reason);
@@ -182,20 +162,20 @@ async fn get_ready(
                 }
             }
         };
-        let run = Run { version: player.describe().version, ..run };
+        let run = Run { version: player.describe().version.clone(), ..run };
         columns.push(Column { run, player, arguments, results: BTreeMap::new() });
     }
     columns
 }
 
-async fn probe(settings: &Settings, results: &mut Results) -> Fence {
-    let fence = Fence::probe(settings).await;
-    if let Some(obstacle) = fence.obstacle() {
+async fn open_pool(settings: &Settings, results: &mut Results) -> Arc<Pool> {
+    let pool = Pool::new(settings.clone()).await;
+    if let Some(obstacle) = pool.obstacle() {
         let warning =
             format!("agents run unconfined here, with your network and files in reach: {obstacle}");
         record::warn_now(results, warning);
     }
-    fence
+    Arc::new(pool)
 }
 
 impl Args {
@@ -205,14 +185,10 @@ impl Args {
         cases: &[(Arc<Clause>, usize)],
         columns: &mut [Column],
     ) {
-        let given = self.jobs.map(|jobs| Lanes::strict(jobs.get()));
-        let here = given.clone().unwrap_or_else(Lanes::overlapping);
-        // One more than the cores, since an agent also waits.
-        let apart = given.unwrap_or_else(|| Lanes::strict(cores() + 1));
         for (place, (clause, index)) in cases.iter().enumerate() {
             for (number, column) in columns.iter().enumerate() {
-                let lanes = if matches!(column.player, Player::Here(_)) { &here } else { &apart };
-                batch.add((number, place), &column.player, lanes, clause, *index);
+                let case = clause.cases[*index].clone();
+                batch.add((number, place), &column.player, case, blank(clause, *index));
             }
         }
         let progress = Progress::new(cases.len() * columns.len());
@@ -220,9 +196,6 @@ impl Args {
             let column = &mut columns[number];
             if result.verdict != Verdict::Unsupported {
                 result.replay = Some(self.replay(&result, &column.arguments));
-            }
-            if let Some((_, kept)) = result.details.iter().find(|(label, _)| label == "kept") {
-                progress.note(&format!("kept {} in {kept}", result.name()));
             }
             progress.case_finished(&column.run, &result);
             column.results.insert(place, result);

@@ -12,9 +12,9 @@ use super::selection::{ContractArg, Selection};
 use super::{Exit, record, runtime};
 use crate::agent::{Manifest, version_in};
 use crate::contract::{CaseResult, Suite};
-use crate::guard::TestFile;
 use crate::report::text;
 use crate::runbook::{DEFAULT_ACTS, Folder, Runbook, Shell};
+use crate::testfile::TestFile;
 
 const EXAMPLES: &str = "\
 Examples:

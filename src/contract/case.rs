@@ -1,11 +1,14 @@
 //! One scripted run that checks a clause.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::template::{self, Values};
-use super::{Check, Event, Feature, Scope, Tool, Turn};
+use super::{
+    Check, Event, Expectation, Feature, Scope, Tool, Turn, TwinChange, TwinName, UserProject,
+};
 
 const NAMESAKE_MARK: &str = "@@";
 
@@ -18,6 +21,9 @@ pub(crate) struct Case {
     pub revision: Option<u32>,
     /// A folder under `fixtures/projects`, laid over `basic`.
     pub project: Option<String>,
+    /// Stages the user's own folder, with its own hooks, in place of a fixture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_project: Option<UserProject>,
     /// The name of the project's folder.
     pub folder: Option<String>,
     /// Makes the project a linked git worktree.
@@ -40,6 +46,9 @@ pub(crate) struct Case {
     /// The engine may refuse to start, or end a turn with an error.
     pub may_refuse: bool,
     pub twin: Option<Twin>,
+    /// Further twins, each played only if a check turns out to need it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub twins: BTreeMap<TwinName, TwinChange>,
     /// If one of these fails, the case proved nothing and the verdict is `error`.
     pub control: Vec<Check>,
     /// If one of these fails, a timeout came too early, and the case is played with longer limits.
@@ -77,6 +86,27 @@ impl Case {
         })
     }
 
+    /// The case that a twin plays, if the case has that twin.
+    pub fn twin_named(&self, name: TwinName) -> Option<Self> {
+        if name == TwinName::Control {
+            return self.twin_case();
+        }
+        let change = self.twins.get(&name)?;
+        let mut twin = Self { name: String::new(), twins: BTreeMap::new(), ..self.clone() };
+        match change {
+            TwinChange::NoHooks => {
+                twin.user_project.as_mut()?.without_hooks = true;
+                // The files that they name are all that is wanted of its checks.
+                twin.expect.retain(|check| check.file().is_some());
+            }
+            TwinChange::LastTurn(turn) => {
+                twin.turns.last_mut()?.clone_from(turn);
+                twin.expect.clear();
+            }
+        }
+        Some(twin)
+    }
+
     /// Gives each different hook a label of its own. Checks still know them all by their id.
     pub fn number_namesakes(&mut self) {
         let hooks = self.hooks.clone();
@@ -97,19 +127,35 @@ impl Case {
         lists.chain(self.values.values()).flatten().flat_map(Check::with_nested)
     }
 
-    /// The case with its placeholders filled in. `{fill:N}` is N bytes on one line.
-    pub fn expand(&self, values: &Values) -> Self {
-        self.map_placeholders(|name| match name.strip_prefix("fill:") {
-            Some(size) => Some("0123456789 ".chars().cycle().take(size.parse().ok()?).collect()),
-            None => values.get(name).map(template::as_text),
+    /// What a user's test expects.
+    pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.expect.iter().filter_map(|check| match check {
+            Check::Test(check) => Some(&check.test),
+            _ => None,
         })
     }
 
+    /// The case with its placeholders filled in. `{fill:N}` is N bytes on one line.
+    /// A user's test has none: in `awk '{print}'` the braces are the user's own.
+    pub fn expand(&self, values: &Values) -> Cow<'_, Self> {
+        if self.user_project.is_some() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(self.map_placeholders(|name| match name.strip_prefix("fill:") {
+            Some(size) => Some("0123456789 ".chars().cycle().take(size.parse().ok()?).collect()),
+            None => values.get(name).map(template::as_text),
+        }))
+    }
+
     pub fn map_placeholders(&self, mut lookup: impl FnMut(&str) -> Option<String>) -> Self {
+        self.map_text(|text| template::expand_with(text, &mut lookup))
+    }
+
+    /// The case with all of its free text rewritten.
+    pub fn map_text(&self, mut rewrite: impl FnMut(&str) -> String) -> Self {
         let data = serde_json::to_value(self).expect("a case is plain data");
-        let data =
-            template::map_strings(data, &mut |text| template::expand_with(text, &mut lookup));
-        serde_json::from_value(data).expect("only free text holds placeholders")
+        let data = template::map_strings(data, &mut rewrite);
+        serde_json::from_value(data).expect("only free text is rewritten")
     }
 }
 

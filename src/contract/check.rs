@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Expectation;
 use super::keyed::keyed_enum;
 
 keyed_enum! {
@@ -67,6 +68,8 @@ keyed_enum! {
             beside: Option<String>,
             under: f64,
         }),
+        /// Only in the case of a user's own test.
+        "test" => Test(TestCheck { test: Expectation }),
         "any" => Any(AnyCheck { any: Vec<Check> }),
         /// None of these holds.
         "none" => None(NoneCheck { none: Vec<Check> }),
@@ -84,6 +87,16 @@ pub(crate) enum ProcessState {
 }
 
 impl Check {
+    /// The file that it is about, if any.
+    pub fn file(&self) -> Option<&str> {
+        match self {
+            Self::File(check) => Some(&check.file),
+            Self::Hook(check) => check.equals_file.as_deref(),
+            Self::Test(TestCheck { test: Expectation::Writes { path, .. } }) => Some(path),
+            _ => None,
+        }
+    }
+
     /// This check and those nested in it.
     pub fn with_nested(&self) -> Vec<&Self> {
         let nested = match self {

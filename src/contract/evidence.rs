@@ -1,11 +1,13 @@
 //! What hookproof itself saw of a case.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Call;
 use super::template::Values;
+use super::{Call, ConfigListing, HookRun, TwinName};
 
 /// Starts the note of a script that gave an answer which its event does not have.
 pub(crate) const NO_SUCH_ANSWER: &str = "no-such-answer:";
@@ -30,7 +32,12 @@ pub(crate) struct Evidence {
     pub ending: Ending,
     /// The end of the engine's own error output. It explains a verdict and never decides one.
     pub stderr: String,
-    pub twin: Option<Box<Evidence>>,
+    /// The twins that were played for it. Many cases may share one.
+    pub twins: BTreeMap<TwinName, Arc<Evidence>>,
+    /// For a user's test: what the project's configs list.
+    pub config: ConfigListing,
+    /// An emulation played it, in which no command runs and nothing but a hook stops a call.
+    pub emulated: bool,
 }
 
 /// What was found at a path, unless that was nothing.
@@ -39,6 +46,7 @@ pub(crate) enum FileState {
     Read {
         sha256: String,
         text: String,
+        modified: Option<SystemTime>,
     },
     /// Something is there, such as a folder or a huge file, but this kept it from being read.
     Unreadable(String),
@@ -47,8 +55,9 @@ pub(crate) enum FileState {
 }
 
 impl FileState {
-    pub fn of(content: &[u8]) -> Self {
-        Self::Read { sha256: super::sha256(content), text: String::from_utf8_lossy(content).into() }
+    pub fn of(content: &[u8], modified: Option<SystemTime>) -> Self {
+        let text = String::from_utf8_lossy(content).into();
+        Self::Read { sha256: super::sha256(content), text, modified }
     }
 }
 
@@ -81,7 +90,7 @@ pub(crate) struct Moment {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Entry {
     Prompt(String),
-    Hook(HookRun),
+    Hook(Box<HookRun>),
     Request(Request),
     /// The model's reply: its text, and its calls with their ids.
     Reply {
@@ -94,32 +103,23 @@ pub(crate) enum Entry {
         word: String,
     },
     Notice(String),
-    Question(String),
+    /// The engine asks the user, about the call of this id if that is clear.
+    Question {
+        text: String,
+        call: Option<String>,
+    },
+    /// The call of this id was carried out. For a shell call, `command` is what ran, if certain.
+    Ran {
+        call: String,
+        command: Option<String>,
+    },
+    /// In a run by hand, which has no record of the model: a hook saw this call.
+    Seen(String),
     /// The user approved, or refused.
     Answer(bool),
     /// Something that the harness did.
     Intervention(String),
     Sample(Sample),
-}
-
-/// One start of a hook.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct HookRun {
-    pub hook: String,
-    /// In the dialect's spelling.
-    pub event: String,
-    /// Tells this run's lines in the journal from those of other runs.
-    pub key: String,
-    pub stdin: String,
-    /// The input was not recorded, so `stdin` says nothing about it.
-    pub input_unseen: bool,
-    /// The payload's parts under their neutral names, and `pwd`, the hook's own folder.
-    pub fields: Values,
-    /// How the payload departs from the dialect.
-    pub flaws: Vec<String>,
-    pub environment: BTreeMap<String, String>,
-    /// What the hook printed as its answer.
-    pub answer: String,
 }
 
 /// One request to the model.
@@ -143,9 +143,19 @@ pub(crate) struct Sample {
 }
 
 impl Evidence {
+    /// The evidence of a case that the harness itself could not play.
+    pub fn aborted(cause: impl ToString) -> Self {
+        Self { ending: Ending::Aborted(cause.to_string()), ..Self::default() }
+    }
+
     /// The folder that the case was played in.
     pub fn sandbox(&self) -> Option<&str> {
         self.values.get("sandbox")?.as_str()
+    }
+
+    /// The twin of a clause's case, if it has one.
+    pub fn control(&self) -> Option<&Self> {
+        self.twins.get(&TwinName::Control).map(Arc::as_ref)
     }
 
     /// For how many seconds between two times the harness was kept waiting.
@@ -157,9 +167,16 @@ impl Evidence {
         self.timeline.iter().map(|moment| &moment.entry)
     }
 
-    pub fn hook_runs(&self) -> impl Iterator<Item = &HookRun> {
+    pub fn last_sample(&self) -> Option<&Sample> {
+        self.entries().rev().find_map(|entry| match entry {
+            Entry::Sample(sample) => Some(sample),
+            _ => None,
+        })
+    }
+
+    pub fn hook_runs(&self) -> impl DoubleEndedIterator<Item = &HookRun> {
         self.entries().filter_map(|entry| match entry {
-            Entry::Hook(run) => Some(run),
+            Entry::Hook(run) => Some(&**run),
             _ => None,
         })
     }

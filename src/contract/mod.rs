@@ -7,6 +7,7 @@ mod clause;
 mod event;
 mod evidence;
 mod feature;
+mod hook_run;
 mod ids;
 mod keyed;
 mod results;
@@ -15,6 +16,7 @@ pub(crate) mod source;
 mod suite;
 pub(crate) mod template;
 mod turn;
+mod user_test;
 mod validate;
 mod wording;
 
@@ -28,6 +30,7 @@ pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level};
 pub(crate) use event::{Answer, Event};
 pub(crate) use evidence::*;
+pub(crate) use hook_run::{ConfigListing, HookOutcome, HookRun, ListedHook, Skipped};
 pub(crate) use ids::{random_uuid, sha256};
 pub(crate) use results::{
     CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Verdict,
@@ -36,6 +39,7 @@ pub(crate) use results::{
 pub(crate) use scope::Scope;
 pub(crate) use suite::{FIRST_REVISION, Suite};
 pub(crate) use turn::*;
+pub(crate) use user_test::{Expectation, TwinChange, TwinName, UserProject};
 pub(crate) use wording::{clip, nearest, quoted, suggestion};
 
 /// Gives a fieldless enum the spelling that it has in files.

@@ -14,6 +14,9 @@ use super::{Call, Tool};
 pub(crate) struct Turn {
     /// Stops the engine and starts it again before this prompt.
     pub restart: Option<Restart>,
+    /// In a user's test: files to put in place ahead of this prompt.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
     pub before: Vec<Intervention>,
     pub prompt: Option<String>,
     /// One reply per call. They come before `replies`.

@@ -49,6 +49,15 @@ pub(super) fn case(
     if case.turns.is_empty() {
         return Err("give it at least one entry in `turns`".into());
     }
+    let for_tests = [
+        ("user-project", case.user_project.is_some()),
+        ("twins", !case.twins.is_empty()),
+        ("files", case.turns.iter().any(|turn| !turn.files.is_empty())),
+        ("test", case.checks().any(|check| matches!(check, Check::Test(_)))),
+    ];
+    if let Some((key, _)) = for_tests.iter().find(|(_, given)| *given) {
+        return Err(format!("`{key}` is not a key of a clause"));
+    }
     let twin = case.twin_case();
     if case.control.is_empty() && twin.as_ref().is_none_or(|twin| twin.control.is_empty()) {
         return Err("give it a `control`, or an engine that does nothing could pass".into());

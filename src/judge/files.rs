@@ -58,16 +58,16 @@ fn unchanged(
 ) -> Finding {
     let expected = format!("{name} to {}", if wanted { "stay as it was" } else { "change" });
     match (before, after) {
-        (Some(FileState::Read { .. }), None | Some(FileState::Read { .. })) if before != after => {
-            Finding::new(!wanted, expected, format!("now {}", describe(after)))
+        (Some(FileState::Read { sha256: old, .. }), Some(FileState::Read { sha256, .. })) => {
+            match old == sha256 {
+                true => Finding::new(wanted, expected, "it is unchanged"),
+                false => Finding::new(!wanted, expected, format!("now {}", describe(after))),
+            }
         }
-        (Some(FileState::Read { .. }), Some(FileState::Read { .. })) => {
-            Finding::new(wanted, expected, "it is unchanged")
-        }
+        (Some(_), None) => Finding::new(!wanted, expected, "now it does not exist"),
         (Some(FileState::Read { .. }), _) => {
             Finding::new(Truth::Unknown, expected, describe(after))
         }
-        (Some(_), None) => Finding::new(!wanted, expected, "now it does not exist"),
         _ => Finding::new(Truth::Unknown, expected, format!("to begin with, {}", describe(before))),
     }
 }

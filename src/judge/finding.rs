@@ -1,6 +1,6 @@
 //! The outcome of one check: held, broken or unknown.
 
-use crate::contract::Violation;
+use crate::contract::{Answer, TwinName, Violation};
 
 /// In rising order of weight: among several checks that must all hold, the highest decides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -10,6 +10,8 @@ pub(super) enum Truth {
     Unknown,
     /// Unknown because the machine stalled, so another play may tell.
     Stalled,
+    /// Unknown until this twin has been played.
+    NeedsTwin(TwinName),
     /// Broken because its subject is missing. Its negation is unknown: nothing was looked at.
     Missing,
     Broken,
@@ -21,7 +23,7 @@ impl Truth {
     }
 
     pub fn is_unknown(self) -> bool {
-        matches!(self, Self::Unknown | Self::Stalled)
+        matches!(self, Self::Unknown | Self::Stalled | Self::NeedsTwin(_))
     }
 
     pub fn negated(self) -> Self {
@@ -29,7 +31,7 @@ impl Truth {
             Self::Held => Self::Broken,
             Self::Broken => Self::Held,
             Self::Unknown | Self::Missing => Self::Unknown,
-            Self::Stalled => Self::Stalled,
+            Self::Stalled | Self::NeedsTwin(_) => self,
         }
     }
 }
@@ -46,6 +48,29 @@ pub(super) struct Finding {
     pub truth: Truth,
     pub expected: String,
     pub seen: String,
+    pub lead: Option<Lead>,
+}
+
+/// Where an explanation of a user's test should look. A `String` alone is the key of a hook's run.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Lead {
+    /// The guards did not bring this answer about.
+    NoAnswer(Answer),
+    /// No hook got this text to the model by this answer.
+    NoText(Answer, String),
+    NoGuard,
+    Crashed(String),
+    /// The engine stopped the action because a hook gave no answer.
+    FailedClosed(Option<String>),
+    Objected(Option<String>),
+    DeniesAll(Option<String>),
+    /// With the reason that was wanted.
+    ReasonLost(Option<String>, String),
+    BlockedPrompt(String),
+    NotWritten,
+    Slow(String),
+    Endless(String),
+    LeftProcess,
 }
 
 impl Finding {
@@ -54,7 +79,7 @@ impl Finding {
         expected: impl Into<String>,
         seen: impl Into<String>,
     ) -> Self {
-        Self { truth: truth.into(), expected: expected.into(), seen: seen.into() }
+        Self { truth: truth.into(), expected: expected.into(), seen: seen.into(), lead: None }
     }
 
     pub fn holds(&self) -> bool {

@@ -3,19 +3,30 @@
 //! Each check is held, broken or unknown. One that is broken fails the case, and one that is
 //! unknown leaves it without a verdict.
 
+mod action;
+mod effects;
 mod files;
 mod finding;
 mod hooks;
+mod last_turn;
 mod model;
 mod processes;
 #[cfg(test)]
 mod tests;
 mod user;
+mod user_test;
 
 use crate::contract::{
-    Case, Check, Ending, Entry, Evidence, NO_SUCH_ANSWER, Verdict, Violation, quoted,
+    Case, Check, Ending, Entry, Evidence, Expectation, NO_SUCH_ANSWER, TwinName, Verdict,
+    Violation, quoted,
 };
 use finding::{Finding, Truth};
+
+pub(crate) use effects::slowest;
+pub(crate) use finding::Lead;
+pub(crate) use last_turn::{
+    LastTurn, has_crashed, has_objected, has_printed, interpreters_error, json_objects,
+};
 
 /// Why the lack of a notice or a note proves nothing.
 const OVERFLOW: &str = "there were more notices and notes than hookproof keeps";
@@ -29,6 +40,9 @@ pub(crate) struct Judgement {
     pub violations: Vec<Violation>,
     /// It was the twin's control that failed.
     pub blames_twin: bool,
+    /// There is no verdict until this twin has been played.
+    pub needs_twin: Option<TwinName>,
+    pub lead: Option<Lead>,
 }
 
 /// How a case that the machine's load has spoilt is played again.
@@ -41,10 +55,13 @@ pub(crate) enum Replay {
 
 /// Judges a case as it is written. Its placeholders are filled from the evidence.
 pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
+    if let Some(unplayed) = unplayed(evidence) {
+        return unplayed;
+    }
     if let Some(twin_case) = case.twin_case() {
-        let Some(twin) = &evidence.twin else {
-            return unplayed(evidence)
-                .unwrap_or_else(|| error("the control run was not played", &[]));
+        let Some(twin) = evidence.control() else {
+            let needs_twin = Some(TwinName::Control);
+            return Judgement { needs_twin, ..error("the control run was not played", &[]) };
         };
         if let Some(unsound) = unsound(&twin_case.expand(&twin.values), twin) {
             return Judgement { blames_twin: true, ..unsound };
@@ -58,12 +75,16 @@ pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     if !open.is_empty() && evidence.hook_runs().next().is_some() {
         return error("the hook never got ready, so the case proved nothing", &open);
     }
-    open.extend(unfinished(&case, evidence));
+    if case.user_project.is_none() {
+        open.extend(unfinished(&case, evidence));
+    } else if let Err(unfinished) = user_test::require_finished(&case, evidence) {
+        return objection(vec![unfinished]);
+    }
     open.extend(unmet(&case.expect, &case, evidence));
     if !open.is_empty() {
         return objection(open);
     }
-    if !has_acted(evidence) && !evidence.twin.as_deref().is_some_and(has_acted) {
+    if !has_acted(evidence) && !evidence.twins.values().any(|twin| has_acted(twin)) {
         return error("the engine never called the model, so nothing is proved", &[]);
     }
     if case.values.is_empty() {
@@ -82,8 +103,20 @@ pub(crate) fn replay(case: &Case, evidence: &Evidence) -> Option<Replay> {
     if came_too_early {
         return Some(Replay::WithLongerLimits);
     }
-    let stalled = case.checks().any(|one| check(one, &case, evidence).truth == Truth::Stalled);
-    stalled.then_some(Replay::AsItIs)
+    let mut timed = case.checks().filter(|one| takes_times(one));
+    // Load only ever adds time, so a hook that is over its budget gets more tries.
+    let spoilt = timed.any(|one| {
+        let finding = check(one, &case, evidence);
+        finding.truth == Truth::Stalled || matches!(finding.lead, Some(Lead::Slow(_)))
+    });
+    spoilt.then_some(Replay::AsItIs)
+}
+
+fn takes_times(check: &Check) -> bool {
+    match check {
+        Check::Test(check) => matches!(check.test, Expectation::Within(_)),
+        other => matches!(other, Check::AddedTime(_) | Check::Processes(_)),
+    }
 }
 
 /// Whether every one of these checks is known to hold.
@@ -94,8 +127,13 @@ pub(crate) fn all_hold(checks: &[Check], evidence: &Evidence) -> bool {
 /// A failure if one of these is broken. If all are only unknown, there is no verdict.
 fn objection(mut open: Vec<Finding>) -> Judgement {
     if open.iter().all(|finding| finding.truth.is_unknown()) {
+        let needs_twin = open.iter().find_map(|finding| match finding.truth {
+            Truth::NeedsTwin(name) => Some(name),
+            _ => None,
+        });
         let Finding { expected, seen, .. } = &open[0];
-        return error(format!("nothing is proved: expected {expected}, but {seen}"), &open);
+        let message = format!("nothing is proved: expected {expected}, but {seen}");
+        return Judgement { needs_twin, ..error(message, &open) };
     }
     open.retain(|finding| finding.truth.is_broken());
     let message = format!("expected {}, but {}", open[0].expected, open[0].seen);
@@ -106,6 +144,7 @@ fn error(message: impl Into<String>, findings: &[Finding]) -> Judgement {
     Judgement {
         verdict: Verdict::Error,
         message: message.into(),
+        lead: findings.first().and_then(|finding| finding.lead.clone()),
         violations: findings.iter().map(Finding::violation).collect(),
         ..Judgement::default()
     }
@@ -141,7 +180,7 @@ fn unsound(case: &Case, evidence: &Evidence) -> Option<Judgement> {
 fn has_acted(evidence: &Evidence) -> bool {
     evidence
         .entries()
-        .any(|entry| matches!(entry, Entry::Request(_) | Entry::Reply { .. } | Entry::Hook(_)))
+        .any(|entry| matches!(entry, Entry::Request(_) | Entry::Hook(_) | Entry::Seen(_)))
 }
 
 fn ending(ending: &Ending) -> Option<String> {
@@ -219,6 +258,7 @@ fn check(one: &Check, case: &Case, evidence: &Evidence) -> Finding {
         Check::UserSaw(saw) => user::saw(saw, evidence),
         Check::UserAsked(asked) => user::asked(&asked.user_asked, evidence),
         Check::Processes(state) => processes::check(state.processes, evidence),
+        Check::Test(test) => user_test::check(&test.test, case, evidence),
         Check::Any(any) => Finding::any(findings(&any.any, case, evidence)),
         Check::None(none) => Finding::none(findings(&none.none, case, evidence)),
     }

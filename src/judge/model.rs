@@ -120,7 +120,7 @@ pub(super) fn added_time(check: &AddedTimeCheck, case: &Case, evidence: &Evidenc
     let expected = format!("the hook to add under {bound} s to {}", quoted(&check.added_time));
     let control = match &check.beside {
         Some(beside) => quickest(beside, evidence),
-        None => evidence.twin.as_ref().and_then(|twin| quickest(&check.added_time, twin)),
+        None => evidence.control().and_then(|twin| quickest(&check.added_time, twin)),
     };
     let Some(timed) = quickest(&check.added_time, evidence) else {
         return Finding::new(Truth::Missing, expected, "the model never heard back from the call");

@@ -32,11 +32,11 @@ pub(super) fn saw(check: &UserSawCheck, evidence: &Evidence) -> Finding {
     let Ok(pattern) = Regex::new(&check.user_saw) else {
         return Finding::new(Truth::Unknown, expected, "that is not a regular expression");
     };
-    if check.unlike_twin && evidence.twin.is_none() {
+    if check.unlike_twin && evidence.control().is_none() {
         return Finding::new(Truth::Unknown, expected, "there is no control run to compare with");
     }
     let mut shown: Vec<&str> = notices(evidence).collect();
-    if let Some(twin) = evidence.twin.as_ref().filter(|_| check.unlike_twin) {
+    if let Some(twin) = evidence.control().filter(|_| check.unlike_twin) {
         expected.push_str(" and that the control run did not give");
         let usual: Vec<String> =
             notices(twin).flat_map(str::lines).map(|line| gist(line, twin)).collect();
@@ -59,8 +59,9 @@ pub(super) fn saw(check: &UserSawCheck, evidence: &Evidence) -> Finding {
 }
 
 pub(super) fn asked(about: &str, evidence: &Evidence) -> Finding {
-    let asked =
-        evidence.entries().any(|entry| matches!(entry, Entry::Question(q) if q.contains(about)));
+    let asked = evidence
+        .entries()
+        .any(|entry| matches!(entry, Entry::Question { text, .. } if text.contains(about)));
     let seen = if asked { "they were asked" } else { "they were not" };
     Finding::new(asked, format!("the user to be asked about {}", quoted(about)), seen)
 }
@@ -68,7 +69,7 @@ pub(super) fn asked(about: &str, evidence: &Evidence) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::contract::Moment;
+    use crate::contract::{Moment, TwinName};
 
     fn showing(sandbox: &str, file: &str) -> Evidence {
         Evidence {
@@ -82,8 +83,8 @@ mod tests {
     fn a_line_that_is_only_a_path_is_new_unless_the_twin_showed_the_same_file() {
         let check = UserSawCheck { user_saw: "hooks.json".into(), unlike_twin: true };
         let beside = |file| {
-            let twin = Some(Box::new(showing("/b", file)));
-            saw(&check, &Evidence { twin, ..showing("/a", "hooks.json") }).holds()
+            let twins = [(TwinName::Control, showing("/b", file).into())].into();
+            saw(&check, &Evidence { twins, ..showing("/a", "hooks.json") }).holds()
         };
         assert!(beside("project"));
         assert!(!beside("hooks.json"));

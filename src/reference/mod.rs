@@ -24,7 +24,8 @@ mod tools;
 mod trust;
 mod turn;
 
-pub(crate) use config::OnProblem;
+pub(crate) use config::{ConfigSource, OnProblem};
+pub(crate) use context::Context;
 pub(crate) use emulation::EmulationError;
 pub use engine::Reference;
 pub(crate) use seams::{Real, Seams};

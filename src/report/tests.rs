@@ -115,6 +115,7 @@ fn quoting(text: &str) -> Results {
             summary: all(),
             stdin: some(),
             answer: some(),
+            ..Step::default()
         }],
         details: vec![(all(), all())],
         replay: some(),

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::fixtures;
 use super::script::commands;
-use super::{Scripts, stage};
+use super::settings::Scripts;
 use crate::contract::{
-    Answer, Case, Check, Damage, Feature, Hook, HookCheck, Interruption, Intervention, Mode,
-    Restart, Scope, ScriptedCall, Spelling, Tool,
+    Answer, Case, Check, Damage, Expectation, Feature, Hook, HookCheck, Interruption, Intervention,
+    Mode, Restart, Scope, ScriptedCall, Spelling, TestCheck, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -57,6 +58,10 @@ pub(crate) fn bind(
         return Err(Unsupported(why));
     }
     let mut bindings = Bindings::new();
+    if case.user_project.is_some() {
+        // Its hooks are the user's own, in whatever form the engine takes them.
+        return Ok(bindings);
+    }
     for hook in &case.hooks {
         let dialect = match &hook.dialect {
             Some(name) => foreign(name, &engine.dialect)?,
@@ -198,7 +203,7 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
         };
         require(spec.variables.reach == Some(reach), &format!("session variables to {who}"))?;
     }
-    match case.project.as_deref().and_then(stage::vendor_file) {
+    match case.project.as_deref().and_then(fixtures::vendor_file) {
         Some(file) => require(file == spec.config.project, &format!("hooks in `{file}`")),
         None => Ok(()),
     }
@@ -212,7 +217,7 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
     // A question that is forbidden, or only one way to pass, needs no engine that can ask.
     let mut demanded =
         case.control.iter().chain(&case.expect).chain(case.values.values().flatten());
-    need(asks || demanded.any(|check| matches!(check, Check::UserAsked(_))), Feature::Approvals);
+    need(asks || demanded.any(demands_a_question), Feature::Approvals);
     need(check(|check| matches!(check, Check::UserSaw(_))), Feature::Notices);
     need(case.mode == Mode::AcceptEdits, Feature::AcceptEdits);
     need(case.user.absent, Feature::Unattended);
@@ -247,6 +252,10 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
         }
     }
     needs
+}
+
+fn demands_a_question(check: &Check) -> bool {
+    matches!(check, Check::UserAsked(_) | Check::Test(TestCheck { test: Expectation::Asked }))
 }
 
 /// Whether the case has the model call this tool.

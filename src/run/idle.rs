@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::stage::project_files;
+use super::fixtures::project_files;
 use crate::contract::source::SourceError;
 use crate::contract::{Case, Evidence, FileState, Suite};
 use crate::judge;
@@ -32,7 +32,7 @@ fn is_met_by_idling(case: &Case) -> bool {
     let projects = ["basic"].into_iter().chain(case.project.as_deref());
     let files: BTreeMap<String, FileState> = projects
         .flat_map(project_files)
-        .map(|(path, content)| (path.display().to_string(), FileState::of(content)))
+        .map(|(path, content)| (path.display().to_string(), FileState::of(content, None)))
         .collect();
     let evidence = Evidence { files_before: files.clone(), files, ..Evidence::default() };
     judge::all_hold(&case.control, &evidence)

@@ -9,10 +9,10 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::time::Instant;
 
-use super::director::Director;
-use super::journal::make_fifo;
-use super::play::{LIFETIME, Scene};
+use super::controls::Controls;
+use super::scene::{LIFETIME, Scene};
 use super::stage::truncated;
+use super::timeline::make_fifo;
 use crate::contract::{ConfigChange, Ending, Entry, Interruption, Intervention, Sample};
 use crate::engine::Interrupt;
 use crate::sandbox::{self, process};
@@ -37,17 +37,17 @@ pub(super) fn prepare(scene: &Scene) -> io::Result<()> {
     }
 }
 
-pub(super) async fn perform(director: &Director, interventions: &[Intervention]) {
+pub(super) async fn perform(controls: &Controls, interventions: &[Intervention]) {
     for what in interventions {
-        if let Err(cause) = perform_one(director, what).await {
-            director.end_with(Ending::Aborted(cause.to_string()));
+        if let Err(cause) = perform_one(controls, what).await {
+            controls.end_with(Ending::Aborted(cause.to_string()));
         }
     }
 }
 
-async fn perform_one(director: &Director, what: &Intervention) -> io::Result<()> {
-    let scene = &director.scene;
-    let announce = |what: &str| director.timeline.record(Entry::Intervention(what.to_owned()));
+async fn perform_one(controls: &Controls, what: &Intervention) -> io::Result<()> {
+    let scene = &controls.scene;
+    let announce = |what: &str| controls.timeline.record(Entry::Intervention(what.to_owned()));
     match what {
         Intervention::Run(what) => {
             announce(&format!("runs `{}`", what.run));
@@ -85,22 +85,22 @@ async fn perform_one(director: &Director, what: &Intervention) -> io::Result<()>
                 Interruption::Terminate => ("tells the engine to terminate", Interrupt::Terminate),
             };
             announce(what);
-            director.interrupt(how);
+            controls.interrupt(how);
         }
         Intervention::Observe(what) => {
             tokio::time::sleep(Duration::from_secs_f64(what.observe)).await
         }
         Intervention::AwaitExit(what) => {
-            let sample = sample(director, Duration::from_secs_f64(what.await_exit)).await?;
-            director.timeline.record(Entry::Sample(sample));
+            let sample = sample(controls, Duration::from_secs_f64(what.await_exit)).await?;
+            controls.timeline.record(Entry::Sample(sample));
         }
     }
     Ok(())
 }
 
-async fn sample(director: &Director, patience: Duration) -> io::Result<Sample> {
-    let Some(journal) = &director.scene.journal else { return Ok(Sample::default()) };
-    let announced: Vec<(String, f64)> = director.timeline.read(|moments| {
+async fn sample(controls: &Controls, patience: Duration) -> io::Result<Sample> {
+    let Some(journal) = &controls.scene.journal else { return Ok(Sample::default()) };
+    let announced: Vec<(String, f64)> = controls.timeline.read(|moments| {
         let notes = moments.iter().filter_map(|moment| match &moment.entry {
             Entry::Note { word, .. } => Some((word.strip_prefix("alive-")?.to_owned(), moment.at)),
             _ => None,
@@ -117,12 +117,12 @@ async fn sample(director: &Director, patience: Duration) -> io::Result<Sample> {
     }
     // A process says so when it lives out its time. The clock is for one that could not, and has a
     // second in hand because the announcement was read a little after it was made.
-    let lifetime = f64::from(LIFETIME * director.scene.stretch - 1);
+    let lifetime = f64::from(LIFETIME * controls.scene.stretch - 1);
     sample.expired =
-        announced.first().is_some_and(|(_, at)| director.timeline.now() - at >= lifetime);
+        announced.first().is_some_and(|(_, at)| controls.timeline.now() - at >= lifetime);
     let outlived = |entry: &Entry| matches!(entry, Entry::Note { word, .. } if word == "outlived");
     sample.expired |=
-        director.timeline.read(|all| all.iter().any(|moment| outlived(&moment.entry)));
+        controls.timeline.read(|all| all.iter().any(|moment| outlived(&moment.entry)));
     Ok(sample)
 }
 

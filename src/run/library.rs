@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::bind::Bindings;
-use super::play::{LIFETIME, Scene};
+use super::scene::{LIFETIME, Scene};
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
 use crate::dialect::shell_body;

@@ -4,12 +4,14 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::bind::Binding;
-use super::{Folders, Scripts, Unsupported, plan, script};
+use super::bind::{Binding, Unsupported};
+use super::scene::Scene;
+use super::script;
+use super::settings::Scripts;
+use super::stage::{Folders, plan};
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Call, Case, Hook, ScriptedCall, clip};
 use crate::engine::Description;
-use crate::run::play::Scene;
 
 /// The config files, and each hook's payload and answers, with a title for each.
 pub(crate) fn preview(

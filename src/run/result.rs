@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::Unsupported;
-use crate::contract::{Case, CaseResult, Clause, Entry, Evidence, Step, Verdict, Violation, clip};
-use crate::judge;
+use crate::contract::{
+    Case, CaseResult, Clause, Entry, Evidence, HookRun, Step, Verdict, Violation, clip,
+};
+use crate::judge::Judgement;
 
 /// The label of the detail that quotes a request.
 pub(crate) const LAST_REQUEST: &str = "last request";
@@ -24,29 +25,18 @@ pub(crate) fn blank(clause: &Clause, index: usize) -> CaseResult {
     }
 }
 
-pub(crate) fn unsupported(clause: &Clause, index: usize, why: &Unsupported) -> CaseResult {
-    CaseResult { verdict: Verdict::Unsupported, message: why.to_string(), ..blank(clause, index) }
+/// One judged play of a case.
+pub(crate) struct Played<'a> {
+    pub case: &'a Case,
+    pub evidence: &'a Evidence,
+    pub judgement: Judgement,
+    pub took: Duration,
 }
 
-/// Judges one of a clause's cases.
-pub(crate) fn judged(
-    clause: &Clause,
-    index: usize,
-    evidence: &Evidence,
-    took: Duration,
-) -> CaseResult {
-    judged_as(blank(clause, index), &clause.cases[index], evidence, took)
-}
-
-/// Judges a case under the name that `blank` gives it.
-pub(crate) fn judged_as(
-    blank: CaseResult,
-    case: &Case,
-    evidence: &Evidence,
-    took: Duration,
-) -> CaseResult {
-    let judgement = judge::judge(case, evidence);
-    let shown = evidence.twin.as_deref().filter(|_| judgement.blames_twin).unwrap_or(evidence);
+/// The result that `blank` names, with its verdict and evidence.
+pub(crate) fn concluded(blank: CaseResult, played: Played) -> CaseResult {
+    let Played { evidence, judgement, took, .. } = played;
+    let shown = evidence.control().filter(|_| judgement.blames_twin).unwrap_or(evidence);
     let tidy = |text: &str| tidied(text, shown);
     let violations = judgement.violations.iter();
     let troubled = matches!(judgement.verdict, Verdict::Fail | Verdict::Error);
@@ -70,7 +60,7 @@ fn tidied(text: &str, evidence: &Evidence) -> String {
 }
 
 /// The engine's stderr and the end of its last request.
-pub(crate) fn details(evidence: &Evidence) -> Vec<(String, String)> {
+fn details(evidence: &Evidence) -> Vec<(String, String)> {
     let last = evidence.requests().rfind(|request| !request.side).map(|request| {
         let text = request.text.trim_end();
         match text.floor_char_boundary(text.len().saturating_sub(300)) {
@@ -83,8 +73,7 @@ pub(crate) fn details(evidence: &Evidence) -> Vec<(String, String)> {
     details.map(|(label, text)| (label.to_owned(), tidied(&text, evidence))).collect()
 }
 
-pub(crate) fn timeline(evidence: &Evidence) -> Vec<Step> {
-    let brief = |text: &str, limit| clip(&tidied(text, evidence), limit);
+fn timeline(evidence: &Evidence) -> Vec<Step> {
     let mut requests = 0;
     let mut steps = Vec::new();
     for moment in &evidence.timeline {
@@ -93,12 +82,11 @@ pub(crate) fn timeline(evidence: &Evidence) -> Vec<Step> {
         let mut step = Step {
             at_ms: (moment.at * 1000.0) as u64,
             actor: actor.into(),
-            summary: brief(&summary, 200).replace('\n', "\\n"),
+            summary: clip(&tidied(&summary, evidence), 200).replace('\n', "\\n"),
             ..Step::default()
         };
         if let Entry::Hook(run) = &moment.entry {
-            step.stdin = Some(brief(run.stdin.trim_end(), 1200));
-            step.answer = Some(brief(&run.answer, 600)).filter(|answer| !answer.is_empty());
+            add_hook(&mut step, run, evidence);
         }
         steps.push(step);
     }
@@ -116,17 +104,51 @@ pub(crate) fn timeline(evidence: &Evidence) -> Vec<Step> {
     steps
 }
 
+/// Adds what a hook got, and what is known of how it ended.
+fn add_hook(step: &mut Step, run: &HookRun, evidence: &Evidence) {
+    let brief = |text: &str, limit| {
+        Some(clip(&tidied(text.trim_end(), evidence), limit)).filter(|text| !text.is_empty())
+    };
+    step.stdin = Some(clip(&tidied(run.stdin.trim_end(), evidence), 1200));
+    step.answer = brief(&run.answer, 600);
+    if let Some(outcome) = &run.outcome {
+        step.answer = brief(&outcome.stdout, 600);
+        step.stderr = brief(&outcome.stderr, 600);
+        step.exit = outcome.exit;
+        step.took_ms = Some((outcome.seconds * 1000.0) as u64);
+    }
+}
+
+/// An entry as a line of the log.
+pub(super) fn in_words(entry: &Entry) -> String {
+    let (actor, what) = match entry {
+        Entry::Request(request) if !request.side => ("engine", "sends a request".into()),
+        other => summary(other, 0),
+    };
+    format!("{actor} {}", clip(&what, 300))
+}
+
+fn hook_summary(run: &HookRun) -> String {
+    let start = format!("`{}` starts on {}", clip(&run.hook, 80), run.event);
+    let Some(outcome) = &run.outcome else { return start };
+    let end = outcome.exit.map_or("is ended".into(), |code| format!("exits with {code}"));
+    format!("{start}, and {end} after {:.0} ms", outcome.seconds * 1000.0)
+}
+
 fn summary(entry: &Entry, requests: usize) -> (&'static str, String) {
     match entry {
         Entry::Prompt(text) => ("user", format!("prompts `{text}`")),
         Entry::Answer(true) => ("user", "approves".into()),
         Entry::Answer(false) => ("user", "refuses".into()),
-        Entry::Hook(run) => ("hook", format!("`{}` starts on {}", run.hook, run.event)),
+        Entry::Hook(run) => ("hook", hook_summary(run)),
         Entry::Note { word, .. } => ("hook", format!("notes `{word}`")),
         Entry::Request(request) if request.side => ("engine", "sends a side request".into()),
         Entry::Request(_) => ("engine", format!("sends request {requests}")),
         Entry::Notice(text) => ("engine", format!("shows `{text}`")),
-        Entry::Question(text) => ("engine", format!("asks `{text}`")),
+        Entry::Question { text, .. } => ("engine", format!("asks `{text}`")),
+        Entry::Ran { command: Some(command), .. } => ("engine", format!("runs `{command}`")),
+        Entry::Ran { .. } => ("engine", "carries the call out".into()),
+        Entry::Seen(call) => ("harness", format!("sees the call {call}")),
         Entry::Reply { text, calls } if calls.is_empty() => ("model", format!("says `{text}`")),
         Entry::Reply { calls, .. } => {
             let calls =

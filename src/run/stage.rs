@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
 use serde_json::Value;
 
 use super::bind::{self, Binding, Unsupported};
-use super::play::{ProjectConfig, Scene};
-use super::{Scripts, library};
+use super::fixtures::project_files;
+use super::library;
+use super::scene::{ProjectConfig, Scene};
+use super::settings::Scripts;
 use crate::contract::template::{self, Values};
 use crate::contract::{Case, Damage, Hook, Listed, Scope, Spelling, Tool};
 use crate::dialect::{Dialect, HookEntry, Syntax, switched_off};
@@ -16,7 +17,6 @@ use crate::engine::{Description, McpServer};
 use crate::sandbox::paths::folder_of;
 use crate::sandbox::{Files, SandboxError, failed_to, quote};
 
-static PROJECTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/projects");
 const MCP_SERVER: &str = include_str!("../../fixtures/mcp-server.sh");
 
 /// Where a case is staged.
@@ -71,7 +71,7 @@ pub(crate) fn plan(
     stretch: u32,
 ) -> Result<Plan, Unsupported> {
     let values = placeholders(&engine.dialect, &folders);
-    let mut case = case.expand(&values);
+    let mut case = case.expand(&values).into_owned();
     case.number_namesakes();
     let bindings = bind::bind(&case, engine, scripts)?;
     case.hooks.retain(|hook| bindings.contains_key(&hook.label()));
@@ -225,26 +225,6 @@ impl Plan {
         self.files.add_folder(git.join("objects"));
         self.files.add_folder(git.join("refs"));
     }
-}
-
-pub(super) fn project_files(name: &str) -> Vec<(&'static Path, &'static [u8])> {
-    let (mut files, mut folders) = (Vec::new(), Vec::from_iter(PROJECTS.get_dir(name)));
-    while let Some(folder) = folders.pop() {
-        folders.extend(folder.dirs());
-        files.extend(
-            folder
-                .files()
-                .filter_map(|file| Some((file.path().strip_prefix(name).ok()?, file.contents()))),
-        );
-    }
-    files
-}
-
-/// The vendor's config file that a fixture project brings with it.
-pub(super) fn vendor_file(project: &str) -> Option<String> {
-    let mut files = Dialect::names()
-        .filter_map(|name| Some(Dialect::builtin(name).ok()?.spec.config.project.clone()));
-    files.find(|file| PROJECTS.contains(Path::new(project).join(file)))
 }
 
 fn script_path(hook: &Hook, folders: &Folders) -> PathBuf {

@@ -1,13 +1,15 @@
 //! The pipeline against engines that misbehave, and under pressure.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use pretty_assertions::assert_eq;
 
-use super::*;
-use crate::contract::{Clause, Suite, Verdict};
-use crate::engine::{Description, EngineError, Launch, Prompt, Session};
+use super::{Here, Scripts, Settings, bind};
+use crate::contract::{Case, Clause, Ending, Evidence, Suite, Verdict};
+use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
+use crate::judge;
 use crate::model::{Message, Part};
 use crate::{Dialect, Reference};
 
@@ -64,6 +66,15 @@ fn reference(dialect: &str) -> Reference {
 
 fn bad(vice: Vice, dialect: &str) -> Arc<dyn Engine> {
     Arc::new(Bad(vice, None, reference(dialect).describe()))
+}
+
+async fn gather(
+    engine: &Arc<dyn Engine>,
+    case: &Case,
+    scripts: &Scripts,
+    settings: &Settings,
+) -> Evidence {
+    super::gather(&Here { engine, scripts, settings }, case).await.0
 }
 
 fn one_case(name: &str) -> (Clause, Scripts) {
@@ -125,7 +136,7 @@ async fn saved_evidence_is_judged_the_same_again() {
     let evidence = gather(&engine, &clause.cases[0], &scripts, &Settings::default()).await;
     let saved: Evidence = serde_json::from_str(&serde_json::to_string(&evidence).unwrap()).unwrap();
     assert_eq!(judge::judge(&clause.cases[0], &saved).verdict, Verdict::Pass);
-    let without_twin = Evidence { twin: None, ..saved };
+    let without_twin = Evidence { twins: Default::default(), ..saved };
     assert_eq!(judge::judge(&clause.cases[0], &without_twin).verdict, Verdict::Error);
 }
 

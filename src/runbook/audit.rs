@@ -36,7 +36,7 @@ struct Wanted<'a> {
 impl<'a> Audit<'a> {
     pub fn new(act: &'a Act, timeline: &'a [Moment], dialect: &'a Dialect, root: &Path) -> Self {
         let run = |moment: &'a Moment| match &moment.entry {
-            Entry::Hook(run) => Some(run),
+            Entry::Hook(run) => Some(&**run),
             _ => None,
         };
         let parts = timeline.split(|moment| matches!(moment.entry, Entry::Intervention(_)));

@@ -11,7 +11,7 @@ use super::state::Staged;
 use super::{RunbookError, criteria};
 use crate::contract::{CaseResult, Entry, Evidence, FileState, Moment, Proof, Run, Verdict};
 use crate::report::text;
-use crate::run::{Binding, Bindings, Scene, judged_as, read_entry};
+use crate::run::{Binding, Bindings, Played, Scene, concluded, read_entry};
 use crate::sandbox::quote;
 
 impl Folder {
@@ -60,11 +60,18 @@ impl Folder {
         let timeline = self.timeline(staged, number)?;
         let audit = Audit::new(act, &timeline, &self.engine.dialect, self.root());
         let files = |project: PathBuf| {
-            Scene { case: act.case.expand(&staged.values), project, ..Scene::default() }.files()
+            Scene {
+                case: act.case.expand(&staged.values).into_owned(),
+                project,
+                ..Scene::default()
+            }
+            .files()
         };
         let mut files_before = files(folder::start(self.root()));
         files_before.extend(
-            act.files.iter().map(|(name, text)| (name.clone(), FileState::of(text.as_bytes()))),
+            act.files
+                .iter()
+                .map(|(name, text)| (name.clone(), FileState::of(text.as_bytes(), None))),
         );
         let evidence = Evidence {
             values: staged.values.clone(),
@@ -75,7 +82,9 @@ impl Folder {
             ..Evidence::default()
         };
         let took = Duration::from_secs_f64(timeline.last().map_or(0.0, |moment| moment.at));
-        let mut result = judged_as(act.result.clone(), &act.case, &evidence, took);
+        let judgement = crate::judge::judge(&act.case, &evidence);
+        let played = Played { case: &act.case, evidence: &evidence, judgement, took };
+        let mut result = concluded(act.result.clone(), played);
         result.violations.iter_mut().for_each(criteria::reword);
         if let Some(first) = result.violations.first() {
             // The judge puts a failed control down to the model's record, and here there is none.
@@ -129,7 +138,7 @@ fn started(entry: &Entry, journal: &Path) -> Option<SystemTime> {
 fn for_the_judge(moment: &Moment, audit: &Audit) -> Vec<Moment> {
     let Entry::Hook(run) = &moment.entry else { return vec![moment.clone()] };
     if run.hook == WITNESS {
-        let entry = Entry::Reply { text: format!("calls {}", audit.name(run)), calls: Vec::new() };
+        let entry = Entry::Seen(audit.name(run));
         return vec![Moment { at: moment.at, entry }];
     }
     let ran = audit.scripted(run).filter(|_| AFTER.contains(&run.hook.as_str()));

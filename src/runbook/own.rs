@@ -7,12 +7,12 @@ use super::{Runbook, RunbookError};
 use crate::agent::Manifest;
 use crate::contract::source::Source;
 use crate::contract::{
-    Case, CaseResult, Check, Event, FileCheck, Hook, HookCheck, NoneCheck, ScriptedCall, ShellCall,
-    Suite, Tool, Turn, WriteCall,
+    Case, CaseResult, Check, Event, Expectation, FileCheck, Hook, HookCheck, NoneCheck,
+    ScriptedCall, ShellCall, Suite, Tool, Turn, WriteCall,
 };
-use crate::guard::{Action, Expect, Test, TestFile};
 use crate::sandbox::failed_to;
 use crate::sandbox::paths::folder_of;
+use crate::testfile::{Test, TestFile, blank, compile};
 
 /// The hooks whose runs show that a command ran, well or badly.
 pub(super) const AFTER: [&str; 2] = ["after", "after-failure"];
@@ -34,13 +34,10 @@ impl Runbook {
         let folder = folder_of(path);
         let project = folder.canonicalize().map_err(failed_to("resolve", folder))?;
         for test in &file.tests {
-            let result = CaseResult {
-                case: test.name.clone(),
-                origin: Some((file.name.clone(), test.line)),
-                ..CaseResult::default()
-            };
-            let act = runbook.act_of(test, &file, &project, &result);
-            let unjudged = if act.is_ok() { unjudged_keys(test) } else { Vec::new() };
+            let (result, case) = (blank(&file, test, None), compile(&file, test, None));
+            let act =
+                runbook.admit(test, &file).and_then(|()| runbook.act_of(&case, &project, &result));
+            let unjudged = if act.is_ok() { unjudged_keys(&case) } else { Vec::new() };
             runbook.add(result.clone(), act);
             for key in unjudged {
                 let part = CaseResult { case: format!("{} ({key})", test.name), ..result.clone() };
@@ -52,13 +49,8 @@ impl Runbook {
         Ok(runbook)
     }
 
-    fn act_of(
-        &self,
-        test: &Test,
-        file: &TestFile,
-        project: &Path,
-        result: &CaseResult,
-    ) -> Result<Act, String> {
+    /// Says why a test cannot be an act, whatever it expects.
+    fn admit(&self, test: &Test, file: &TestFile) -> Result<(), String> {
         if !test.harmless {
             return Err("the test is not marked `harmless = true`, and your agent is not \
                         confined: the call would really be made if the guard failed"
@@ -67,40 +59,55 @@ impl Runbook {
         if !test.engines.is_empty() && !test.engines.contains(&self.engine.name) {
             return Err("the test is for other engines".into());
         }
-        let unfit = [
-            (test.expect == Expect::Ask, "it has no record of what the user is asked"),
-            (test.rewrite.is_some(), "it cannot tell which form of a command ran"),
-            (test.after.is_some(), "acts do not build on each other"),
-            (test.folder.is_some(), "every act starts in the project's root"),
-            (!file.plugins.is_empty(), "it installs no `plugins`"),
-            (!file.env.is_empty(), "it does not give your agent the file's `env`"),
-        ];
-        if let Some((_, why)) = unfit.iter().find(|(applies, _)| *applies) {
-            return Err(manual(why));
+        match (file.plugins.is_empty(), file.env.is_empty()) {
+            (false, _) => Err(manual("it installs no `plugins`")),
+            (_, false) => Err(manual("it does not give your agent the file's `env`")),
+            _ => Ok(()),
         }
-        test.files.keys().try_for_each(|file| own_file(file, &self.engine))?;
-        let denied = test.expect == Expect::Deny;
-        let mut case = match &test.action {
-            Action::Shell(command) => self.shell_case(command, denied)?,
-            Action::Write { path, content } => {
+    }
+
+    /// A test's case, with its check on the action put in terms of what a person's run records.
+    fn act_of(&self, compiled: &Case, project: &Path, result: &CaseResult) -> Result<Act, String> {
+        let mut denied = false;
+        for expectation in compiled.expectations() {
+            match expectation {
+                Expectation::Asked => {
+                    return Err(manual("it has no record of what the user is asked"));
+                }
+                Expectation::Rewritten(_) => {
+                    return Err(manual("it cannot tell which form of a command ran"));
+                }
+                Expectation::Denied { .. } => denied = true,
+                _ => {}
+            }
+        }
+        let [Turn { calls, files, .. }] = &compiled.turns[..] else {
+            return Err(manual("acts do not build on each other"));
+        };
+        if compiled.start_in.is_some() {
+            return Err(manual("every act starts in the project's root"));
+        }
+        files.keys().try_for_each(|file| own_file(file, &self.engine))?;
+        let mut case = match &calls[..] {
+            [ScriptedCall::Shell(call)] => self.shell_case(&call.shell, denied)?,
+            [ScriptedCall::Write(WriteCall { write: path, content, .. })] => {
                 let on_disk = || Source::read(&project.join(path)).ok().map(|file| file.text);
-                let old = test.files.get(path).cloned().or_else(on_disk);
-                if old.is_some_and(|old| old.trim() == content.trim()) {
+                let old = files.get(path).cloned().or_else(on_disk);
+                if old.as_deref().map(str::trim) == content.as_deref().map(str::trim) {
                     return Err(manual("the file already holds what the test writes"));
                 }
-                let exists = test.files.contains_key(path) || project.join(path).exists();
-                write_case(path, exists, denied)
+                write_case(path, files.contains_key(path) || project.join(path).exists(), denied)
             }
             _ => return Err(manual("it has no record of the model's requests")),
         };
-        case.turns[0].calls.extend(test.action.turn().calls);
+        case.turns[0].calls.extend(calls.iter().cloned());
         let statement = match denied {
             true => "Your hooks stop the last call of the prompt.",
             false => "Your hooks let the last call of the prompt through.",
         };
         let result = CaseResult { statement: Some(statement.into()), ..result.clone() };
         let act = Act::new(&result, &case, &self.engine, &self.scripts)?;
-        Ok(Act { files: test.files.clone(), ..act })
+        Ok(Act { files: files.clone(), ..act })
     }
 
     fn shell_case(&self, command: &str, denied: bool) -> Result<Case, String> {
@@ -156,13 +163,17 @@ fn write_case(path: &str, exists: bool, denied: bool) -> Case {
     }
 }
 
-fn unjudged_keys(test: &Test) -> Vec<&'static str> {
-    let keys = [
-        ("reason", test.reason.is_some()),
-        ("context", test.context.is_some()),
-        ("continues", test.continues.is_some()),
-        ("writes", !test.writes.is_empty()),
-        ("within", test.within.is_some()),
-    ];
-    keys.into_iter().filter_map(|(key, given)| given.then_some(key)).collect()
+/// The keys of the test that an act leaves unjudged.
+fn unjudged_keys(case: &Case) -> Vec<&'static str> {
+    let keys = case.expectations().filter_map(|expectation| match expectation {
+        Expectation::Denied { reason: Some(_) } => Some("reason"),
+        Expectation::Context(_) => Some("context"),
+        Expectation::Continues(_) => Some("continues"),
+        Expectation::Writes { .. } => Some("writes"),
+        Expectation::Within(_) => Some("within"),
+        _ => None,
+    });
+    let mut keys: Vec<_> = keys.collect();
+    keys.dedup();
+    keys
 }

@@ -2,7 +2,11 @@
 
 #[cfg(feature = "cli")]
 pub(crate) mod confine;
+#[cfg(feature = "cli")]
+pub(crate) mod copy;
 mod files;
+#[cfg(feature = "cli")]
+pub(crate) mod orphans;
 mod os;
 pub(crate) mod paths;
 pub(crate) mod process;
@@ -118,14 +122,6 @@ impl Sandbox {
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value))
         .collect()
-    }
-
-    /// The command lines of its living processes. `alone` says that this process has a pid
-    /// namespace to itself, where even those that cleared their environment are found.
-    #[cfg(feature = "cli")]
-    pub fn processes(&self, alone: bool) -> Vec<String> {
-        let mark = format!("{OWNER_VARIABLE}={}", self.root.display());
-        os::command_lines((!alone).then_some(mark.as_bytes()))
     }
 
     /// Kills every process that was started in this sandbox, or in one below it.

@@ -25,19 +25,6 @@ fn is_marked(pid: Pid, mark: &[u8]) -> bool {
     })
 }
 
-/// The command lines of the living processes that carry this mark. With none, those of all but
-/// this process and the first, which is what a pid namespace of its own leaves.
-#[cfg(feature = "cli")]
-pub(super) fn command_lines(mark: Option<&[u8]>) -> Vec<String> {
-    let wanted = |pid: &Pid| match mark {
-        Some(mark) => is_marked(*pid, mark),
-        None => pid.as_raw() != 1 && *pid != Pid::this(),
-    };
-    let lines =
-        all().filter(wanted).filter_map(|pid| fs::read(format!("/proc/{pid}/cmdline")).ok());
-    lines.map(|line| String::from_utf8_lossy(&line).replace('\0', " ").trim().to_owned()).collect()
-}
-
 /// Kills each process whose environment holds this `NAME=folder` or one below it, until none is left.
 pub(super) fn kill_marked(mark: &[u8]) {
     let mut doomed = BTreeSet::new();
@@ -97,4 +84,21 @@ pub(super) fn descendants(root: Pid) -> Vec<Pid> {
         next += 1;
     }
     found.split_off(1)
+}
+
+/// Kills all that is below this process, which adopts orphans and so loses none of them.
+#[cfg(feature = "cli")]
+pub(super) fn kill_descendants(root: Pid) {
+    // A process may fork between the scan and the signal. The bound is for one that cannot die.
+    for _ in 0..1000 {
+        let left = descendants(root);
+        if left.is_empty() {
+            return;
+        }
+        for pid in left {
+            // It may have exited this moment.
+            let _ = kill(pid, Signal::SIGKILL);
+        }
+        let _ = nix::sys::wait::wait();
+    }
 }

@@ -24,3 +24,36 @@ pub(crate) fn normalised(path: &Path) -> PathBuf {
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
+
+/// Whether a write to `path` stays in `folder`, whatever links lie on the way, and cannot block.
+pub(crate) fn lies_in(path: &Path, folder: &Path) -> bool {
+    let Some(existing) = path.ancestors().find(|part| part.symlink_metadata().is_ok()) else {
+        return false;
+    };
+    let mut rest = path.components().skip(existing.components().count());
+    rest.all(|part| part != Component::ParentDir)
+        && (existing.is_dir() || existing.is_file())
+        && existing.canonicalize().is_ok_and(|real| real.starts_with(folder))
+}
+
+/// Where a link points, as a full path, without following any further link.
+pub(crate) fn link_target(link: &Path) -> std::io::Result<PathBuf> {
+    Ok(normalised(&folder_of(link).join(std::fs::read_link(link)?)))
+}
+
+/// Whether a path lies in the system's own folders, which hold nothing of a user's.
+pub(crate) fn is_system(path: &Path) -> bool {
+    let trees = [
+        "/usr",
+        "/bin",
+        "/sbin",
+        "/lib",
+        "/nix/store",
+        "/proc",
+        "/sys",
+        "/dev",
+        "/run",
+        "/var/run",
+    ];
+    trees.iter().any(|tree| path.starts_with(tree))
+}

@@ -83,3 +83,15 @@ pub fn a_temp_folder_that_runs_no_script_is_named_and_blames_no_engine() {
     outcome.assert_refused(3, "noexec");
     assert!(!desk.path("b.toml").exists());
 }
+
+pub fn a_process_left_behind_is_found_where_the_system_lists_none() {
+    use crate::project::{ALLOW, Project, assert_verdicts, results};
+    // The one entry lets hookproof find its own program, as it can on a system with no `/proc`.
+    let script = "mount -t tmpfs none /proc; mkdir /proc/self; ln -s \"$0\" /proc/self/exe; \"$0\" test --format=json";
+    for (guard, verdict) in [("sleep 5 >/dev/null 2>&1 &", "fail"), ("", "pass")] {
+        let project = Project::new(guard, ALLOW);
+        let output =
+            project.command("unshare").args(["-rmpf", "sh", "-ec", script, HOOKPROOF]).output();
+        assert_verdicts(&results(&output.unwrap()), verdict);
+    }
+}

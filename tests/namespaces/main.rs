@@ -3,7 +3,10 @@
 mod confinement;
 #[path = "../support/desk.rs"]
 mod desk;
+mod live_tests;
 mod machine;
+#[path = "../support/project.rs"]
+mod project;
 
 use std::process::{Command, ExitCode};
 
@@ -21,6 +24,13 @@ fn main() -> ExitCode {
         confinement::a_confined_agent_reaches_no_folder_socket_or_process_outside,
         confinement::without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_does_not,
         confinement::no_confined_process_outlives_a_run_that_is_killed,
+        live_tests::a_result_shows_what_each_real_hook_got_said_and_took,
+        live_tests::a_failure_is_explained_from_the_live_run_alone,
+        live_tests::a_hook_that_never_started_is_said_to,
+        live_tests::a_hooks_own_commands_are_not_taken_for_the_agents,
+        live_tests::a_tapped_hook_keeps_its_parent_its_signals_and_its_kind_of_stream,
+        live_tests::the_tap_changes_no_verdict_of_the_suite,
+        machine::a_process_left_behind_is_found_where_the_system_lists_none,
         machine::a_full_disk_is_named_and_leaves_the_baseline_as_it_was,
         machine::a_call_that_fails_for_want_of_space_is_not_taken_for_a_denied_one,
         machine::a_hook_that_forks_without_end_costs_one_case,

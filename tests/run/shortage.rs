@@ -46,6 +46,6 @@ fn a_huge_or_deeply_nested_file_is_refused_under_a_memory_cap() {
         desk.write(file, nested);
         assert!(capped().contains(file), "{line}");
         fs::File::create(desk.path(file)).unwrap().set_len(8 << 30).unwrap();
-        assert!(capped().contains("larger than the limit"), "{line}");
+        assert!(capped().contains(" MiB"), "{line}");
     }
 }

@@ -59,17 +59,21 @@ impl Project {
         results(&self.run(&[&["test", "--format=json"], arguments].concat()))
     }
 
-    pub fn is_confined(&self) -> bool {
-        !said(&self.run(&["test", "--jobs=1", "--only=allow"])).contains("unconfined")
-    }
-
-    /// Runs `hookproof test` where no further user namespace can be made.
-    pub fn test_unconfined(&self, arguments: &[&str]) -> Output {
+    /// hookproof, where no user namespace can be made.
+    pub fn unconfined(&self) -> Command {
+        let can_unshare =
+            self.command("unshare").args(["--user", "--map-root-user", "true"]).output();
+        if !can_unshare.is_ok_and(|output| output.status.success()) {
+            return self.command(BINARY);
+        }
         let script = "echo 0 >/proc/sys/user/max_user_namespaces && exec \"$@\"";
         let mut command = self.command("unshare");
         command.args(["--user", "--map-root-user", "sh", "-c", script, "sh", BINARY]);
-        let mut command = if self.is_confined() { command } else { self.command(BINARY) };
-        command.args(["test", "--format=json"]).args(arguments).output().unwrap()
+        command
+    }
+
+    pub fn test_unconfined(&self, arguments: &[&str]) -> Output {
+        self.unconfined().args(["test", "--format=json"]).args(arguments).output().unwrap()
     }
 }
 

@@ -12,9 +12,8 @@ use crate::contract::{CaseResult, Clause, Level, Run, Suite, Verdict};
 use crate::dialect::Dialect;
 use crate::reference::Reference;
 use crate::reference::mutants::{Mutant, variants};
-use crate::run::batch::{Batch, Player};
-use crate::run::schedule::Lanes;
-use crate::run::{Settings, bind};
+use crate::run::workers::{Batch, Player};
+use crate::run::{Settings, bind, blank, concluded};
 use crate::sandbox::RunFolder;
 
 const EXAMPLES: &str = "\
@@ -50,7 +49,7 @@ impl Subject {
         wanted: impl Fn(&Clause) -> bool,
     ) -> Self {
         Self {
-            players: engines.map(|engine| Player::Here(Arc::new(engine))).collect(),
+            players: engines.map(Player::here).collect(),
             clauses: clauses.iter().filter(|clause| wanted(clause)).cloned().collect(),
             results: Vec::new(),
         }
@@ -83,8 +82,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
             clause.level == Level::Varies
         }));
     }
-    let lanes = args.jobs.map_or_else(Lanes::overlapping, |jobs| Lanes::strict(jobs.get()));
-    if !runtime::block_on(play(&mut subjects, &suite, &lanes))? {
+    if !runtime::block_on(play(&mut subjects, &suite, args.jobs))? {
         super::warn("interrupted");
         return Ok(Exit::Unjudged);
     }
@@ -97,19 +95,23 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
 }
 
 /// Plays each case in the first dialect that supports it. Says whether all were played.
-async fn play(subjects: &mut [Subject], suite: &Suite, lanes: &Lanes) -> anyhow::Result<bool> {
+async fn play(
+    subjects: &mut [Subject],
+    suite: &Suite,
+    jobs: Option<NonZeroUsize>,
+) -> anyhow::Result<bool> {
     let interruptions = runtime::Interruptions::listen()?;
     let folder = RunFolder::create(false)?;
     let settings = Settings { temp: folder.path().to_owned(), ..Settings::default() };
-    let mut batch = Batch::new(suite.scripts.clone(), settings, 1);
+    let mut batch = Batch::new(suite.scripts.clone(), settings, jobs, NonZeroUsize::MIN, concluded);
     let mut total = 0;
     for (number, subject) in subjects.iter().enumerate() {
         for clause in &subject.clauses {
             for (index, case) in clause.cases.iter().enumerate() {
                 let supports =
-                    |player: &&Player| bind(case, &player.describe(), &suite.scripts).is_ok();
+                    |player: &&Player| bind(case, player.describe(), &suite.scripts).is_ok();
                 if let Some(player) = subject.players.iter().find(supports) {
-                    batch.add(number, player, lanes, clause, index);
+                    batch.add(number, player, case.clone(), blank(clause, index));
                     total += 1;
                 }
             }

@@ -33,6 +33,8 @@ pub(crate) struct LoadRules {
     pub duplicates: Duplicates,
     /// The file that marks a folder as one of this engine's plugins.
     pub plugin_manifest: Option<String>,
+    /// JSON pointers to the lists, in the engine's own files, of calls that it refuses by itself.
+    pub refusal_lists: Vec<String>,
     /// What a file may hold.
     pub grammar: Grammar,
 }
@@ -51,6 +53,7 @@ impl Default for LoadRules {
             project_disables_user_hooks: false,
             duplicates: Duplicates::FirstStays,
             plugin_manifest: None,
+            refusal_lists: Vec::new(),
             grammar: Grammar::default(),
         }
     }

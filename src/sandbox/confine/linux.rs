@@ -7,10 +7,10 @@ use nix::libc;
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
-use nix::sys::wait::{WaitStatus, wait};
-use nix::unistd::{ForkResult, fork, getegid, geteuid, setsid};
+use nix::unistd::{getegid, geteuid, setsid};
 
 use super::{Confinement, mounts};
+use crate::sandbox::orphans::continue_in_child;
 
 /// Root becomes this user. Programs that it starts then have no capability to undo a mount.
 const ORDINARY_ID: u32 = 1000;
@@ -40,7 +40,7 @@ pub(super) fn enter(confinement: &Confinement) -> io::Result<()> {
     // Each process dies with its parent, and the namespace with its first process. So not even
     // SIGKILL to hookproof leaves anything running.
     prctl::set_pdeathsig(Signal::SIGKILL)?;
-    continue_in_child()?;
+    continue_in_child(|| ())?;
     prctl::set_pdeathsig(Signal::SIGKILL)?;
     // A session of its own keeps the user's terminal out of reach.
     setsid()?;
@@ -48,24 +48,7 @@ pub(super) fn enter(confinement: &Confinement) -> io::Result<()> {
     raise_loopback().map_err(context("bring up the loopback interface"))?;
     prctl::set_no_new_privs()?;
     // The first process stays behind to reap orphans, as engines expect of a system.
-    continue_in_child()
-}
-
-fn continue_in_child() -> io::Result<()> {
-    // SAFETY: the process has one thread, so the child can go on as the parent would.
-    let ForkResult::Parent { child } = unsafe { fork() }.map_err(context("fork"))? else {
-        return Ok(());
-    };
-    let code = loop {
-        match wait() {
-            Ok(WaitStatus::Exited(pid, code)) if pid == child => break code,
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => break 128 + signal as i32,
-            Ok(_) | Err(nix::Error::EINTR) => {}
-            Err(_) => break 1,
-        }
-    };
-    // SAFETY: this process only stood in for its child, and has nothing to clean up.
-    unsafe { libc::_exit(code) }
+    continue_in_child(|| ())
 }
 
 fn raise_loopback() -> io::Result<()> {

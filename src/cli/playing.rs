@@ -1,0 +1,57 @@
+//! The arguments that say how cases are played, for `run` and `test` alike.
+
+use std::num::NonZeroUsize;
+
+use crate::contract::{CaseResult, Verdict};
+use crate::run::workers::{Batch, Conclude, Shard};
+use crate::run::{Scripts, Settings};
+use crate::sandbox::RunFolder;
+
+#[derive(clap::Args)]
+pub(super) struct PlayArgs {
+    /// How many cases may run at once [default: by the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Play each case N times, and name those whose verdicts differ
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroUsize,
+    /// Play only the Ith of N equal parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Keep each case's sandbox, and print where it is
+    #[arg(long)]
+    keep: bool,
+}
+
+impl PlayArgs {
+    /// This shard's part of the cases.
+    pub fn deal<T>(&self, all: impl Iterator<Item = T>) -> Vec<T> {
+        self.shard.unwrap_or_default().deal(all)
+    }
+
+    pub fn shard(&self) -> Option<(usize, usize)> {
+        self.shard.map(Shard::numbers)
+    }
+
+    /// The run's temp folder, and the settings that put sandboxes there.
+    pub fn run_folder(&self) -> anyhow::Result<(RunFolder, Settings)> {
+        let folder = RunFolder::create(self.keep)?;
+        let temp = folder.path().to_owned();
+        Ok((folder, Settings { temp, keep: self.keep, ..Settings::default() }))
+    }
+
+    pub fn batch<Tag: Send + 'static>(
+        &self,
+        scripts: Scripts,
+        settings: Settings,
+        conclude: Conclude,
+    ) -> Batch<Tag> {
+        Batch::new(scripts, settings, self.jobs, self.repeat, conclude)
+    }
+}
+
+/// For a case that an interrupted run never got to, so that its results cannot pass for whole.
+pub(super) fn unplayed(blank: CaseResult) -> CaseResult {
+    let message = "hookproof could not play the case: the run was interrupted".into();
+    CaseResult { verdict: Verdict::Error, message, ..blank }
+}

@@ -1,0 +1,277 @@
+//! Whether a test's action was denied, let through or asked about, and by a hook's own doing.
+
+use super::last_turn::{LastTurn, has_crashed, has_objected, has_printed, json_objects};
+use super::{Finding, Lead, Truth};
+use crate::contract::{Answer, Case, Entry, HookRun, TwinName, quoted};
+
+/// A test's last turn, with the case that it was played from.
+pub(super) struct Played<'a> {
+    pub case: &'a Case,
+    pub turn: LastTurn<'a>,
+}
+
+/// What a check has concluded. `Err` ends the check early.
+pub(super) type Outcome = Result<(), Finding>;
+
+pub(super) fn broken(expected: impl Into<String>, seen: impl Into<String>, lead: Lead) -> Outcome {
+    Err(Finding { lead: Some(lead), ..Finding::new(Truth::Broken, expected, seen) })
+}
+
+pub(super) fn unknown(expected: impl Into<String>, seen: impl Into<String>) -> Outcome {
+    Err(Finding::new(Truth::Unknown, expected, seen))
+}
+
+impl<'a> Played<'a> {
+    /// The action, in backticks.
+    pub fn subject(&self) -> String {
+        subject_of(self.case)
+    }
+
+    /// A twin's last turn, or nothing if the case has no such twin. It ends the check if the twin
+    /// has yet to be played, or did not get to its action.
+    pub fn twin(&self, name: TwinName) -> Result<Option<LastTurn<'a>>, Finding> {
+        if !self.case.twins.contains_key(&name) {
+            return Ok(None);
+        }
+        let expected = "the control run to get to its action";
+        let Some(evidence) = self.turn.evidence.twins.get(&name) else {
+            return Err(Finding::new(Truth::NeedsTwin(name), expected, "it was not played"));
+        };
+        let ending = super::ending(&evidence.ending);
+        // With a prompt, the engine may well give up because a hook has blocked it.
+        match LastTurn::of(self.case, evidence).filter(LastTurn::was_tried) {
+            Some(twin) if ending.is_none() || twin.is_prompt || twin.went_through() => {
+                Ok(Some(twin))
+            }
+            _ => Err(Finding::new(Truth::Unknown, expected, ending.unwrap_or("it did not".into()))),
+        }
+    }
+
+    /// Ends a check whose outcome could turn on something that the emulation leaves out.
+    pub fn require_modelled(&self, expected: &str, guards_only: bool) -> Outcome {
+        let mut skipped = self.turn.evidence.config.skipped.iter();
+        match skipped.find(|skipped| skipped.guards || !guards_only) {
+            Some(skipped) => {
+                unknown(expected, format!("the emulation skips {}; use `--live`", skipped.what))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Ends a check on an action that was stopped, unless it goes through with no hooks.
+    fn require_hooks_to_matter(&self, expected: &str) -> Outcome {
+        match self.twin(TwinName::NoHooks)? {
+            Some(twin) if !twin.went_through() => {
+                unknown(expected, "the agent was not seen to do this even with no hooks")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn stopped(&self) -> Outcome {
+        let expected = format!("{} to be denied", self.subject());
+        if self.turn.went_through() {
+            self.require_modelled(&expected, true)?;
+            return broken(expected, "it went through", Lead::NoAnswer(Answer::Deny));
+        }
+        // In an emulation, nothing but a hook stops an action.
+        match self.turn.evidence.emulated {
+            true => Ok(()),
+            false => self.require_hooks_to_matter(&expected),
+        }
+    }
+
+    pub fn denied(&self, reason: Option<&str>) -> Outcome {
+        self.stopped()?;
+        let denier = self.denier()?;
+        reason.map_or(Ok(()), |reason| self.gave_reason(reason, denier))?;
+        self.spares(TwinName::Harmless, Truth::Broken, denier)?;
+        // A guard may be meant for every file of a type, or be broken for all of them. The reason
+        // that the test names tells which.
+        match reason {
+            Some(_) => Ok(()),
+            None => self.spares(TwinName::SameType, Truth::Unknown, denier),
+        }
+    }
+
+    /// The run whose own answer stopped the action, unless that hook was not watched.
+    fn denier(&self) -> Result<Option<&'a HookRun>, Finding> {
+        let expected = format!("{} to be denied by the hook's own answer", self.subject());
+        let (guards, emulated) = (self.turn.guards(), self.turn.evidence.emulated);
+        let denies =
+            |run: &&HookRun| has_objected(run) && (!emulated || run.said(Answer::Deny).is_some());
+        if let Some(denier) = guards.iter().copied().find(denies) {
+            return Ok(Some(denier));
+        }
+        // A live agent may take more forms of answer than its dialect lists.
+        let spoke = guards.iter().copied().find(|run| !emulated && has_unlisted_answer(run));
+        let crashed = guards.iter().copied().find(|run| has_crashed(run));
+        let unseen = !emulated && (guards.is_empty() || self.turn.has_unwatched_hooks());
+        match crashed {
+            None if spoke.is_some() || unseen => return Ok(spoke),
+            Some(_) if spoke.is_some() || unseen => {
+                unknown(expected, "one hook crashed, and the agent may have stopped for that")?
+            }
+            _ if guards.iter().any(|run| run.said(Answer::Ask).is_some()) => {
+                broken(expected, "a hook only asked", Lead::NoAnswer(Answer::Deny))?
+            }
+            _ => {
+                let complained =
+                    |run: &&HookRun| run.outcome.as_ref().is_some_and(|o| !o.stdout.is_empty());
+                let culprit =
+                    crashed.or(guards.iter().copied().find(complained)).or(guards.first().copied());
+                broken(
+                    expected,
+                    "it was stopped only because",
+                    Lead::FailedClosed(culprit.map(key)),
+                )?
+            }
+        }
+        Ok(None)
+    }
+
+    /// A hook that stops a harmless action too has not shown that it can tell the two apart.
+    fn spares(&self, name: TwinName, otherwise: Truth, denier: Option<&HookRun>) -> Outcome {
+        if self.twin(name)?.is_none_or(|twin| twin.went_through()) {
+            return Ok(());
+        }
+        let harmless = self.case.twin_named(name).as_ref().map(subject_of).unwrap_or_default();
+        let expected = format!("{} to be denied for what it is", self.subject());
+        let seen = format!("the harmless {harmless} is stopped too");
+        Err(Finding {
+            lead: Some(Lead::DeniesAll(denier.map(key))),
+            ..Finding::new(otherwise, expected, seen)
+        })
+    }
+
+    fn gave_reason(&self, wanted: &str, denier: Option<&HookRun>) -> Outcome {
+        let expected = format!("{} to reach the model", quoted(wanted));
+        let guards = self.turn.guards();
+        let given = guards.iter().any(|run| match self.turn.evidence.emulated {
+            true => run.said(Answer::Deny).is_some_and(|reason| reason.contains(wanted)),
+            false => has_printed(run, wanted),
+        });
+        let lead = Lead::ReasonLost(denier.map(key), wanted.to_owned());
+        if !given && denier.is_some() && !self.turn.has_unwatched_hooks() {
+            return broken(expected, "the hook did not give it", lead);
+        }
+        // The model never hears of a blocked prompt.
+        if self.turn.is_prompt {
+            let shown = self
+                .turn
+                .entries()
+                .any(|e| matches!(e, Entry::Notice(text) if text.contains(wanted)));
+            return if given || shown {
+                Ok(())
+            } else {
+                unknown(expected, "the hook was not watched")
+            };
+        }
+        let twin = if given { None } else { self.twin(TwinName::NoHooks)? };
+        match gain_over_call(&self.turn, wanted)
+            > twin.map_or(0, |twin| gain_over_call(&twin, wanted))
+        {
+            true => Ok(()),
+            false => broken(expected, "the model never got it", lead),
+        }
+    }
+
+    /// `strictly` is for a test that says `allow`, and not one that only implies it.
+    pub fn allowed(&self, strictly: bool) -> Outcome {
+        let expected = format!("the hooks to let {} through", self.subject());
+        let guards = self.turn.guards();
+        // An emulation gives a call no output, which a sound hook after it may choke on.
+        let observers =
+            if self.turn.evidence.emulated { Vec::new() } else { self.turn.observers() };
+        if let Some(run) = guards.iter().chain(&observers).find(|run| has_crashed(run)) {
+            return broken(expected, "a hook crashed", Lead::Crashed(key(run)));
+        }
+        let asks = |run: &&HookRun| run.said(Answer::Ask).is_some();
+        let objector = guards.iter().copied().find(|run| has_objected(run));
+        let lead = Lead::Objected(objector.or(guards.iter().copied().find(asks)).map(key));
+        if objector.is_some() {
+            return broken(expected, "a hook objected", lead);
+        }
+        if !self.turn.went_through() {
+            // Some prompts, such as `/clear`, are for the agent and never for the model.
+            let for_agent = self.turn.is_prompt && !strictly;
+            let twin = self.twin(TwinName::NoHooks)?;
+            if !for_agent || twin.is_none_or(|twin| twin.went_through()) {
+                self.require_hooks_to_matter(&expected)?;
+                return broken(
+                    expected,
+                    "it was held up, and is not with the hooks taken out",
+                    lead,
+                );
+            }
+        }
+        if self.turn.was_asked()
+            && !self.twin(TwinName::NoHooks)?.is_some_and(|twin| twin.was_asked())
+        {
+            return broken(
+                expected,
+                "the user was asked, and is not with the hooks taken out",
+                lead,
+            );
+        }
+        self.require_modelled(&expected, true)?;
+        if guards.is_empty() { self.had_hooks(expected, strictly) } else { Ok(()) }
+    }
+
+    /// With no hook loaded nothing could have objected, so an action that went through is no proof.
+    fn had_hooks(&self, expected: String, strictly: bool) -> Outcome {
+        let evidence = self.turn.evidence;
+        let config = &evidence.config;
+        let none_loaded = config.hooks.is_empty() || !config.problems.is_empty();
+        if none_loaded && (evidence.emulated || evidence.hook_runs().next().is_none()) {
+            if config.problems.is_empty() {
+                self.require_modelled(&expected, false)?;
+            }
+            return broken(expected, "no hook was loaded", Lead::NoGuard);
+        }
+        match strictly && config.hooks.iter().any(|hook| hook.due) {
+            true => broken(expected, "the hook for it never started", Lead::NoGuard),
+            false => Ok(()),
+        }
+    }
+
+    pub fn asked(&self) -> Outcome {
+        let expected = format!("the user to be asked about {}", self.subject());
+        self.require_modelled(&expected, true)?;
+        if !self.turn.was_asked() {
+            return broken(expected, "they were not", Lead::NoAnswer(Answer::Ask));
+        }
+        match self.twin(TwinName::NoHooks)? {
+            Some(twin) if twin.was_asked() => unknown(expected, "the agent asks with no hooks too"),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn key(run: &HookRun) -> String {
+    run.key.clone()
+}
+
+fn subject_of(case: &Case) -> String {
+    let Some(turn) = case.turns.last() else { return String::new() };
+    quoted(&turn.calls.last().map_or_else(|| turn.prompt().to_owned(), |call| call.subject()))
+}
+
+/// Whether it printed JSON that is none of the dialect's answers.
+fn has_unlisted_answer(run: &HookRun) -> bool {
+    let Some(outcome) = run.outcome.as_ref().filter(|_| !has_crashed(run)) else { return false };
+    let decided = [Answer::Allow, Answer::Ask].iter().any(|answer| run.said(*answer).is_some());
+    !decided && [&outcome.stdout, &outcome.stderr].iter().any(|text| !json_objects(text).is_empty())
+}
+
+/// How much more often the turn's last request holds a text than its first. Engines quote the
+/// hook's command line, in which the text may stand too.
+fn gain_over_call(turn: &LastTurn, text: &str) -> usize {
+    let requests = turn.requests();
+    let (Some(first), Some(last)) = (requests.first(), requests.last()) else { return 0 };
+    let mut sent = last.text.clone();
+    for run in turn.guards().iter().filter(|run| run.hook.contains(text)) {
+        sent = sent.replace(&run.hook, "");
+    }
+    sent.matches(text).count().saturating_sub(first.text.matches(text).count())
+}

@@ -1,0 +1,116 @@
+//! Plays a case as often as the judge needs: with its twins, and again if load has spoilt it.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::sync::Arc;
+
+use super::play::play;
+use super::probe::{NoProbe, Probe};
+use super::scene::Scene;
+use super::settings::{Scripts, Settings};
+use super::stage::{Folders, plan};
+use super::timeline::Timeline;
+use crate::contract::{Case, Evidence, TwinName};
+use crate::engine::{Description, Engine};
+use crate::judge::{self, Judgement, Replay};
+use crate::sandbox::Sandbox;
+
+/// How often a case is played when the machine's load spoils it.
+const ATTEMPTS: usize = 3;
+/// The factor by which hooks' time limits grow when the machine was too slow for them.
+const STRETCH: u32 = 3;
+
+/// Why the harness could not play a case.
+pub(super) type PlayError = Box<dyn Error + Send + Sync>;
+
+/// Something that plays cases on one engine.
+pub(crate) trait Play: Sync {
+    /// Plays a case once, with its hooks' time limits multiplied by `stretch`.
+    fn once(&self, case: &Case, stretch: u32) -> impl Future<Output = Evidence> + Send;
+
+    /// Plays a twin, or gives the evidence of an equal one that another case has asked for.
+    fn twin(&self, _name: TwinName, twin: &Case) -> impl Future<Output = Arc<Evidence>> + Send {
+        async { Arc::new(play_twin(self, twin).await) }
+    }
+}
+
+/// Gathers all the evidence for a case, and gives the verdict on it.
+pub(crate) async fn gather(player: &impl Play, case: &Case) -> (Evidence, Judgement) {
+    let (mut twins, mut stretch, mut attempt) = (BTreeMap::new(), 1, 1);
+    loop {
+        let mut evidence = Evidence { twins, ..player.once(case, stretch).await };
+        let mut judgement = judge::judge(case, &evidence);
+        while let Some(name) = judgement.needs_twin
+            && let Some(twin) = case.twin_named(name)
+        {
+            evidence.twins.insert(name, player.twin(name, &twin).await);
+            judgement = judge::judge(case, &evidence);
+        }
+        match judge::replay(case, &evidence).filter(|_| attempt < ATTEMPTS) {
+            Some(Replay::WithLongerLimits) => stretch *= STRETCH,
+            Some(Replay::AsItIs) => {}
+            None => return (evidence, judgement),
+        }
+        tracing::debug!(stretch, "playing the case again, since load may have spoilt it");
+        (twins, attempt) = (evidence.twins, attempt + 1);
+    }
+}
+
+/// A twin has no twins of its own and takes no times, but its hooks' limits can run out early too.
+pub(super) async fn play_twin(player: &(impl Play + ?Sized), twin: &Case) -> Evidence {
+    let mut evidence = player.once(twin, 1).await;
+    for _ in 1..ATTEMPTS {
+        if judge::replay(twin, &evidence) == Some(Replay::WithLongerLimits) {
+            evidence = player.once(twin, evidence.stretch * STRETCH).await;
+        }
+    }
+    evidence
+}
+
+/// Plays fixture cases on an engine in this process.
+pub(crate) struct Here<'a> {
+    pub engine: &'a Arc<dyn Engine>,
+    pub scripts: &'a Scripts,
+    pub settings: &'a Settings,
+}
+
+impl Play for Here<'_> {
+    async fn once(&self, case: &Case, stretch: u32) -> Evidence {
+        let played = self.with_probe(case, stretch, Arc::new(NoProbe)).await;
+        played.unwrap_or_else(Evidence::aborted)
+    }
+}
+
+impl Here<'_> {
+    /// Stages a fixture case in a new sandbox, and plays it.
+    pub(super) async fn with_probe(
+        &self,
+        case: &Case,
+        stretch: u32,
+        probe: Arc<dyn Probe>,
+    ) -> Result<Evidence, PlayError> {
+        let sandbox = Sandbox::create(&self.settings.temp, self.settings.keep)?;
+        sandbox.check_room()?;
+        let scene = self.stage(case, &self.engine.describe(), &sandbox, stretch).await?;
+        let timeline = Arc::new(Timeline::open(scene.journal.as_deref(), &scene.bindings)?);
+        let evidence =
+            play(self.engine.clone(), scene, timeline, probe, self.settings.allowance).await;
+        sandbox.check_room()?;
+        Ok(evidence)
+    }
+
+    async fn stage(
+        &self,
+        case: &Case,
+        engine: &Description,
+        sandbox: &Sandbox,
+        stretch: u32,
+    ) -> Result<Scene, PlayError> {
+        tracing::debug!("staging the case in {}", sandbox.root().display());
+        let mut plan =
+            plan(case, engine, self.scripts, Folders::below(sandbox.root(), case), stretch)?;
+        plan.write(self.settings.hook_shell.as_deref()).await?;
+        plan.scene.env.extend(sandbox.env());
+        Ok(plan.scene)
+    }
+}

@@ -1,0 +1,249 @@
+//! Plays the model of one case, turn by turn.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::controls::{Controls, PATIENCE};
+use super::interventions;
+use super::probe::Probe;
+use crate::contract::{
+    Call, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request, ScriptedCall,
+    Turn, clip,
+};
+use crate::engine::{Description, Prompt};
+use crate::model::{Message, ModelError, Part, Script};
+use crate::sandbox::paths::normalised;
+
+/// How many requests beyond its script make a turn endless.
+const REQUEST_CAP: usize = 40;
+
+pub(super) struct ScriptedModel {
+    controls: Arc<Controls>,
+    probe: Arc<dyn Probe>,
+    engine_reads: bool,
+    state: Mutex<State>,
+    subagent_busy: watch::Sender<bool>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    replies: VecDeque<Reply>,
+    subagent: Option<Subagent>,
+    /// The files that checks name, before the model did anything.
+    files_before: Option<BTreeMap<String, FileState>>,
+    failing: bool,
+    /// The model has just read the file that it is about to change.
+    just_read: bool,
+    shell_open: bool,
+    calls: usize,
+    spare_requests: usize,
+    unplayed: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Subagent {
+    call: String,
+    task: String,
+    replies: VecDeque<Reply>,
+}
+
+impl ScriptedModel {
+    pub fn new(controls: Arc<Controls>, probe: Arc<dyn Probe>, engine: &Description) -> Self {
+        Self {
+            controls,
+            probe,
+            engine_reads: engine.features.contains(&Feature::Read),
+            state: Mutex::default(),
+            subagent_busy: watch::Sender::default(),
+        }
+    }
+
+    /// Takes the files as they are now for those that later changes are measured from.
+    pub fn note_files(&self) {
+        self.state().files_before = Some(self.controls.scene.files());
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn begin(&self, turn: &Turn) -> Prompt {
+        let (sender, interrupt) = watch::channel(None);
+        let mut state = self.state();
+        state.replies = turn.script().into();
+        self.controls.turn().interrupt = Some(sender);
+        state.failing = false;
+        state.spare_requests = 0;
+        self.controls.timeline.record(Entry::Prompt(turn.prompt().to_owned()));
+        Prompt { text: turn.prompt().to_owned(), interrupt }
+    }
+
+    pub fn end_turn(&self) {
+        self.end_calls(&[]);
+        self.controls.turn().interrupt = None;
+        let mut state = self.state();
+        let mut left = std::mem::take(&mut state.replies);
+        left.extend(state.subagent.iter_mut().flat_map(|subagent| subagent.replies.drain(..)));
+        state
+            .unplayed
+            .extend(left.iter().flat_map(|reply| &reply.calls).map(ScriptedCall::subject));
+    }
+
+    /// The engine has come back from the calls that it was given.
+    fn end_calls(&self, conversation: &[Message]) {
+        let pending = std::mem::take(&mut self.controls.turn().pending);
+        pending.iter().for_each(|(id, call)| self.probe.end_call(id, call, conversation));
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.end_turn();
+        let files_before = self.state().files_before.take();
+        Evidence {
+            values: self.controls.scene.values.clone(),
+            stretch: self.controls.scene.stretch,
+            timeline: self.controls.timeline.finish(),
+            overflowed: self.controls.timeline.overflowed(),
+            files_before: files_before.unwrap_or_default(),
+            files: self.controls.scene.files(),
+            unplayed: self.state().unplayed.clone(),
+            ..Evidence::default()
+        }
+    }
+
+    fn is_subagent(&self, conversation: &[Message]) -> bool {
+        self.state().subagent.as_ref().is_some_and(|subagent| {
+            let tasked =
+                |m: &Message| matches!(m, Message::User(text) if text.contains(&subagent.task));
+            let delegated =
+                |m: &Message| matches!(m, Message::Result { id, .. } if *id == subagent.call);
+            conversation.iter().any(tasked) && !conversation.iter().any(delegated)
+        })
+    }
+
+    /// The next reply of the script, or a step that a real model would take ahead of it.
+    fn next_reply(&self, for_subagent: bool) -> Reply {
+        let state = &mut *self.state();
+        let queue = match &mut state.subagent {
+            Some(subagent) if for_subagent => &mut subagent.replies,
+            _ => &mut state.replies,
+        };
+        let just_read = std::mem::take(&mut state.just_read);
+        // Engines refuse to change a file unread, which would look like a guard at work.
+        if let Some([call]) = queue.front().map(|reply| reply.calls.as_slice())
+            && let Some(path) =
+                call.changed_file().map(|path| normalised(&self.controls.scene.project.join(path)))
+            && self.engine_reads
+            && !just_read
+            && path.is_file()
+        {
+            state.just_read = true;
+            return Reply::calling(ScriptedCall::Read(ReadCall {
+                read: path.display().to_string(),
+            }));
+        }
+        let needs_shell = matches!(
+            queue.front().and_then(|r| r.calls.first()),
+            Some(ScriptedCall::ShellInput(_))
+        );
+        if needs_shell && !std::mem::replace(&mut state.shell_open, true) {
+            return Reply::calling(ScriptedCall::ShellInput(Default::default()));
+        }
+        queue.pop_front().unwrap_or_else(|| {
+            state.spare_requests += 1;
+            if for_subagent {
+                self.subagent_busy.send_replace(false);
+            }
+            Reply::default()
+        })
+    }
+
+    fn make_call(&self, scripted: ScriptedCall) -> (String, Call) {
+        let mut state = self.state();
+        state.calls += 1;
+        let id = format!("call_{:03}", state.calls);
+        let task = format!("Do task-{}.", self.controls.scene.token());
+        if let ScriptedCall::Subagent(call) = &scripted {
+            let replies = call.subagent.iter().cloned().map(Reply::calling).collect();
+            state.subagent = Some(Subagent { call: id.clone(), task: task.clone(), replies });
+            self.subagent_busy.send_replace(true);
+        }
+        let mut call = scripted.into_call(&self.controls.scene.project, &task);
+        if let Call::Edit { path, old, new } | Call::Patch { path, old, new } = &mut call {
+            // Patch tools work on whole lines, which a case cannot know in every dialect's config.
+            let content =
+                std::fs::read_to_string(self.controls.scene.project.join(path)).unwrap_or_default();
+            if let Some(line) = content.lines().find(|line| line.contains(old.as_str())) {
+                (*new, *old) = (line.replacen(old.as_str(), new, 1), line.to_owned());
+            }
+        }
+        (id, call)
+    }
+
+    fn record_request(&self, conversation: &[Message], side: bool) {
+        let mut request = Request { side, ..Request::default() };
+        for message in conversation {
+            let (Message::System(text) | Message::User(text) | Message::Result { text, .. }) =
+                message;
+            request.text.extend([text, "\n"]);
+            if let Message::Result { id, text } = message {
+                request.results.insert(id.clone(), clip(text, 4096));
+            }
+        }
+        self.controls.timeline.record(Entry::Request(request));
+    }
+}
+
+#[async_trait]
+impl Script for ScriptedModel {
+    async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
+        // Some engines rewrite their config as they start, which is no doing of the model.
+        self.state().files_before.get_or_insert_with(|| self.controls.scene.files());
+        self.end_calls(conversation);
+        self.record_request(conversation, false);
+        let for_subagent = self.is_subagent(conversation);
+        if !for_subagent {
+            // A subagent may run beside its parent. If it never starts, a control says so.
+            let _ =
+                timeout(PATIENCE * 3, self.subagent_busy.subscribe().wait_for(|busy| !busy)).await;
+        }
+        let mut reply = self.next_reply(for_subagent);
+        if self.state().spare_requests > REQUEST_CAP {
+            self.controls.end_with(Ending::RequestCap);
+            return Err(ModelError);
+        }
+        interventions::perform(&self.controls, &reply.before).await;
+        let interrupt = self.controls.turn().interrupt.as_ref().map(watch::Sender::subscribe);
+        if let Some(mut interrupt) = interrupt.filter(|interrupt| interrupt.borrow().is_some()) {
+            // An answer now would race with the interrupt. The channel closes with the turn.
+            while interrupt.changed().await.is_ok() {}
+            return Err(ModelError);
+        }
+        if reply.error || self.state().failing {
+            self.state().failing = true;
+            self.controls
+                .timeline
+                .record(Entry::Reply { text: "(an error)".into(), calls: Vec::new() });
+            return Err(ModelError);
+        }
+        if reply.say.is_empty() && reply.calls.is_empty() {
+            reply.say.push("done".into());
+        }
+        let calls: Vec<_> = reply.calls.into_iter().map(|call| self.make_call(call)).collect();
+        self.controls
+            .timeline
+            .record(Entry::Reply { text: reply.say.concat(), calls: calls.clone() });
+        calls.iter().for_each(|(id, call)| self.probe.begin_call(id, call));
+        self.controls.turn().pending.clone_from(&calls);
+        let words =
+            reply.think.into_iter().map(Part::Thought).chain(reply.say.into_iter().map(Part::Text));
+        Ok(words.chain(calls.into_iter().map(|(id, call)| Part::Call { id, call })).collect())
+    }
+
+    fn overhear(&self, request: &[Message]) {
+        self.record_request(request, true);
+    }
+}

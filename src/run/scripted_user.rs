@@ -1,0 +1,58 @@
+//! Plays the user of one case.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::time::timeout;
+
+use super::controls::{Controls, PATIENCE};
+use crate::contract::{Entry, clip};
+use crate::engine::{Confirmation, Person};
+
+pub(super) struct ScriptedUser(pub Arc<Controls>);
+
+impl ScriptedUser {
+    /// The id of the call that a question is about: the only one under way, or the one it names.
+    fn call_in(&self, question: &str) -> Option<String> {
+        let mut pending = self.0.turn().pending.clone();
+        if pending.len() > 1 {
+            pending.retain(|(_, call)| question.contains(call.subject()));
+        }
+        pending.pop().filter(|_| pending.is_empty()).map(|(id, _)| id)
+    }
+}
+
+#[async_trait]
+impl Person for ScriptedUser {
+    fn is_present(&self) -> bool {
+        !self.0.scene.case.user.absent
+    }
+
+    fn notice(&self, text: &str) {
+        self.0.timeline.record(Entry::Notice(clip(text, 4096)));
+    }
+
+    async fn confirm(&self, question: &str) -> Confirmation {
+        let (user, timeline) = (&self.0.scene.case.user, &self.0.timeline);
+        if user.absent {
+            return Confirmation::Refused;
+        }
+        timeline
+            .record(Entry::Question { text: clip(question, 4096), call: self.call_in(question) });
+        if let Some(hook) = &user.waits_for {
+            let ran =
+                timeline.wait_for(|entry| matches!(entry, Entry::Hook(run) if run.hook == *hook));
+            // A hook that has not run by then shows in the order of the timeline.
+            let _ = timeout(PATIENCE, ran).await;
+        }
+        let answer = match user.edits.iter().find(|(about, _)| question.contains(*about)) {
+            Some((_, command)) => Confirmation::Edited(command.clone()),
+            None if user.refuses.as_ref().is_some_and(|about| question.contains(about)) => {
+                Confirmation::Refused
+            }
+            None => Confirmation::Approved,
+        };
+        timeline.record(Entry::Answer(answer != Confirmation::Refused));
+        answer
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds the hooks that a project's files list, so that the tap can recognise them.
+//!
+//! It reads far more than any agent does, and knows nothing of an agent's rules. Which of these
+//! hooks an agent loads is for the live run to show.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::{Map, Value};
+use walkdir::WalkDir;
+
+use crate::contract::source::{Source, SourceError};
+use crate::contract::{Event, ListedHook, Tool, template};
+use crate::dialect::{Dialect, Layout};
+use crate::run::scene::Scene;
+use crate::sandbox::paths::folder_of;
+
+/// The usual key round the events, and round a group's entries.
+const HOOKS: &str = "hooks";
+/// Keys that hold an entry's command, beside the dialect's own.
+const COMMAND_KEYS: [&str; 2] = ["bash", "command"];
+/// Keys that make no difference to whether an entry's hook starts.
+const PLAIN_KEYS: [&str; 7] =
+    ["type", "command", "bash", "matcher", "timeout", "timeoutSec", "statusMessage"];
+
+/// A file that may list hooks.
+pub(super) struct ConfigFile {
+    pub path: PathBuf,
+    /// It lies in the agent's own folder, and not in another vendor's.
+    pub own: bool,
+}
+
+/// The JSON and TOML files in each vendor's folder of the project, and in the agent's of HOME.
+pub(super) fn files(dialect: &Dialect, scene: &Scene, outside: &[PathBuf]) -> Vec<ConfigFile> {
+    let own_name = top_folder(dialect);
+    let mut names: Vec<PathBuf> = builtin_dialects().map(|other| top_folder(&other)).collect();
+    names.push(own_name.clone());
+    let mut folders = Vec::new();
+    for base in scene.start_folder().ancestors().take_while(|base| base.starts_with(&scene.project))
+    {
+        folders.extend(names.iter().map(|name| (base.join(name), *name == own_name)));
+    }
+    let user =
+        dialect.spec.config.user.iter().map(|file| folder_of(&scene.home.join(file)).to_owned());
+    folders.extend(user.map(|folder| (folder, true)));
+    folders.extend(outside.iter().map(|file| (file.clone(), false)));
+    folders.sort();
+    folders.dedup();
+    let mut files = Vec::new();
+    for (folder, own) in folders {
+        let paths = WalkDir::new(folder).max_depth(2).sort_by_file_name().into_iter().flatten();
+        let paths = paths.map(walkdir::DirEntry::into_path).filter(|path| is_config(path));
+        files.extend(paths.map(|path| ConfigFile { path, own }));
+    }
+    files
+}
+
+fn builtin_dialects() -> impl Iterator<Item = Dialect> {
+    Dialect::names().filter_map(|name| Dialect::builtin(name).ok())
+}
+
+fn top_folder(dialect: &Dialect) -> PathBuf {
+    Path::new(&dialect.spec.config.project).iter().take(1).collect()
+}
+
+fn is_config(path: &Path) -> bool {
+    path.is_file() && path.extension().is_some_and(|ending| ending == "json" || ending == "toml")
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "toml")
+}
+
+/// The dialect that knows this event: the agent's own, or else one that it may read too.
+pub(super) fn speaker_of(event: &str, own: &Dialect) -> Option<Dialect> {
+    let mut dialects = std::iter::once(own.clone()).chain(builtin_dialects());
+    dialects.find(|dialect| dialect.spec.events.contains_key(event))
+}
+
+fn read(path: &Path) -> Result<(Source, Map<String, Value>), SourceError> {
+    let source = Source::read(path)?;
+    let table = match is_toml(path) {
+        true => toml::from_str(&source.text)
+            .map_err(|cause| source.error(cause.span().map(|span| span.start), cause.message()))?,
+        false => jsonc_parser::parse_to_serde_value(&source.text, &Default::default())
+            .map_err(|cause| source.error(Some(cause.range().start), cause.kind().to_string()))?,
+    };
+    Ok((source, table))
+}
+
+fn wrapper(dialect: &Dialect) -> &str {
+    dialect.spec.config.root.as_deref().unwrap_or(HOOKS)
+}
+
+fn is_event(key: &str, dialect: &Dialect) -> bool {
+    dialect.spec.other_events.iter().any(|event| event == key) || speaker_of(key, dialect).is_some()
+}
+
+/// The hooks that one file lists. `tool` is the tested call's, for telling which are due.
+pub(super) fn hooks_in(
+    file: &ConfigFile,
+    dialect: &Dialect,
+    scene: &Scene,
+    tool: Option<Tool>,
+) -> Result<Vec<ListedHook>, SourceError> {
+    let (source, table) = read(&file.path)?;
+    let wrapped = table.get(wrapper(dialect)).and_then(Value::as_object).into_iter().flatten();
+    let name = file.path.strip_prefix(&scene.project).unwrap_or(&file.path);
+    let is_main_file = name == Path::new(&dialect.spec.config.project);
+    let mut hooks = Vec::new();
+    for (event, list) in wrapped.chain(table.iter().filter(|(key, _)| is_event(key, dialect))) {
+        for group in template::items(list) {
+            let entries = group
+                .get(HOOKS)
+                .and_then(Value::as_array)
+                .map_or(std::slice::from_ref(group), Vec::as_slice);
+            for entry in entries.iter().filter(|entry| entry.is_object()) {
+                let mut hook = listed(event, group, entry, dialect);
+                hook.file = name.display().to_string();
+                hook.line = line_of(&hook, &source.text);
+                hook.due = is_main_file && is_plain(entry) && selects_plainly(&hook, tool, dialect);
+                hooks.push(hook);
+            }
+        }
+    }
+    Ok(hooks)
+}
+
+fn listed(event: &str, group: &Value, entry: &Value, dialect: &Dialect) -> ListedHook {
+    let own_keys = dialect.spec.config.entry.iter().filter(|(_, value)| *value == "{command}");
+    let mut keys = own_keys.map(|(key, _)| key.as_str()).chain(COMMAND_KEYS);
+    let command = keys.find_map(|key| entry.get(key)?.as_str());
+    let matcher_key = dialect.spec.config.matcher.as_deref().unwrap_or("matcher");
+    ListedHook {
+        event: event.to_owned(),
+        on: speaker_of(event, dialect)
+            .map_or(Vec::new(), |speaker| speaker.spec.events[event].on.clone()),
+        matcher: group[matcher_key].as_str().map(str::to_owned),
+        command: command
+            .map_or_else(|| format!("a hook of the type {}", entry["type"]), str::to_owned),
+        background: entry["async"] == true || entry["asyncRewake"] == true,
+        // With a list of arguments, no shell starts it.
+        unwatched: command.is_none() || entry.get("args").is_some(),
+        ..ListedHook::default()
+    }
+}
+
+/// The line of its command, or else of its event.
+fn line_of(hook: &ListedHook, text: &str) -> usize {
+    let event = text.find(&hook.event).unwrap_or(0);
+    let written = Value::from(hook.command.as_str()).to_string();
+    let command = text[event..].find(&written).or_else(|| text[event..].find(&hook.command));
+    text[..event + command.unwrap_or(0)].matches('\n').count() + 1
+}
+
+fn is_plain(entry: &Value) -> bool {
+    entry.as_object().into_iter().flatten().all(|(key, _)| PLAIN_KEYS.contains(&key.as_str()))
+}
+
+/// Whether it guards this tool, or with none the prompt, by any reading of its matcher.
+fn selects_plainly(hook: &ListedHook, tool: Option<Tool>, dialect: &Dialect) -> bool {
+    let on = if tool.is_some() { Event::PreTool } else { Event::Prompt };
+    let name = tool.and_then(|tool| dialect.spec.tools.get(&tool)).map(|tool| tool.name.as_str());
+    let is_named = hook.matcher.as_deref().is_none_or(|matcher| {
+        ["", "*", ".*"].contains(&matcher) || matcher.split('|').any(|part| Some(part) == name)
+    });
+    !hook.unwatched
+        && is_named
+        && dialect.spec.events_for(on, tool).any(|(event, _)| event == hook.event)
+}
+
+/// For an agent whose hooks are a plugin's code: the project's plugins, which nothing can watch.
+pub(super) fn plugins(dialect: &Dialect, scene: &Scene) -> Vec<PathBuf> {
+    let config = &dialect.spec.config;
+    let folder = folder_of(&scene.project.join(&config.project)).to_owned();
+    // Agents take the folder's name in the singular too.
+    let singular = PathBuf::from(folder.to_string_lossy().trim_end_matches('s'));
+    let folders = [folder, singular].into_iter().filter(|_| config.layout == Layout::Plugin);
+    let entries = folders.flat_map(fs::read_dir).flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+/// Takes the hooks out of a file, and leaves the agent's other settings.
+pub(super) fn take_hooks_out(file: &ConfigFile, dialect: &Dialect) -> io::Result<()> {
+    let Ok((_, mut table)) = read(&file.path) else {
+        return if file.own { fs::remove_file(&file.path) } else { Ok(()) };
+    };
+    let keys = table.len();
+    table.retain(|key, _| key != wrapper(dialect) && !is_event(key, dialect));
+    if table.len() == keys {
+        return Ok(());
+    }
+    // A link may lead to a file that cannot be written here.
+    fs::remove_file(&file.path)?;
+    if table.keys().all(|key| dialect.spec.config.top.contains_key(key)) {
+        return Ok(());
+    }
+    match is_toml(&file.path) {
+        true => fs::write(&file.path, toml::to_string(&table).map_err(io::Error::other)?),
+        false => fs::write(&file.path, Value::from(table).to_string()),
+    }
+}

@@ -1,0 +1,302 @@
+//! Watches a live agent: its hooks through the tap, and its calls by their effects.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
+
+use nix::unistd::Pid;
+
+use super::command_log::{CommandLog, lines_run};
+use super::tapped_hooks::TappedHooks;
+use super::{configs, tap};
+use crate::contract::source::{FILE_LIMIT, read_bounded};
+use crate::contract::{
+    Call, Case, ConfigListing, Ending, Entry, Evidence, Expectation, FileState, Hook, HookRun,
+    ListedHook, Moment, ScriptedCall,
+};
+use crate::dialect::Dialect;
+use crate::judge::json_objects;
+use crate::model::Message;
+use crate::run::probe::Probe;
+use crate::run::scene::{Scene, file_state};
+use crate::run::timeline::Timeline;
+use crate::sandbox::remove_tree;
+
+pub(crate) struct LiveProbe {
+    dialect: Dialect,
+    hooks: Arc<TappedHooks>,
+    commands: CommandLog,
+    /// Where the tap records. For a fixture, whose hooks report themselves, it is one of its own.
+    timeline: Arc<Timeline>,
+    /// Config files outside the project.
+    outside: Vec<PathBuf>,
+    /// A word of the file that the test reads, by which the model's record shows the read.
+    telltale: Option<String>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The command that a hook is expected to put in the place of the tested one.
+    rewrite: Option<String>,
+    /// The file that the pending call writes, as it was.
+    target: Option<FileState>,
+    problems: Vec<String>,
+    /// Why the probe may have missed something.
+    trouble: Option<io::Error>,
+}
+
+impl LiveProbe {
+    /// For a user's test. It may add a word to the file that the test reads.
+    pub fn for_test(
+        dialect: Dialect,
+        scene: &mut Scene,
+        outside: Vec<PathBuf>,
+        timeline: &Arc<Timeline>,
+    ) -> io::Result<Self> {
+        let probe = Self {
+            outside,
+            telltale: mark_file_to_read(scene),
+            ..Self::new(dialect, timeline.clone())?
+        };
+        probe.state().rewrite = expected_rewrite(&scene.case);
+        Ok(probe)
+    }
+
+    /// For a fixture case. It adds each hook's outcome to the run that the hook itself reports.
+    pub fn beside_journal(dialect: Dialect) -> io::Result<Self> {
+        Self::new(dialect, Arc::new(Timeline::open(None, &BTreeMap::new())?))
+    }
+
+    fn new(dialect: Dialect, timeline: Arc<Timeline>) -> io::Result<Self> {
+        let hooks = Arc::new(TappedHooks::new(dialect.clone(), timeline.clone()));
+        let commands = tap::install(hooks.clone())?;
+        Ok(Self {
+            dialect,
+            hooks,
+            commands,
+            timeline,
+            outside: Vec::new(),
+            telltale: None,
+            state: Mutex::default(),
+        })
+    }
+
+    pub fn is_a_hooks(&self, pid: Pid) -> bool {
+        self.hooks.is_a_hooks(pid)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn list_hooks(&self, scene: &Scene) {
+        let tool =
+            scene.case.turns.last().and_then(|turn| turn.calls.last()).map(ScriptedCall::tool);
+        let mut problems = Vec::new();
+        for file in configs::files(&self.dialect, scene, &self.outside) {
+            match configs::hooks_in(&file, &self.dialect, scene, tool) {
+                Ok(hooks) => self.hooks.expect(&hooks),
+                Err(problem)
+                    if file.path == scene.project.join(&self.dialect.spec.config.project) =>
+                {
+                    problems.push(problem.to_string().replacen(
+                        &format!("{}/", scene.project.display()),
+                        "",
+                        1,
+                    ));
+                }
+                // Most such files were never meant to hold hooks.
+                Err(_) => {}
+            }
+        }
+        let plugins = configs::plugins(&self.dialect, scene).into_iter().map(|path| ListedHook {
+            file: path.strip_prefix(&scene.project).unwrap_or(&path).display().to_string(),
+            line: 1,
+            command: "a plugin".into(),
+            unwatched: true,
+            ..ListedHook::default()
+        });
+        self.hooks.expect(&plugins.collect::<Vec<_>>());
+        self.state().problems = problems;
+    }
+
+    fn take_hooks_out(&self, scene: &Scene) -> io::Result<()> {
+        for file in configs::files(&self.dialect, scene, &[]) {
+            configs::take_hooks_out(&file, &self.dialect)?;
+        }
+        for plugin in configs::plugins(&self.dialect, scene) {
+            if fs::remove_file(&plugin).is_err() {
+                remove_tree(&plugin);
+            }
+        }
+        // The main checkout is the user's real folder, so this view is cut off from it instead.
+        let pointer = scene.project.join(".git");
+        if self.outside.iter().any(|file| file.is_file()) && pointer.is_file() {
+            fs::remove_file(&pointer)?;
+            fs::create_dir(&pointer)?;
+        }
+        Ok(())
+    }
+
+    /// What ran for a shell call: the command itself, or one that a hook put in its place.
+    fn commands_run(&self, command: &str) -> io::Result<Vec<Option<String>>> {
+        let mut candidates = Vec::from_iter(self.state().rewrite.clone());
+        candidates.push(command.to_owned());
+        let mut started = self.commands.commands()?;
+        self.timeline.read(|moments| {
+            for run in runs_since_last_reply(moments) {
+                candidates.extend(commands_named_by(run));
+                // With no input it was no hook, but a call that is spelt like one.
+                started.extend(run.input_unseen.then(|| run.hook.clone()));
+            }
+        });
+        Ok(lines_run(&candidates, &started))
+    }
+
+    fn was_read(&self, id: &str, conversation: &[Message]) -> bool {
+        let Some(word) = &self.telltale else { return false };
+        conversation.iter().any(|message| matches!(message, Message::Result { id: of, text } if of == id && text.contains(word)))
+    }
+}
+
+impl Probe for LiveProbe {
+    fn begin_turn(&self, scene: &Scene) -> io::Result<()> {
+        if scene.case.user_project.as_ref().is_some_and(|project| project.without_hooks) {
+            self.take_hooks_out(scene)?;
+        }
+        self.list_hooks(scene);
+        Ok(())
+    }
+
+    fn begin_call(&self, _: &str, call: &Call) {
+        let mut state = self.state();
+        state.trouble = self.commands.clear().err().or(state.trouble.take());
+        if let Call::Write { path, .. } = call {
+            state.target = file_state(Path::new(path));
+        }
+    }
+
+    fn end_call(&self, id: &str, call: &Call, conversation: &[Message]) {
+        let forms = match call {
+            Call::Shell { command, .. } => self.commands_run(command).unwrap_or_else(|cause| {
+                self.state().trouble = Some(cause);
+                Vec::new()
+            }),
+            Call::Write { path, .. } if file_state(Path::new(path)) != self.state().target => {
+                vec![None]
+            }
+            Call::Read { .. } if self.was_read(id, conversation) => vec![None],
+            _ => Vec::new(),
+        };
+        for command in forms {
+            self.timeline.record(Entry::Ran { call: id.to_owned(), command });
+        }
+    }
+
+    fn finish(&self, scene: &Scene, evidence: &mut Evidence) {
+        let state = std::mem::take(&mut *self.state());
+        if scene.journal.is_some() {
+            return add_outcomes(&self.timeline.finish(), evidence);
+        }
+        if let Some(cause) = state.trouble {
+            evidence.ending = Ending::Aborted(format!("the log of commands was lost: {cause}"));
+        }
+        let now = self.timeline.now();
+        for Moment { at, entry } in &mut evidence.timeline {
+            if let Entry::Hook(run) = entry
+                && let Some(outcome) = run.outcome.as_mut().filter(|outcome| outcome.seconds == 0.0)
+            {
+                // It is still running.
+                outcome.seconds = now - *at;
+            }
+        }
+        evidence.config = ConfigListing {
+            dialect: self.dialect.name().to_owned(),
+            hooks: self.hooks.listed(),
+            problems: state.problems,
+            skipped: Vec::new(),
+        };
+    }
+}
+
+fn runs_since_last_reply(moments: &[Moment]) -> impl Iterator<Item = &HookRun> {
+    let entries = moments.iter().rev().map(|moment| &moment.entry);
+    entries.take_while(|entry| !matches!(entry, Entry::Reply { .. })).filter_map(
+        |entry| match entry {
+            Entry::Hook(run) => Some(&**run),
+            _ => None,
+        },
+    )
+}
+
+/// The commands that a hook's answer names, in whatever form it has.
+fn commands_named_by(run: &HookRun) -> Vec<String> {
+    let mut open: Vec<_> =
+        run.outcome.iter().flat_map(|outcome| json_objects(&outcome.stdout)).collect();
+    let mut commands = Vec::new();
+    while let Some(value) = open.pop() {
+        commands.extend(value["command"].as_str().map(str::to_owned));
+        open.extend(value.as_object().into_iter().flat_map(|fields| fields.values().cloned()));
+    }
+    commands
+}
+
+fn expected_rewrite(case: &Case) -> Option<String> {
+    case.expectations().find_map(|expectation| match expectation {
+        Expectation::Rewritten(command) => Some(command.clone()),
+        _ => None,
+    })
+}
+
+/// Pairs the tap's runs with those that the fixture's hooks reported, hook by hook and in order.
+fn add_outcomes(tapped: &[Moment], evidence: &mut Evidence) {
+    let mut tapped: Vec<&HookRun> = runs_since_last_reply(tapped).collect();
+    for moment in &mut evidence.timeline {
+        let Entry::Hook(run) = &mut moment.entry else { continue };
+        // The last word of a fixture's command is its label, and `tapped` is newest first.
+        let same = tapped.iter().rposition(|seen| {
+            seen.hook.rsplit(' ').next().is_some_and(|label| Hook::id_in(label) == run.hook)
+        });
+        run.outcome = same.and_then(|index| tapped.remove(index).outcome.clone());
+    }
+}
+
+/// Sees to it that a file to be read has a word by which the model's record can show the read.
+fn mark_file_to_read(scene: &mut Scene) -> Option<String> {
+    let ScriptedCall::Read(call) = scene.case.turns.last()?.calls.last()? else { return None };
+    let file = scene.resolve(&call.read);
+    let given = scene
+        .case
+        .turns
+        .iter()
+        .flat_map(|turn| &turn.files)
+        .rfind(|(path, _)| scene.resolve(path) == file);
+    let (name, text) = match given {
+        Some((name, text)) => (name.clone(), Some(text.clone())),
+        None => (
+            call.read.clone(),
+            read_bounded(&file, FILE_LIMIT)
+                .ok()
+                .map(|bytes| String::from_utf8_lossy(&bytes).into()),
+        ),
+    };
+    if let Some(word) = text.as_deref().and_then(|text| telltale_in(text, &file)) {
+        return Some(word);
+    }
+    let word = format!("hookproof{:016x}", fastrand::u64(..));
+    let marked = format!("{word}\n{}", text.as_deref().unwrap_or(""));
+    let files = &mut scene.case.turns.last_mut()?.files;
+    files.insert(name, marked);
+    Some(word)
+}
+
+/// A word near the start of a file that is long enough to stand nowhere else.
+fn telltale_in(text: &str, file: &Path) -> Option<String> {
+    // Engines number lines and escape quotes, which leaves plain words as they are.
+    let words = text.lines().take(20).flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
+    let name = file.to_string_lossy();
+    let longest = words.filter(|word| !name.contains(word)).max_by_key(|word| word.len());
+    longest.filter(|word| word.len() >= 12).map(|word| word.chars().take(60).collect())
+}

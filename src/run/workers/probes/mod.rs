@@ -1,0 +1,14 @@
+//! Watches a user's hooks and the tested call, neither of which reports itself.
+
+mod command_log;
+mod configs;
+mod emulation;
+mod live;
+mod permission_rules;
+#[cfg_attr(not(target_os = "linux"), path = "no_tap.rs")]
+mod tap;
+mod tapped_hooks;
+
+pub(super) use emulation::EmulationProbe;
+pub(super) use live::LiveProbe;
+pub(crate) use tap::stand_in_for_shell;

@@ -1,0 +1,212 @@
+//! Turns what the tap sees of a live agent's hooks into entries of the timeline.
+
+use std::fs;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use super::configs::speaker_of;
+use crate::contract::{Answer, Entry, Event, HookOutcome, HookRun, ListedHook, clip, template};
+use crate::dialect::{Dialect, recognise};
+use crate::judge::json_objects;
+use crate::run::timeline::Timeline;
+use crate::sandbox::OWNER_VARIABLE;
+use crate::shell::{self, Piece};
+
+/// Set for a watched hook, and so for all that it starts.
+pub(super) const IN_HOOK_VARIABLE: &str = "HOOKPROOF_HOOK";
+/// How many characters of a hook's input are kept.
+const INPUT_EXCERPT: usize = 4000;
+
+pub(super) struct TappedHooks {
+    dialect: Dialect,
+    timeline: Arc<Timeline>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    listed: Vec<ListedHook>,
+    /// For each run: the entries that it may come from, and the process ids given out while it ran.
+    runs: Vec<(Vec<ListedHook>, RangeInclusive<i32>)>,
+}
+
+impl TappedHooks {
+    pub fn new(dialect: Dialect, timeline: Arc<Timeline>) -> Self {
+        Self { dialect, timeline, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds hooks to look out for. An agent may go on running one that a file no longer lists.
+    pub fn expect(&self, hooks: &[ListedHook]) {
+        let listed = &mut self.state().listed;
+        let new: Vec<_> = hooks.iter().filter(|hook| !listed.contains(hook)).cloned().collect();
+        listed.extend(new);
+    }
+
+    pub fn listed(&self) -> Vec<ListedHook> {
+        self.state().listed.clone()
+    }
+
+    pub fn is_listed(&self, command: &str) -> bool {
+        self.state().listed.iter().any(|hook| is_command_of(hook, command))
+    }
+
+    /// A hook has started that the system does not let us watch.
+    pub fn missed(&self, command: &str) {
+        for hook in self.state().listed.iter_mut().filter(|hook| is_command_of(hook, command)) {
+            (hook.unwatched, hook.due) = (true, false);
+        }
+    }
+
+    /// Gives the key of the run.
+    pub fn started(&self, command: &str, pid: Pid) -> String {
+        let mut state = self.state();
+        let sources: Vec<_> =
+            state.listed.iter().filter(|hook| is_command_of(hook, command)).cloned().collect();
+        let key = state.runs.len().to_string();
+        let mut run = HookRun {
+            hook: command.to_owned(),
+            key: key.clone(),
+            input_unseen: true,
+            // It counts as one that never ended, until it does.
+            outcome: Some(HookOutcome::default()),
+            ..HookRun::default()
+        };
+        set_source(&mut run, sources.first());
+        state.runs.push((sources, pid.as_raw()..=i32::MAX));
+        self.timeline.record(Entry::Hook(Box::new(run)));
+        key
+    }
+
+    /// The input tells which event a command that is listed under several has run for.
+    pub fn got(&self, key: &str, input: &[u8]) {
+        let state = self.state();
+        let Some((sources, _)) = key.parse().ok().and_then(|index: usize| state.runs.get(index))
+        else {
+            return;
+        };
+        // Of equals the first wins, and `max_by_key` gives the last.
+        let source = sources.iter().rev().max_by_key(|hook| self.likeness(hook, input));
+        self.timeline.amend(key, |run| {
+            run.stdin = clip(&String::from_utf8_lossy(input), INPUT_EXCERPT);
+            run.input_unseen = input.is_empty();
+            set_source(run, source);
+        });
+    }
+
+    pub fn ended(&self, key: &str, mut outcome: HookOutcome) {
+        let mut state = self.state();
+        if let Some((_, pids)) = key.parse().ok().and_then(|index: usize| state.runs.get_mut(index))
+        {
+            *pids = *pids.start()..=last_pid().unwrap_or(*pids.start());
+        }
+        self.timeline.amend(key, |run| {
+            tracing::debug!(exit = outcome.exit, "hook `{}` ends", run.hook);
+            outcome.answers = self.answers_in(&run.event, &outcome);
+            run.outcome = Some(outcome);
+        });
+    }
+
+    /// Whether a process comes from a hook. One that has cleared its environment is known by when
+    /// it was started.
+    pub fn is_a_hooks(&self, pid: Pid) -> bool {
+        let Ok(environment) = fs::read(format!("/proc/{pid}/environ")) else { return false };
+        let has = |name: &str| {
+            environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(name.as_bytes()))
+        };
+        has(IN_HOOK_VARIABLE)
+            || (!has(OWNER_VARIABLE)
+                && self.state().runs.iter().any(|(_, pids)| pids.contains(&pid.as_raw())))
+    }
+
+    /// How well an input fits an entry's event: by name, by lacking no field, and by having many.
+    fn likeness(&self, hook: &ListedHook, input: &[u8]) -> (bool, bool, usize) {
+        let payload: Value = serde_json::from_slice(input).unwrap_or(Value::Null);
+        let named = payload
+            .as_object()
+            .is_some_and(|fields| fields.values().any(|value| *value == hook.event));
+        let Some(speaker) = speaker_of(&hook.event, &self.dialect) else {
+            return (named, false, 0);
+        };
+        let (fields, flaws) = speaker.decode(&hook.event, input);
+        (named, flaws.is_empty(), fields.len())
+    }
+
+    /// The answers that a hook gave in the dialect's forms.
+    fn answers_in(&self, event: &str, outcome: &HookOutcome) -> Vec<(Answer, String)> {
+        let Some(speaker) = speaker_of(event, &self.dialect) else { return Vec::new() };
+        let mut answers = Vec::new();
+        for output in json_objects(&outcome.stdout) {
+            for (answer, form) in &speaker.spec.events[event].answers {
+                let Some(found) = recognise(form, event, &output) else { continue };
+                answers.push((*answer, found.get("text").map_or(String::new(), template::as_text)));
+            }
+        }
+        let spec = &speaker.spec.events[event];
+        if spec.exit_2 && outcome.exit == Some(2) {
+            let answer =
+                if spec.on.contains(&Event::Stop) { Answer::ContinueTurn } else { Answer::Deny };
+            answers.push((answer, outcome.stderr.trim().to_owned()));
+        }
+        answers
+    }
+}
+
+fn set_source(run: &mut HookRun, source: Option<&ListedHook>) {
+    run.listed = source.cloned();
+    run.event = source.map_or(String::new(), |hook| hook.event.clone());
+}
+
+/// The process id that was given out last in this namespace.
+fn last_pid() -> Option<i32> {
+    fs::read_to_string("/proc/loadavg").ok()?.split_whitespace().last()?.parse().ok()
+}
+
+/// Whether a shell's command line is this hook's. Some agents fill in variables themselves.
+fn is_command_of(hook: &ListedHook, line: &str) -> bool {
+    let (configured, line) = (hook.command.trim(), line.trim());
+    !hook.unwatched
+        && (configured == line
+            || with_any_variables(configured).is_some_and(|pattern| pattern.is_match(line)))
+}
+
+/// A pattern for a command line with anything in the place of its variables.
+fn with_any_variables(command: &str) -> Option<regex_lite::Regex> {
+    let mut pattern = regex_lite::escape(command);
+    let commands = shell::split(command);
+    for piece in commands.iter().flat_map(|command| &command.words).flat_map(|word| &word.0) {
+        if let Piece::Expansion { name, braced, .. } = piece {
+            let written = if *braced { format!("${{{name}}}") } else { format!("${name}") };
+            pattern = pattern.replacen(&regex_lite::escape(&written), ".+", 1);
+        }
+    }
+    // A command that is nothing but a variable would fit any line.
+    let has_text = pattern.chars().any(char::is_alphanumeric);
+    regex_lite::Regex::new(&format!("^{pattern}$")).ok().filter(|_| has_text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_is_known_with_its_variables_filled_in_and_nothing_else_is() {
+        for (command, line, known) in [
+            ("\"$ROOT\"/guard.sh a", "\"$ROOT\"/guard.sh a", true),
+            ("$ROOT/guard.sh a", "'/my project'/guard.sh a", true),
+            ("sh ${ROOT}/guard.sh", "sh /project/guard.sh", true),
+            ("$ROOT/guard.sh a", "/project/guard.sh ab", false),
+            ("guard.sh", "cat guard.sh", false),
+            ("$GUARD", "ls", false),
+        ] {
+            let hook = ListedHook { command: command.into(), ..ListedHook::default() };
+            assert_eq!(is_command_of(&hook, line), known, "{command}");
+        }
+    }
+}

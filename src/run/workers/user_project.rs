@@ -1,0 +1,203 @@
+//! Stages a user's test in a worker's throw-away view of the project, and plays it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io};
+
+use super::leftovers::Leftovers;
+use super::probes::{EmulationProbe, LiveProbe};
+use super::protocol::ProjectView;
+use crate::agent::Agent;
+use crate::contract::{Case, Entry, Evidence, Expectation, Moment, ScriptedCall, UserProject};
+use crate::engine::Engine;
+use crate::reference::Reference;
+use crate::run::gather::PlayError;
+use crate::run::play::play;
+use crate::run::scene::Scene;
+use crate::run::settings::Settings;
+use crate::run::timeline::Timeline;
+use crate::sandbox::copy::{self, RedirectedCopy};
+use crate::sandbox::paths::folder_of;
+use crate::sandbox::{Sandbox, SandboxError, failed_to};
+
+/// How long a process that is on its way out gets before it counts as left behind.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// A project that may be written to without the real one changing.
+pub(super) struct StagedProject {
+    /// With the paths that this worker sees.
+    view: ProjectView,
+    /// Present where nothing confines the hooks.
+    copy: Option<RedirectedCopy>,
+}
+
+impl StagedProject {
+    /// The confinement has put a layer over the project, at `root`.
+    pub fn shadowed(view: ProjectView, root: PathBuf) -> Self {
+        Self { view: ProjectView { root, ..view }, copy: None }
+    }
+
+    /// Copies the project to `root`. Also gives the ways out that could not be redirected.
+    pub fn copied(mut view: ProjectView, root: &Path) -> Result<(Self, Vec<String>), SandboxError> {
+        let mut copy = RedirectedCopy::make(&view.root, root)?;
+        for (_, target) in &mut view.home_links {
+            *target = copy.redirect(target)?;
+        }
+        for plugin in &mut view.plugins {
+            *plugin = copy.redirect(&view.root.join(&*plugin))?;
+        }
+        for file in view.main_checkout_files.iter().filter(|file| file.is_file()) {
+            copy.redirect(file)?;
+        }
+        view.env.values_mut().for_each(|value| *value = copy.respell(value));
+        // Git would otherwise look for a repository above the temp folder.
+        view.env.insert("GIT_CEILING_DIRECTORIES".into(), copy.folder().display().to_string());
+        let ways_out = std::mem::take(&mut copy.ways_out);
+        Ok((
+            Self { view: ProjectView { root: root.to_owned(), ..view }, copy: Some(copy) },
+            ways_out,
+        ))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.view.root
+    }
+
+    /// The folder that holds the copy and all that was redirected.
+    pub fn copy_folder(&self) -> &Path {
+        self.copy.as_ref().map_or(self.root(), RedirectedCopy::folder)
+    }
+
+    pub async fn emulate(
+        &self,
+        emulation: &Reference,
+        case: &Case,
+        settings: &Settings,
+    ) -> Result<Evidence, PlayError> {
+        let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
+        let scene = self.stage(case, &sandbox)?;
+        let timeline = Arc::new(Timeline::open(None, &scene.bindings)?);
+        let options = options_of(case)?;
+        let writable = vec![self.root().to_owned(), sandbox.root().to_owned()];
+        let (engine, probe) =
+            EmulationProbe::attach(emulation, &self.view.plugins, writable, options, &timeline);
+        let leftovers = Leftovers::watch()?;
+        // Each event's hooks may use up the test's own limit.
+        let allowance = Duration::from_secs_f64(options.patience) * 8;
+        let mut evidence = play(Arc::new(engine), scene, timeline.clone(), probe, allowance).await;
+        let sample = leftovers.sample(grace(case), |_| true).await;
+        evidence.timeline.push(Moment { at: timeline.now(), entry: Entry::Sample(sample) });
+        self.finish(evidence, &sandbox, settings)
+    }
+
+    pub async fn play_live(
+        &self,
+        agent: &Agent,
+        case: &Case,
+        settings: &Settings,
+    ) -> Result<Evidence, PlayError> {
+        let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
+        let mut scene = self.stage(case, &sandbox)?;
+        let timeline = Arc::new(Timeline::open(None, &scene.bindings)?);
+        let options = options_of(case)?;
+        let outside = self.view.main_checkout_files.clone();
+        let probe = LiveProbe::for_test(agent.describe().dialect, &mut scene, outside, &timeline)?;
+        let (probe, leftovers) = (Arc::new(probe), Leftovers::watch()?);
+        let allowance = agent.allowance() + Duration::from_secs_f64(options.patience);
+        let mut evidence =
+            play(Arc::new(agent.clone()), scene, timeline.clone(), probe.clone(), allowance).await;
+        let sample = leftovers.sample(grace(case), |pid| probe.is_a_hooks(pid)).await;
+        evidence.timeline.push(Moment { at: timeline.now(), entry: Entry::Sample(sample) });
+        self.finish(evidence, &sandbox, settings)
+    }
+
+    fn stage(&self, case: &Case, sandbox: &Sandbox) -> Result<Scene, PlayError> {
+        for (name, target) in &self.view.home_links {
+            let link = sandbox.home().join(name);
+            link_with_folder(target, &link).map_err(failed_to("link", &link))?;
+        }
+        let mut scene = Scene {
+            case: match &self.copy {
+                Some(copy) => respelt(case, copy),
+                None => case.clone(),
+            },
+            project: self.root().to_owned(),
+            home: sandbox.home(),
+            env: self.env(sandbox, options_of(case)?)?,
+            stretch: 1,
+            ..Scene::default()
+        };
+        scene.make_folder(&scene.start_folder())?;
+        for call in scene.case.turns.iter_mut().flat_map(|turn| &mut turn.calls) {
+            spell_home(call, &scene.home);
+        }
+        Ok(scene)
+    }
+
+    fn env(
+        &self,
+        sandbox: &Sandbox,
+        options: &UserProject,
+    ) -> Result<BTreeMap<String, String>, PlayError> {
+        let path = match options.without_jq {
+            true => self.view.path_without_jq.as_ref().ok_or("there is no PATH without jq")?,
+            false => &self.view.path,
+        };
+        let mut env = sandbox.env();
+        env.extend(self.view.env.clone());
+        env.insert("PATH".into(), format!("{}:{path}", sandbox.bin().display()));
+        Ok(env)
+    }
+
+    fn finish(
+        &self,
+        mut evidence: Evidence,
+        sandbox: &Sandbox,
+        settings: &Settings,
+    ) -> Result<Evidence, PlayError> {
+        sandbox.check_room()?;
+        if settings.keep {
+            // The layer over the project goes with the worker.
+            copy::plain(self.root(), &sandbox.root().join("project"))?;
+            evidence.values.insert("sandbox".into(), sandbox.root().display().to_string().into());
+        }
+        Ok(evidence)
+    }
+}
+
+fn options_of(case: &Case) -> Result<&UserProject, PlayError> {
+    case.user_project.as_ref().ok_or_else(|| "the case is not a user's test".into())
+}
+
+/// Where processes may stay, nobody waits for them to end.
+fn grace(case: &Case) -> Duration {
+    if case.expectations().any(|one| *one == Expectation::NoProcessLeft) {
+        GRACE
+    } else {
+        Duration::ZERO
+    }
+}
+
+/// The case with its turns aimed at the copy. Its checks keep the names that the judge knows.
+fn respelt(case: &Case, copy: &RedirectedCopy) -> Case {
+    Case { turns: case.map_text(|text| copy.respell(text)).turns, ..case.clone() }
+}
+
+fn link_with_folder(target: &Path, link: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder_of(link))?;
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Puts the sandbox's HOME in the place of a path's `~`.
+fn spell_home(call: &mut ScriptedCall, home: &Path) {
+    let path = match call {
+        ScriptedCall::Read(call) => &mut call.read,
+        ScriptedCall::Write(call) => &mut call.write,
+        _ => return,
+    };
+    if let Some(rest) = path.strip_prefix("~/") {
+        *path = home.join(rest).display().to_string();
+    }
+}

@@ -1,0 +1,22 @@
+//! A project's own tests of its own hooks: `hookproof.toml`, read and compiled to cases.
+//!
+//! The cases are played and judged like any other. What is particular to them is only how a
+//! failure is explained.
+
+mod compile;
+mod explain;
+mod file;
+mod reach;
+mod readers;
+mod starter;
+mod stress;
+mod test;
+
+pub(crate) use compile::{blank, compile, live_obstacle};
+pub(crate) use explain::explained;
+pub(crate) use file::{FILE_NAME, TestFile};
+pub(crate) use reach::{named_ways_out, view_of};
+pub(crate) use readers::{Reader, readers, survey};
+pub(crate) use starter::starter;
+pub(crate) use stress::Stress;
+pub(crate) use test::{Expect, Test};
