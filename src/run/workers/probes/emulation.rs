@@ -113,8 +113,7 @@ impl EmulationProbe {
                 .push(Skipped { what, guards: hook.is_on(guard) && !hook.configured.is_command() });
         }
         for (call, file) in call.into_iter().cycle().zip(&loaded.read) {
-            let rules =
-                permission_rules::bearing_on(call, file, &self.emulation.description.dialect);
+            let rules = permission_rules::bearing_on(call, file, &self.emulation);
             skipped.extend(rules.into_iter().map(|what| Skipped { what, guards: true }));
         }
         skipped

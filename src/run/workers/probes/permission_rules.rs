@@ -5,17 +5,16 @@ use serde_json::Value;
 use crate::contract::{Call, Tool, quoted, template};
 use crate::dialect::Dialect;
 use crate::dispatch::ConfigFile;
-
-/// Where settings list what the agent must refuse.
-const LISTS: [&str; 3] = ["/permissions/deny", "/tools/exclude", "/commandBlocklist"];
+use crate::reference::Reference;
 
 /// Each rule of the file that may be about this call, with its place.
-pub(super) fn bearing_on(call: &Call, file: &ConfigFile, dialect: &Dialect) -> Vec<String> {
-    let has_list = LISTS.iter().any(|list| {
+pub(super) fn bearing_on(call: &Call, file: &ConfigFile, emulation: &Reference) -> Vec<String> {
+    let (lists, dialect) = (&emulation.rules.load.refusal_lists, &emulation.description.dialect);
+    let has_list = lists.iter().any(|list| {
         list.rsplit('/').next().is_some_and(|key| file.text.contains(&format!("\"{key}\"")))
     });
     // Of another vendor's file, an agent takes only the hooks.
-    if !has_list || file.is_dropped() || file.source.rule.layout.is_some() {
+    if !has_list || file.is_dropped() || file.source.rule.dialect.is_some() {
         return Vec::new();
     }
     let text = file.text.trim_start_matches('\u{feff}');
@@ -23,7 +22,7 @@ pub(super) fn bearing_on(call: &Call, file: &ConfigFile, dialect: &Dialect) -> V
     else {
         return Vec::new();
     };
-    let rules = LISTS.iter().filter_map(|list| settings.pointer(list)).flat_map(template::strings);
+    let rules = lists.iter().filter_map(|list| settings.pointer(list)).flat_map(template::strings);
     let place = |rule: &str| file.line(file.text.find(rule).unwrap_or(0));
     rules
         .filter(|rule| may_select(rule, call, dialect))
