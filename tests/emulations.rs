@@ -260,7 +260,12 @@ fn a_field_of_the_wrong_type_voids_an_answer_where_the_real_agent_checks_it() {
     for (engine, file, field, verdict) in [
         ("claude-code", ".claude/settings.json", json!({"systemMessage": "a"}), "pass"),
         ("claude-code", ".claude/settings.json", json!({"systemMessage": null}), "fail"),
+        ("claude-code", ".claude/settings.json", json!({"hookSpecificOutput": null}), "fail"),
         ("codex", ".codex/hooks.json", json!({"systemMessage": null}), "pass"),
+        ("codex", ".codex/hooks.json", json!({"hookSpecificOutput": null}), "pass"),
+        ("codex", ".codex/hooks.json", json!({"continue": true}), "pass"),
+        ("codex", ".codex/hooks.json", json!({"continue": null}), "fail"),
+        ("codex", ".codex/hooks.json", json!({"stopReason": "a"}), "fail"),
         ("codex", ".codex/hooks.json", json!({"suppressOutput": true}), "fail"),
     ] {
         let mut answer = field.clone();
@@ -297,4 +302,18 @@ fn a_case_can_put_its_hook_in_the_local_scope() {
         let run = ["run", "mine.local", "--suite", "suite", "--emulated", "--engine", engine];
         assert_eq!(project.result(&run)["verdict"], verdict, "{engine}");
     }
+}
+
+#[test]
+fn a_key_of_the_wrong_type_costs_the_file_in_an_entry_and_nothing_in_a_group() {
+    for (engine, file) in [("claude-code", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+    {
+        let hooks = guard("PreToolUse", json!({"statusMessage": 5}));
+        let project = Project::with(file, json!({"hooks": hooks}));
+        assert_eq!(project.verdict(engine), "fail", "{engine}");
+        assert_eq!(project.findings(engine), ["error bad-entry"], "{engine}");
+    }
+    let mut settings = config();
+    settings["hooks"]["PreToolUse"][0]["async"] = "yes".into();
+    assert_eq!(Project::with(".claude/settings.json", settings).verdict("claude-code"), "pass");
 }

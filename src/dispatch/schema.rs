@@ -49,6 +49,7 @@ pub(crate) struct Field {
 pub(crate) enum Type {
     #[default]
     Any,
+    Null,
     Boolean,
     Number,
     String,
@@ -127,6 +128,7 @@ impl Field {
     fn admits(&self, value: &Value) -> bool {
         let typed = match self.kind {
             Type::Any => true,
+            Type::Null => value.is_null(),
             Type::Boolean => value.is_boolean(),
             Type::Number => value.is_number(),
             Type::String => value.is_string(),
@@ -143,6 +145,7 @@ impl Field {
         }
         let phrase = match self.kind {
             Type::Any => "something other than null",
+            Type::Null => "null",
             Type::Boolean => "true or false",
             Type::Number => "a number",
             Type::String => "a string",

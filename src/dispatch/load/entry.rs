@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
             _ => return self.entry(hook, listed),
         };
         self.check_keys(listed, &Vec::from_iter(matcher_key.into_iter().chain([HOOKS])))?;
-        self.options(&mut hook, listed)?;
+        self.options(&mut hook, listed);
         for entry in self.objects(entries) {
             let result = self.entry(hook.clone(), entry);
             self.note(result);
@@ -97,14 +97,14 @@ impl<'a> Reader<'a> {
     fn entry(&mut self, mut hook: Configured, entry: &Node) -> Result<(), Problem> {
         if let Some(kind) = self.other_type(entry)? {
             (hook.kind, hook.entry, hook.span) = (kind.into(), entry.value(), entry.span.clone());
-            self.options(&mut hook, entry)?;
         } else {
             let (command, span) = self.command(entry)?;
             (hook.kind, hook.command, hook.span) = (COMMAND.into(), command.into(), span.clone());
             self.check_keys(entry, &self.dialect_keys())?;
-            self.options(&mut hook, entry)?;
             self.timeout(&mut hook, entry)?;
         }
+        self.check_values(entry)?;
+        self.options(&mut hook, entry);
         hook.fail_closed = self.config.fail_closed.as_ref().is_some_and(|keys| entry.holds(keys));
         self.hooks.push(hook);
         Ok(())
@@ -204,22 +204,30 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Checks the keys that the schema knows, and gives each its meaning.
-    fn options(&self, hook: &mut Configured, object: &Node) -> Result<(), Problem> {
+    /// Fails for a value that costs the entry. In a group, such a key is only ignored.
+    fn check_values(&self, entry: &Node) -> Result<(), Problem> {
         let schema = &self.grammar.entry;
-        for member in object.members() {
-            let Some(field) = schema.field(&member.key, self.on) else { continue };
-            let value = member.value.value();
-            match (schema.check(field, &value), field.means) {
-                (Fit::Fits, Some(role)) => apply(role, &member.key, &value, hook),
-                (Fit::Wrong(Cost::Refused), _) => {
-                    let message = format!("`{}` must be {}", member.key, field.wanted());
-                    return Err(Problem::new(ProblemKind::BadValue, &member.value.span, message));
-                }
-                _ => {}
+        for Member { key, value, .. } in entry.members().iter().filter(|member| !member.replaced) {
+            if let Some(field) = schema.field(key, self.on)
+                && schema.check(field, &value.value()) == Fit::Wrong(Cost::Refused)
+            {
+                let message = format!("`{key}` must be {}", field.wanted());
+                return Err(Problem::new(ProblemKind::BadValue, &value.span, message));
             }
         }
         Ok(())
+    }
+
+    /// Gives each key of a group or an entry the meaning that the schema has for it.
+    fn options(&self, hook: &mut Configured, object: &Node) {
+        let schema = &self.grammar.entry;
+        for member in object.members().iter().filter(|member| !member.replaced) {
+            let Some(field) = schema.field(&member.key, self.on) else { continue };
+            let value = member.value.value();
+            if let Some(role) = field.means.filter(|_| schema.check(field, &value) == Fit::Fits) {
+                apply(role, &member.key, &value, hook);
+            }
+        }
     }
 }
 

@@ -124,7 +124,8 @@ impl<'a> Forms<'a> {
     fn missing_event_name(&self, output: &Value, allowed: &Leaves) -> Option<Misfit> {
         let (path, _) = allowed.iter().find(|(_, forms)| forms[0] == "{event}")?;
         let (parent, key) = path.rsplit_once('.')?;
-        (self.rules.needs_event_name && output.get(parent)?[key] != self.event).then(|| Misfit {
+        let part = output.get(parent).filter(|part| part.is_object())?;
+        (self.rules.needs_event_name && part[key] != self.event).then(|| Misfit {
             cost: self.rules.schema.wrong_type,
             message: format!("`{path}` must be \"{}\"", self.event),
         })
@@ -141,6 +142,11 @@ impl<'a> Forms<'a> {
                     continue;
                 }
                 (None, Some(leaves)) => schema.check(&field_for(leaves), value),
+                (None, None)
+                    if allowed.keys().any(|inner| inner.starts_with(&format!("{path}."))) =>
+                {
+                    schema.check(&Field { kind: Type::Object, ..Field::default() }, value)
+                }
                 (None, None) => {
                     let message = format!("`{}` is not a field of this answer", clip(&path, 80));
                     misfits.push(Misfit { cost: schema.unknown, message });
