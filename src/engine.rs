@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::watch;
 
-use crate::contract::{Feature, Mode};
+use crate::contract::{Capability, Feature, Mode, suggestion};
 use crate::dialect::Dialect;
 use crate::model::Model;
 use crate::sandbox::{self, Tail};
@@ -72,9 +72,9 @@ pub struct Description {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) dialect: Dialect,
-    pub(crate) features: BTreeSet<Feature>,
+    pub(crate) features: BTreeSet<Capability>,
     /// Features that the engine has but that cannot be driven or modelled here, with the reason.
-    pub(crate) undriven: BTreeMap<Feature, String>,
+    pub(crate) undriven: BTreeMap<Capability, String>,
 }
 
 impl Description {
@@ -87,14 +87,34 @@ impl Description {
     /// Declares further features.
     #[must_use]
     pub fn with(mut self, features: impl IntoIterator<Item = Feature>) -> Self {
-        self.features.extend(features);
+        self.features.extend(features.into_iter().map(Capability::from));
         self
     }
 
+    /// Declares a feature by its name in `docs/vocabulary.md`. This also reaches those that
+    /// [`Feature`] has no variant for. A call to such a tool comes as [`Call::Other`](crate::Call::Other).
+    ///
+    /// # Errors
+    ///
+    /// When no feature has this name.
+    pub fn with_named(mut self, name: &str) -> Result<Self, EngineError> {
+        let Some(feature) = Capability::named(name) else {
+            let hint = suggestion(name, Capability::all().map(Capability::name));
+            return Err(format!("unknown feature `{name}`{hint}").into());
+        };
+        self.features.insert(feature);
+        Ok(self)
+    }
+
+    pub(crate) fn has(&self, feature: impl Into<Capability>) -> bool {
+        self.features.contains(&feature.into())
+    }
+
     /// Why nothing that needs this feature can be played, if that is so.
-    pub(crate) fn lack(&self, feature: Feature) -> Option<String> {
-        let what = feature.phrase();
-        (!self.features.contains(&feature)).then(|| match self.undriven.get(&feature) {
+    pub(crate) fn lack(&self, feature: impl Into<Capability>) -> Option<String> {
+        let feature = feature.into();
+        let what = &feature.entry().phrase;
+        (!self.has(feature)).then(|| match self.undriven.get(&feature) {
             Some(why) => format!("hookproof cannot drive {what} here: {why}"),
             None => format!("the engine does not offer {what}"),
         })

@@ -48,7 +48,7 @@ mod trials;
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]
 pub use cli::cli_main;
-pub use contract::{Call, Feature, Mode};
+pub use contract::{Call, Feature, Mode, OtherCall};
 pub use dialect::{ConfigFormat, Dialect, DialectError, HookEntry};
 pub use engine::{
     Confirmation, Description, Engine, EngineError, Interrupt, Launch, McpServer, Prompt, Session,

@@ -2,39 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Feature;
 use super::template::Values;
-
-/// A kind of tool.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub(crate) enum Tool {
-    Shell,
-    Read,
-    Write,
-    Edit,
-    Patch,
-    Mcp,
-    Subagent,
-    OpenShell,
-    ShellInput,
-}
-
-impl Tool {
-    pub fn feature(self) -> Option<Feature> {
-        Some(match self {
-            Self::Shell => return None,
-            Self::Read => Feature::Read,
-            Self::Write => Feature::Write,
-            Self::Edit => Feature::Edit,
-            Self::Patch => Feature::Patch,
-            Self::Mcp => Feature::Mcp,
-            Self::Subagent => Feature::Subagent,
-            Self::OpenShell | Self::ShellInput => Feature::ShellInput,
-        })
-    }
-}
+use super::{Effect, OtherCall, Tool};
 
 /// A tool call from the scripted model. An engine only gets the kinds that it has declared.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +64,9 @@ pub enum Call {
         /// The text, with its final newline.
         text: String,
     },
+    /// Call a tool that the engine has declared with
+    /// [`Description::with_named`](crate::Description::with_named).
+    Other(OtherCall),
 }
 
 impl Call {
@@ -109,51 +81,58 @@ impl Call {
             Self::Subagent { .. } => Tool::Subagent,
             Self::OpenShell => Tool::OpenShell,
             Self::ShellInput { .. } => Tool::ShellInput,
+            Self::Other(call) => call.tool,
+        }
+    }
+
+    /// The arguments, by their names in the vocabulary.
+    fn arguments(&self) -> Vec<(&str, &str)> {
+        match self {
+            Self::Shell { command, dir: None } => vec![("command", command)],
+            Self::Shell { command, dir: Some(dir) } => vec![("command", command), ("dir", dir)],
+            Self::Read { path } => vec![("path", path)],
+            Self::Write { path, content } => vec![("path", path), ("content", content)],
+            Self::Edit { path, old, new } | Self::Patch { path, old, new } => {
+                vec![("path", path), ("old", old), ("new", new)]
+            }
+            Self::Mcp { name } => vec![("name", name)],
+            Self::Subagent { task } => vec![("task", task)],
+            Self::OpenShell => vec![("command", "sh")],
+            Self::ShellInput { text } => vec![("command", text)],
+            Self::Other(call) => call.arguments().collect(),
         }
     }
 
     /// The command, path or name that the call is about.
     pub(crate) fn subject(&self) -> &str {
-        match self {
-            Self::Shell { command, .. } => command,
-            Self::Read { path }
-            | Self::Write { path, .. }
-            | Self::Edit { path, .. }
-            | Self::Patch { path, .. } => path,
-            Self::Mcp { name } => name,
-            Self::Subagent { task } => task,
-            Self::OpenShell => "sh",
-            Self::ShellInput { text } => text,
-        }
+        let subject = &self.tool().entry().subject;
+        let found = self.arguments().into_iter().find(|(name, _)| name == subject);
+        found.expect("a call has its tool's subject among its arguments").1
+    }
+
+    /// The file that the call changes, if its tool is one that does.
+    pub(crate) fn changed_file(&self) -> Option<&str> {
+        (self.tool().effect() == Effect::ChangesFile).then(|| self.subject())
     }
 
     /// The placeholders that a tool's input template can use.
     pub(crate) fn values(&self) -> Values {
-        let mut values = Values::new();
-        let mut set = |name: &str, value: &str| values.insert(name.to_owned(), value.into());
-        match self {
-            Self::Shell { command, dir } => {
-                set("command", command);
-                dir.as_deref().and_then(|dir| set("dir", dir))
-            }
-            Self::OpenShell | Self::ShellInput { .. } => set("command", self.subject()),
-            Self::Read { path } => set("path", path),
-            Self::Write { path, content } => {
-                set("path", path);
-                set("content", content);
-                set("patch", &patch("Add", path, &marked('+', content)))
-            }
-            Self::Edit { path, old, new } | Self::Patch { path, old, new } => {
-                set("path", path);
-                set("old", old);
-                set("new", new);
-                let hunk = format!("@@\n{}{}", marked('-', old), marked('+', new));
-                set("patch", &patch("Update", path, &hunk))
-            }
-            Self::Mcp { name } => set("name", name),
-            Self::Subagent { task } => set("task", task),
-        };
+        let arguments = self.arguments().into_iter();
+        let mut values: Values = arguments.map(|(name, text)| (name.into(), text.into())).collect();
+        values.extend(self.as_patch().map(|patch| ("patch".to_owned(), patch.into())));
         values
+    }
+
+    /// A change to a file, for an engine that makes every change with its patch tool.
+    fn as_patch(&self) -> Option<String> {
+        match self {
+            Self::Write { path, content } => Some(patch("Add", path, &marked('+', content))),
+            Self::Edit { path, old, new } | Self::Patch { path, old, new } => {
+                let hunk = format!("@@\n{}{}", marked('-', old), marked('+', new));
+                Some(patch("Update", path, &hunk))
+            }
+            _ => None,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::template::{self, Values};
 use super::{
-    Check, Event, Expectation, Feature, Scope, Tool, Turn, TwinChange, TwinName, UserProject,
+    Capability, Check, Event, Expectation, Scope, Tool, Turn, TwinChange, TwinName, UserProject,
 };
 
 const NAMESAKE_MARK: &str = "@@";
@@ -38,7 +38,7 @@ pub(crate) struct Case {
     pub hook_dirs: Vec<String>,
     pub session_id: Option<String>,
     /// Features that the rest of the case does not imply.
-    pub needs: Vec<Feature>,
+    pub needs: Vec<Capability>,
     pub hooks: Vec<Hook>,
     /// What is done to the project's config before the start.
     pub damage: Option<Damage>,

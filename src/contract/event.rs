@@ -2,25 +2,28 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A point at which an engine runs hooks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub(crate) enum Event {
-    SessionStart,
-    Prompt,
-    PreTool,
-    PermissionRequest,
-    /// The engine is waiting for the user to confirm something.
-    NeedsUser,
-    PostTool,
-    ToolFailure,
-    Response,
-    Thought,
-    Stop,
-    /// The turn ended because the model returned an error.
-    TurnFailure,
-    SessionEnd,
+use super::vocabulary::{EventEntry, listed_name};
+
+listed_name! {
+    /// A point at which an engine runs hooks.
+    Event, EventEntry, event
+}
+
+/// The events that code has to name.
+#[expect(non_upper_case_globals, reason = "they are used like the variants of an enum")]
+impl Event {
+    pub const SessionStart: Self = Self("session-start");
+    pub const Prompt: Self = Self("prompt");
+    pub const PreTool: Self = Self("pre-tool");
+    pub const PermissionRequest: Self = Self("permission-request");
+    pub const NeedsUser: Self = Self("needs-user");
+    pub const PostTool: Self = Self("post-tool");
+    pub const ToolFailure: Self = Self("tool-failure");
+    pub const Response: Self = Self("response");
+    pub const Thought: Self = Self("thought");
+    pub const Stop: Self = Self("stop");
+    pub const TurnFailure: Self = Self("turn-failure");
+    pub const SessionEnd: Self = Self("session-end");
 }
 
 /// What a hook can tell an engine. Each is a shell function of the same name, with `_` for `-`.

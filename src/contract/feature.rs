@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::vocabulary::{FeatureEntry, listed_name};
+
 /// Something that only some engines offer. A case that needs a feature which the engine has not
 /// declared is `unsupported`. Running and denying a shell command is not optional.
+///
+/// Further features have only a name: see [`Description::with_named`](crate::Description::with_named).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Feature {
     /// Runs `Call::Read`.
@@ -59,34 +62,13 @@ pub enum Feature {
     ProviderKey,
 }
 
-impl Feature {
-    /// Completes "the engine does not offer ...".
-    pub(crate) fn phrase(self) -> &'static str {
-        match self {
-            Self::Read => "a tool that reads files",
-            Self::Write => "a tool that writes whole files",
-            Self::Edit => "a tool that replaces text",
-            Self::Patch => "a patch tool",
-            Self::Mcp => "MCP tools",
-            Self::Subagent => "subagents",
-            Self::ShellInput => "input to a running shell",
-            Self::CallFolder => "a folder per shell call",
-            Self::RelativePaths => "relative paths in file tools",
-            Self::LongSession => "several prompts in one process",
-            Self::Resume => "resuming a session",
-            Self::AssignedSession => "a session id given at launch",
-            Self::Cancel => "cancelling a turn",
-            Self::Terminate => "termination in mid-turn",
-            Self::Approvals => "asking the user for approval",
-            Self::EditedApprovals => "editing a command while approving it",
-            Self::Unattended => "a run with nobody to ask",
-            Self::AcceptEdits => "a mode that accepts edits only",
-            Self::DenyRules => "deny rules",
-            Self::Notices => "notices to the user",
-            Self::Trust => "project trust",
-            Self::Reload => "reloading hooks during a session",
-            Self::HookDirs => "hook folders",
-            Self::ProviderKey => "a provider key",
-        }
+listed_name! {
+    /// Any feature that `vocabulary.toml` lists, whether or not [`Feature`] has a variant for it.
+    Capability, FeatureEntry, feature
+}
+
+impl From<Feature> for Capability {
+    fn from(feature: Feature) -> Self {
+        Self::named(&feature.to_string()).expect("the vocabulary lists every `Feature`")
     }
 }

@@ -10,26 +10,30 @@ mod feature;
 mod hook_run;
 mod ids;
 mod keyed;
+mod other_call;
 mod results;
 mod scope;
 pub(crate) mod source;
 mod suite;
 pub(crate) mod template;
+mod tool;
 mod turn;
 mod user_test;
 mod validate;
+mod vocabulary;
 mod wording;
 
 pub use call::Call;
 pub use case::Mode;
 pub use feature::Feature;
+pub use other_call::OtherCall;
 
-pub(crate) use call::Tool;
 pub(crate) use case::{Case, Damage, Hook, Listed, Spelling};
 pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level};
 pub(crate) use event::{Answer, Event};
 pub(crate) use evidence::*;
+pub(crate) use feature::Capability;
 pub(crate) use hook_run::{ConfigListing, HookOutcome, HookRun, ListedHook, Skipped};
 pub(crate) use ids::{random_uuid, sha256};
 pub(crate) use results::{
@@ -38,8 +42,10 @@ pub(crate) use results::{
 };
 pub(crate) use scope::Scope;
 pub(crate) use suite::{FIRST_REVISION, Suite};
+pub(crate) use tool::Tool;
 pub(crate) use turn::*;
 pub(crate) use user_test::{Expectation, TwinChange, TwinName, UserProject};
+pub(crate) use vocabulary::Effect;
 pub(crate) use wording::{clip, nearest, quoted, suggestion};
 
 /// Gives a fieldless enum the spelling that it has in files.
@@ -55,4 +61,4 @@ macro_rules! display_as_serialized {
         }
     )+};
 }
-display_as_serialized!(Answer, Event, Feature, Level, Mode, Proof, Surface, Tool, Verdict);
+display_as_serialized!(Answer, Feature, Level, Mode, Proof, Surface, Verdict);

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::keyed::keyed_enum;
-use super::{Call, Tool};
+use super::{Call, Effect, OtherCall, Tool};
 
 /// One prompt, and all that follows until the engine is idle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -97,7 +97,8 @@ keyed_enum! {
         "mcp" => Mcp(McpCall { mcp: String }),
         "subagent" => Subagent(SubagentCall { subagent: Vec<ScriptedCall> }),
         /// The first one is preceded by a call that opens the shell.
-        "shell-input" => ShellInput(ShellInputCall { shell_input: String }),
+        "shell-input" => ShellInput(ShellInputCall { shell_input: String });
+        else Other(OtherCall)
     }
 }
 
@@ -112,6 +113,7 @@ impl ScriptedCall {
             Self::Mcp(_) => Tool::Mcp,
             Self::Subagent(_) => Tool::Subagent,
             Self::ShellInput(_) => Tool::ShellInput,
+            Self::Other(call) => call.tool,
         }
     }
 
@@ -136,6 +138,7 @@ impl ScriptedCall {
             Self::Subagent(_) => Call::Subagent { task: task.to_owned() },
             Self::ShellInput(call) if call.shell_input.is_empty() => Call::OpenShell,
             Self::ShellInput(call) => Call::ShellInput { text: call.shell_input },
+            Self::Other(call) => Call::Other(call.in_project(project)),
         }
     }
 
@@ -148,6 +151,9 @@ impl ScriptedCall {
             Self::Write(call) => Some(&call.write),
             Self::Edit(call) => Some(&call.edit),
             Self::Patch(call) => Some(&call.patch),
+            Self::Other(call) if call.tool.effect() == Effect::ChangesFile => {
+                call.argument(&call.tool.entry().subject)
+            }
             _ => None,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Case, Check, Hook, HookCheck, Intervention, Level, Tool, suggestion};
+use super::{Case, Check, Event, Hook, HookCheck, Intervention, Level, Tool, suggestion};
 
 /// What a case may write in braces, apart from `fill:N` and the forms of `tool:KIND`.
 const PLACEHOLDERS: [&str; 13] = [
@@ -24,19 +24,8 @@ const PLACEHOLDERS: [&str; 13] = [
 
 const PROJECTS: [&str; 3] = ["basic", "malformed", "sample"];
 
-/// The parts of a payload that a check can name.
-const FIELDS: [&str; 10] = [
-    "actor",
-    "command",
-    "content",
-    "continued",
-    "folder",
-    "path",
-    "prompt",
-    "pwd",
-    "session",
-    "text",
-];
+/// The parts of a payload that a check can name, beside those that the vocabulary lists.
+const FIELDS: [&str; 7] = ["actor", "continued", "folder", "prompt", "pwd", "session", "text"];
 
 pub(super) fn case(
     case: &Case,
@@ -120,9 +109,7 @@ fn placeholders(case: &Case) -> Result<(), String> {
     case.map_placeholders(|name| {
         let known = match name.split_once(':') {
             Some(("fill", size)) => size.parse::<u32>().is_ok_and(|size| size <= 16 << 20),
-            Some(("tool" | "tool-part" | "tool-other-case", tool)) => {
-                serde_json::from_value::<Tool>(tool.into()).is_ok()
-            }
+            Some(("tool" | "tool-part" | "tool-other-case", tool)) => Tool::named(tool).is_some(),
             _ => PLACEHOLDERS.contains(&name),
         };
         if !known {
@@ -165,9 +152,16 @@ fn check(check: &Check, case: &Case) -> Result<(), String> {
     }
 }
 
+/// Every part of a payload that a check can name.
+fn fields() -> impl Iterator<Item = &'static str> {
+    let arguments = Tool::all().flat_map(|tool| &tool.entry().arguments);
+    let of_events = Event::all().flat_map(|event| event.entry().fields.keys());
+    FIELDS.into_iter().chain(arguments.chain(of_events).map(String::as_str))
+}
+
 fn hook_check(check: &HookCheck, case: &Case) -> Result<(), String> {
-    if let Some(field) = check.field.as_deref().filter(|field| !FIELDS.contains(field)) {
-        return Err(format!("unknown field `{field}`{}", suggestion(field, FIELDS)));
+    if let Some(field) = check.field.as_deref().filter(|field| !fields().any(|f| f == *field)) {
+        return Err(format!("unknown field `{field}`{}", suggestion(field, fields())));
     }
     let subjects = usize::from(check.field.is_some()) + usize::from(check.variable.is_some());
     let compares = check.equals.is_some()

@@ -19,6 +19,12 @@ pub(crate) fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'
     nearest(name, candidates).map_or_else(String::new, |near| format!("; did you mean `{near}`?"))
 }
 
+/// serde's words for a field or variant that is not among `known`, for lists that are not fixed at
+/// compile time. `source::with_suggestion` turns them into "did you mean".
+pub(super) fn unknown(what: &str, name: &str, known: &[&str]) -> String {
+    format!("unknown {what} `{name}`, expected one of `{}`", known.join("`, `"))
+}
+
 /// At most `limit` characters of `text`, with a note of what was cut.
 pub(crate) fn clip(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

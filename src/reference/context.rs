@@ -33,7 +33,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn has(&self, feature: Feature) -> bool {
-        self.engine.features.contains(&feature)
+        self.engine.has(feature)
     }
 
     /// Shows text that a hook may have written, so it must not be able to drive the terminal.

@@ -12,7 +12,7 @@ use super::engine::Reference;
 use super::rules::AgentRules;
 use crate::builtin::{MANIFESTS, RULES};
 use crate::contract::source::{Source, SourceError, with_suggestion};
-use crate::contract::{Feature, Surface, suggestion, template};
+use crate::contract::{Capability, Surface, suggestion, template};
 use crate::dialect::Dialect;
 use crate::dispatch::{Rules, Site, Worktree};
 use crate::engine::Description;
@@ -40,10 +40,10 @@ struct Emulation {
     measured: bool,
     /// Features of the manifest that the rules leave out, with the reason.
     #[serde(default)]
-    unmodelled: BTreeMap<Feature, String>,
+    unmodelled: BTreeMap<Capability, String>,
     /// Features that the rules cover though the manifest cannot drive them.
     #[serde(default)]
-    also_modelled: BTreeSet<Feature>,
+    also_modelled: BTreeSet<Capability>,
     /// A [`Rules`]. It stays a table until each of `dialects` has been laid over it.
     dispatch: Value,
     #[serde(default)]
@@ -60,8 +60,8 @@ struct Emulation {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Offer {
-    features: BTreeSet<Feature>,
-    undriven: BTreeMap<Feature, String>,
+    features: BTreeSet<Capability>,
+    undriven: BTreeMap<Capability, String>,
     surfaces: BTreeMap<Surface, Offer>,
     program: Value,
 }

@@ -10,36 +10,10 @@ use super::context::Context;
 use super::rules::AgentRules;
 use super::seams::Seams;
 use super::session::Running;
-use crate::contract::Feature;
+use crate::contract::{Capability, Feature};
 use crate::dialect::Dialect;
 use crate::dispatch::{Loaded, Rules, Site};
 use crate::engine::{Description, Engine, EngineError, Launch, Session};
-
-const FEATURES: [Feature; 23] = [
-    Feature::Read,
-    Feature::Write,
-    Feature::Edit,
-    Feature::Patch,
-    Feature::Mcp,
-    Feature::Subagent,
-    Feature::ShellInput,
-    Feature::CallFolder,
-    Feature::RelativePaths,
-    Feature::LongSession,
-    Feature::Resume,
-    Feature::AssignedSession,
-    Feature::Cancel,
-    Feature::Terminate,
-    Feature::Approvals,
-    Feature::EditedApprovals,
-    Feature::Unattended,
-    Feature::AcceptEdits,
-    Feature::DenyRules,
-    Feature::Notices,
-    Feature::Trust,
-    Feature::Reload,
-    Feature::ProviderKey,
-];
 
 /// Builds one session's seams, and may change its launch.
 pub(crate) type Wiring = Arc<dyn Fn(&mut Launch) -> Seams + Send + Sync>;
@@ -67,10 +41,14 @@ impl Reference {
 
     /// The reference engine in a dialect whose hooks are commands in a JSON file.
     pub fn new(dialect: Dialect) -> Self {
-        let hook_dirs = dialect.spec.config.hook_dir.as_ref().map(|_| Feature::HookDirs);
-        let description = Description::new("reference", env!("CARGO_PKG_VERSION"), dialect);
+        let has_hook_dirs = dialect.spec.config.hook_dir.is_some();
+        let mut description = Description::new("reference", env!("CARGO_PKG_VERSION"), dialect);
+        description.features = Capability::all().collect();
+        if !has_hook_dirs {
+            description.features.remove(&Feature::HookDirs.into());
+        }
         Self {
-            description: description.with(FEATURES).with(hook_dirs),
+            description,
             rules: Arc::default(),
             agent: Arc::default(),
             wiring: Arc::new(|_| Seams::default()),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::events::{Events, Thread};
 use super::protect::{self, ProtectRules};
-use crate::contract::{Call, Event, Feature, Mode};
+use crate::contract::{Call, Effect, Event, Feature, Mode};
 use crate::dispatch::{Decision, Heard, replace_command};
 use crate::engine::Confirmation;
 use crate::shell;
@@ -275,15 +275,11 @@ impl<'a> Gate<'a> {
     }
 
     fn mode_asks(&self) -> bool {
-        match (self.events.context.launch.mode, &self.call) {
-            (Mode::ApproveAll, _) | (_, Call::Read { .. } | Call::Subagent { .. }) => false,
-            (Mode::AcceptEdits, Call::Write { .. } | Call::Edit { .. } | Call::Patch { .. }) => {
-                false
-            }
-            (Mode::AcceptEdits, Call::Shell { command, .. }) => {
-                protect::redirection_target(command).is_none()
-            }
-            _ => true,
+        let is_edit = protect::written_by(&self.call).is_some();
+        match (self.events.context.launch.mode, self.call.tool().effect()) {
+            (Mode::ApproveAll, _) | (_, Effect::None | Effect::ReadsFile) => false,
+            (Mode::AcceptEdits, _) => !is_edit,
+            (Mode::Ask, _) => true,
         }
     }
 }

@@ -78,13 +78,10 @@ impl ProtectRules {
 }
 
 /// How a call writes, and to which file.
-fn written_by(call: &Call) -> Option<(Writer, String)> {
+pub(super) fn written_by(call: &Call) -> Option<(Writer, String)> {
     match call {
-        Call::Write { path, .. } | Call::Edit { path, .. } | Call::Patch { path, .. } => {
-            Some((Writer::EditTools, path.clone()))
-        }
         Call::Shell { command, .. } => Some((Writer::Shell, redirection_target(command)?)),
-        _ => None,
+        other => Some((Writer::EditTools, other.changed_file()?.to_owned())),
     }
 }
 
@@ -109,7 +106,7 @@ pub(super) fn scripts(
 }
 
 /// The file that a plain `echo WORDS > FILE` writes. Such a command counts as an edit.
-pub(super) fn redirection_target(line: &str) -> Option<String> {
+fn redirection_target(line: &str) -> Option<String> {
     let commands = shell::split(line);
     let [command] = commands.as_slice() else { return None };
     let words: Vec<&str> = command.words.iter().map(Word::literal).collect::<Option<_>>()?;

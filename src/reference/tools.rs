@@ -77,6 +77,7 @@ pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Resul
             output.replace(END, "")
         }
         Call::Subagent { .. } => return Err(absent("subagent within a subagent")),
+        Call::Other(call) => return Err(absent(&format!("{} tool", call.tool()))),
     };
     Ok(Outcome { text, failed: false })
 }

@@ -6,8 +6,8 @@ use super::fixtures;
 use super::script::commands;
 use super::settings::Scripts;
 use crate::contract::{
-    Answer, Case, Check, Damage, Expectation, Feature, Hook, HookCheck, Interruption, Intervention,
-    Mode, Restart, Scope, ScriptedCall, Spelling, TestCheck, Tool,
+    Answer, Capability, Case, Check, Damage, Expectation, Feature, Hook, HookCheck, Interruption,
+    Intervention, Mode, Restart, Scope, ScriptedCall, Spelling, TestCheck, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -209,9 +209,12 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
     }
 }
 
-fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
-    let mut needs: BTreeSet<Feature> = case.needs.iter().copied().collect();
-    let mut need = |when: bool, feature| needs.extend(when.then_some(feature));
+fn features(case: &Case, engine: &Description) -> BTreeSet<Capability> {
+    let mut needs: BTreeSet<Capability> = case.needs.iter().copied().collect();
+    let calls = case.turns.iter().flat_map(|turn| turn.all_calls());
+    needs.extend(calls.filter_map(|call| call.tool().feature()));
+    let mut need =
+        |when: bool, feature: Feature| needs.extend(when.then(|| Capability::from(feature)));
     let check = |test: fn(&Check) -> bool| case.checks().any(test);
     let asks = case.mode == Mode::Ask && !case.user.absent;
     // A question that is forbidden, or only one way to pass, needs no engine that can ask.
@@ -231,9 +234,8 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Feature> {
         need(turn.restart == Some(Restart::Resume), Feature::Resume);
         // An engine that exits after each prompt takes the next by resuming.
         let follows = index > 0 && turn.restart.is_none();
-        need(follows && !engine.features.contains(&Feature::Resume), Feature::LongSession);
+        need(follows && !engine.has(Feature::Resume), Feature::LongSession);
         for call in turn.all_calls() {
-            call.tool().feature().into_iter().for_each(|feature| need(true, feature));
             need(
                 matches!(call, ScriptedCall::Shell(call) if call.dir.is_some()),
                 Feature::CallFolder,

@@ -76,6 +76,8 @@ fn payload(hook: &Hook, binding: &Binding, scene: &Scene) -> Value {
             ])
             .map(|(name, value)| (name.to_owned(), value))
             .collect();
+    let own_fields = hook.on.entry().fields.iter();
+    values.extend(own_fields.map(|(name, typical)| (name.clone(), typical.as_str().into())));
     let seen = |call: &&ScriptedCall| hook.tool.is_none_or(|tool| tool == call.tool());
     let call = scene.case.turns.iter().flat_map(|turn| turn.all_calls()).rfind(seen);
     let call = call.map(|call| call.clone().into_call(&scene.project, "TASK"));

@@ -56,7 +56,7 @@ impl ScriptedModel {
         Self {
             controls,
             probe,
-            engine_reads: engine.features.contains(&Feature::Read),
+            engine_reads: engine.has(Feature::Read),
             state: Mutex::default(),
             subagent_busy: watch::Sender::default(),
         }

@@ -126,7 +126,7 @@ pub(super) fn fit_for_a_person(case: &Case) -> Result<(), String> {
     // What is compared is what is known to be safe, so a key that cases gain later is refused.
     let Case { name, hooks, turns, may_refuse, control, expect, values, mut needs, .. } =
         case.clone();
-    needs.retain(|feature| *feature == Feature::LongSession);
+    needs.retain(|feature| *feature == Feature::LongSession.into());
     let plain =
         Case { name, hooks, turns, may_refuse, control, expect, values, needs, ..Case::default() };
     require(plain == *case, "the case needs a project or a start of the agent of its own")?;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::notices::Notices;
 use super::ui::Ui;
-use crate::contract::{Feature, Surface, Tool};
+use crate::contract::{Capability, Surface, Tool};
 use crate::dialect::Dialect;
 use crate::model::wire::{ModelTool, WireName};
 
@@ -48,10 +48,10 @@ pub(crate) struct Spec {
     pub default_surface: Surface,
     /// What the agent offers on every surface.
     #[serde(default)]
-    pub features: BTreeSet<Feature>,
+    pub features: BTreeSet<Capability>,
     /// What the agent offers but hookproof cannot drive, with the reason.
     #[serde(default)]
-    pub undriven: BTreeMap<Feature, String>,
+    pub undriven: BTreeMap<Capability, String>,
     pub program: Program,
     /// Tools as the model calls them, where that differs from how the dialect's hooks see them.
     #[serde(default)]
@@ -70,7 +70,7 @@ impl Spec {
     pub fn features_on(
         &self,
         surface: &SurfaceSpec,
-    ) -> (BTreeSet<Feature>, BTreeMap<Feature, String>) {
+    ) -> (BTreeSet<Capability>, BTreeMap<Capability, String>) {
         let mut undriven = self.undriven.clone();
         undriven.retain(|feature, _| !surface.features.contains(feature));
         undriven.extend(surface.undriven.clone());
@@ -136,10 +136,10 @@ pub(crate) struct SurfaceSpec {
     pub sign_in: Option<String>,
     /// What the agent offers here, beside its common features.
     #[serde(default)]
-    pub features: BTreeSet<Feature>,
+    pub features: BTreeSet<Capability>,
     /// What hookproof cannot drive here, with the reason. It overrides the common features.
     #[serde(default)]
-    pub undriven: BTreeMap<Feature, String>,
+    pub undriven: BTreeMap<Capability, String>,
     #[serde(default)]
     pub notices: Notices,
     /// Replaces the manifest's `allowance` on this surface.

@@ -37,6 +37,12 @@ fn a_mistake_is_reported_with_its_place_and_cause() {
         ("claude-code", "claude", "3:11: unknown dialect `claude`; did you mean `claude-code`?"),
         ("\"small\"\n", "\"../x\"\n", "2:8: `name` may hold only letters"),
         ("wire = \"chat\"", "", "8:1: a driver needs the manifest's `wire`"),
+        ("\"cancel\"", "\"cancle\"", "5:21: unknown variant `cancle`; did you mean `cancel`?"),
+        (
+            "[program]",
+            "[tools.shel]\n[program]",
+            "6:8: unknown variant `shel`; did you mean `shell`?",
+        ),
         ("\"read\"", "\"patch\"", "5:12: the feature `patch` needs `tools.patch`"),
         ("\"read\"", "\"deny-rules\"", "5:12: the feature `deny-rules` needs a layer"),
         ("\"read\"", "\"approvals\"", "8:1: the driver `per-prompt` cannot drive `approvals`"),
@@ -52,8 +58,8 @@ fn a_mistake_is_reported_with_its_place_and_cause() {
 fn a_surface_takes_away_what_it_cannot_drive_and_keeps_the_reason() {
     let text = SMALL.replace("[[launch]]", "undriven.cancel = 'no signal'\n[[launch]]");
     let description = parse(&text).unwrap().describe(None, None).unwrap();
-    assert_eq!(description.features, [Feature::Read].into());
-    assert_eq!(description.undriven, [(Feature::Cancel, "no signal".into())].into());
+    assert_eq!(description.features, [Feature::Read.into()].into());
+    assert_eq!(description.undriven, [(Feature::Cancel.into(), "no signal".into())].into());
 }
 
 #[test]

@@ -99,20 +99,21 @@ fn check_surface(spec: &Spec, surface: &SurfaceSpec, key: &str) -> Result<(), Mi
     let cause = "the driver `terminal` and the table `ui` go together";
     ensure((surface.driver == Some(Driver::Terminal)) == surface.ui.is_some(), key, cause)?;
     if let Some(ui) = &surface.ui {
-        if let Some(cause) =
-            ui.mistake(offered.contains(&Feature::Approvals), offered.contains(&Feature::Cancel))
-        {
+        if let Some(cause) = ui.mistake(
+            offered.contains(&Feature::Approvals.into()),
+            offered.contains(&Feature::Cancel.into()),
+        ) {
             return Err(Mistake::new(&format!("{key}.ui"), cause));
         }
         for feature in [Feature::EditedApprovals, Feature::Unattended] {
             let cause = format!("the driver `terminal` cannot drive `{feature}`");
-            ensure(!offered.contains(&feature), key, cause)?;
+            ensure(!offered.contains(&feature.into()), key, cause)?;
         }
     }
     if surface.driver == Some(Driver::PerPrompt) {
         for feature in [Feature::LongSession, Feature::Approvals, Feature::EditedApprovals] {
             let cause = format!("the driver `per-prompt` cannot drive `{feature}`");
-            ensure(!offered.contains(&feature), key, cause)?;
+            ensure(!offered.contains(&feature.into()), key, cause)?;
         }
     }
     Ok(())
@@ -120,17 +121,16 @@ fn check_surface(spec: &Spec, surface: &SurfaceSpec, key: &str) -> Result<(), Mi
 
 /// A feature that nothing backs would turn into a verdict against the agent.
 fn check_features(spec: &Spec, surface: &SurfaceSpec, dialect: &Dialect) -> Result<(), Mistake> {
-    use Tool::{Edit, Mcp, OpenShell, Patch, Read, ShellInput, Subagent, Write};
     let tools = spec.model_tools(dialect);
     let (offered, _) = spec.features_on(surface);
-    for tool in [Read, Write, Edit, Patch, Mcp, Subagent, OpenShell, ShellInput] {
+    for tool in Tool::all() {
         let Some(feature) = tool.feature().filter(|feature| offered.contains(feature)) else {
             continue;
         };
         let cause = format!("the feature `{feature}` needs `tools.{tool}`");
         ensure(tools.contains_key(&tool), "features", cause)?;
     }
-    if offered.contains(&Feature::CallFolder) {
+    if offered.contains(&Feature::CallFolder.into()) {
         let mut input =
             tools.get(&Tool::Shell).into_iter().flat_map(|shell| template::strings(&shell.input));
         let cause = "the feature `call-folder` needs `{dir}` in the input of `tools.shell`";
@@ -142,7 +142,7 @@ fn check_features(spec: &Spec, surface: &SurfaceSpec, dialect: &Dialect) -> Resu
     ] {
         let passed_on = spec.launch.iter().any(|layer| layer.for_each == Some(each));
         let cause = format!("the feature `{feature}` needs a layer with `for-each = \"{name}\"`");
-        ensure(!offered.contains(&feature) || passed_on, "features", cause)?;
+        ensure(!offered.contains(&feature.into()) || passed_on, "features", cause)?;
     }
     Ok(())
 }
