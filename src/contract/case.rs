@@ -1,7 +1,7 @@
 //! One scripted run that checks a clause.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -145,6 +145,25 @@ impl Case {
             Some(size) => Some("0123456789 ".chars().cycle().take(size.parse().ok()?).collect()),
             None => values.get(name).map(template::as_text),
         }))
+    }
+
+    /// The name of every placeholder that the case uses.
+    pub fn placeholders(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        self.map_placeholders(|name| {
+            names.insert(name.to_owned());
+            None
+        });
+        names
+    }
+
+    /// The features that the user asks for by typing `{command:FEATURE}`.
+    pub fn commands(&self) -> Vec<Capability> {
+        if self.user_project.is_some() {
+            return Vec::new();
+        }
+        let names = self.placeholders().into_iter();
+        names.filter_map(|name| Capability::named(name.strip_prefix("command:")?)).collect()
     }
 
     pub fn map_placeholders(&self, mut lookup: impl FnMut(&str) -> Option<String>) -> Self {

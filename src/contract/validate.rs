@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Case, Check, Event, Hook, HookCheck, Intervention, Level, Tool, suggestion};
+use super::{
+    Capability, Case, Check, Event, Hook, HookCheck, Intervention, Level, Tool, suggestion,
+};
 
-/// What a case may write in braces, apart from `fill:N` and the forms of `tool:KIND`.
+/// What a case may write in braces, apart from `fill:N`, `command:FEATURE` and the forms of `tool:KIND`.
 const PLACEHOLDERS: [&str; 13] = [
     "token",
     "reason",
@@ -110,15 +112,27 @@ fn placeholders(case: &Case) -> Result<(), String> {
         let known = match name.split_once(':') {
             Some(("fill", size)) => size.parse::<u32>().is_ok_and(|size| size <= 16 << 20),
             Some(("tool" | "tool-part" | "tool-other-case", tool)) => Tool::named(tool).is_some(),
+            Some(("command", feature)) => Capability::named(feature).is_some(),
             _ => PLACEHOLDERS.contains(&name),
         };
         if !known {
-            unknown =
-                Some(format!("unknown placeholder `{{{name}}}`{}", suggestion(name, PLACEHOLDERS)));
+            unknown = Some(format!("unknown placeholder `{{{name}}}`{}", placeholder_hint(name)));
         }
         None
     });
     unknown.map_or(Ok(()), Err)
+}
+
+/// What may have been meant by an unknown placeholder.
+fn placeholder_hint(name: &str) -> String {
+    let known: Vec<String> = match name.split_once(':') {
+        Some(("command", _)) => Capability::all().map(|one| format!("command:{one}")).collect(),
+        Some((form @ ("tool" | "tool-part" | "tool-other-case"), _)) => {
+            Tool::all().map(|tool| format!("{form}:{tool}")).collect()
+        }
+        _ => PLACEHOLDERS.map(String::from).into(),
+    };
+    suggestion(name, known.iter().map(String::as_str))
 }
 
 fn check(check: &Check, case: &Case) -> Result<(), String> {

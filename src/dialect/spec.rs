@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::switch::Switch;
-use crate::contract::{Answer, Event, Scope, Tool};
+use crate::contract::{Answer, Capability, Event, Scope, Tool};
 
 /// One vendor's spelling of hooks.
 #[derive(Debug, Clone, Deserialize)]
@@ -19,6 +19,9 @@ pub(crate) struct Spec {
     #[serde(default)]
     pub variables: Variables,
     pub tools: BTreeMap<Tool, ToolSpec>,
+    /// What the user types to use a feature, such as a slash command.
+    #[serde(default)]
+    pub commands: BTreeMap<Capability, String>,
     /// The fields of every payload.
     #[serde(default)]
     pub payload: Map<String, Value>,

@@ -54,6 +54,7 @@ pub(crate) fn bind(
     if let Some(twin) = case.twin_case() {
         bind(&twin, engine, scripts)?;
     }
+    require_typed_commands(case, engine)?;
     if let Some(why) = features(case, engine).into_iter().find_map(|feature| engine.lack(feature)) {
         return Err(Unsupported(why));
     }
@@ -78,6 +79,18 @@ pub(crate) fn bind(
     }
     check_dialect(case, &engine.dialect, scripts)?;
     Ok(bindings)
+}
+
+/// Requires the feature and the spelling of each `{command:FEATURE}`.
+fn require_typed_commands(case: &Case, engine: &Description) -> Result<(), Unsupported> {
+    for feature in case.commands() {
+        if let Some(why) = engine.lack(feature) {
+            return Err(Unsupported(why));
+        }
+        let spelt = engine.dialect.spec.commands.contains_key(&feature);
+        require(spelt, &format!("a command for {}", feature.entry().phrase))?;
+    }
+    Ok(())
 }
 
 fn foreign(name: &str, own: &Dialect) -> Result<Dialect, Unsupported> {
@@ -176,11 +189,7 @@ fn bind_hook(
 
 fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<(), Unsupported> {
     let spec = &dialect.spec;
-    let mut names = BTreeSet::new();
-    case.map_placeholders(|name| {
-        names.insert(name.to_owned());
-        None
-    });
+    let names = case.placeholders();
     let by_variable = case.hooks.iter().any(|hook| hook.spelling == Spelling::Variable);
     if by_variable || names.contains("project-variable") {
         require(!spec.variables.project.is_empty(), "a variable for the project root")?;

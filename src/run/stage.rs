@@ -70,7 +70,7 @@ pub(crate) fn plan(
     folders: Folders,
     stretch: u32,
 ) -> Result<Plan, Unsupported> {
-    let values = placeholders(&engine.dialect, &folders);
+    let values = placeholders(engine, &folders);
     let mut case = case.expand(&values).into_owned();
     case.number_namesakes();
     let bindings = bind::bind(&case, engine, scripts)?;
@@ -279,8 +279,8 @@ pub(super) fn truncated(text: &str) -> String {
     text[..text.floor_char_boundary(text.len() / 2)].to_owned()
 }
 
-fn placeholders(dialect: &Dialect, folders: &Folders) -> Values {
-    let spec = &dialect.spec;
+fn placeholders(engine: &Description, folders: &Folders) -> Values {
+    let spec = &engine.dialect.spec;
     let token = format!("{:012x}", fastrand::u64(..1 << 48));
     let config = Path::new(&spec.config.project);
     let text = |path: &Path| path.display().to_string();
@@ -306,6 +306,10 @@ fn placeholders(dialect: &Dialect, folders: &Folders) -> Values {
     values.extend(
         spec.variables.project.first().map(|name| ("project-variable".into(), name.clone())),
     );
+    // A command that the engine has not declared stays a placeholder, which `bind` then refuses.
+    for (feature, command) in spec.commands.iter().filter(|(feature, _)| engine.has(**feature)) {
+        values.push((format!("command:{feature}"), command.clone()));
+    }
     for (tool, spelling) in &spec.tools {
         let name = &spelling.name;
         let inner: String =

@@ -4,10 +4,14 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::start::Start;
+use crate::agent::manifest::Request;
 use crate::agent::process::Process;
 use crate::engine::{EngineError, Interrupt, Prompt, Session};
 
-pub(super) struct PiRpc(Process);
+pub(super) struct PiRpc {
+    start: Start,
+    process: Process,
+}
 
 impl PiRpc {
     pub async fn start(start: Start) -> Result<Self, EngineError> {
@@ -15,7 +19,23 @@ impl PiRpc {
         // pi reads commands once its extensions have loaded, so any answer means that it is ready.
         process.send(&json!({"type": "get_state"}));
         while process.next().await?["type"] != "response" {}
-        Ok(Self(process))
+        Ok(Self { start, process })
+    }
+
+    /// Sends what the manifest puts in place of a prompt, and waits for the response.
+    async fn carry_out(&mut self, request: Request) -> Result<(), EngineError> {
+        let Request { method, mut params, .. } = request;
+        params.insert("type".into(), method.as_str().into());
+        self.process.send(&params.into());
+        loop {
+            let message = self.process.next().await?;
+            if message["type"] == "response" && message["command"] == method.as_str() {
+                return match message["success"] == true {
+                    true => Ok(()),
+                    false => Err(format!("`{method}` failed: {}", message["error"]).into()),
+                };
+            }
+        }
     }
 }
 
@@ -35,7 +55,10 @@ fn ends_turn(message: &Value) -> Result<bool, EngineError> {
 #[async_trait]
 impl Session for PiRpc {
     async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
-        let process = &mut self.0;
+        if let Some(request) = self.start.request_for(prompt.text())? {
+            return self.carry_out(request).await;
+        }
+        let process = &mut self.process;
         process.send(&json!({"type": "prompt", "message": prompt.text()}));
         let mut cancelled = false;
         loop {
@@ -55,7 +78,7 @@ impl Session for PiRpc {
     }
 
     async fn stop(mut self: Box<Self>) -> Result<(), EngineError> {
-        self.0.quit().await
+        self.process.quit().await
     }
 }
 

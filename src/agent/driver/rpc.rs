@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::start::Start;
+use crate::agent::manifest::Request;
 use crate::agent::process::Process;
 use crate::contract::template;
 use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session};
@@ -31,15 +32,15 @@ pub(super) struct RpcError(String);
 
 impl RpcError {
     /// The error that ends a session because `method` failed.
-    pub fn in_reply_to(self, method: &'static str) -> EngineError {
-        Box::new(RequestFailed { method, cause: self })
+    pub fn in_reply_to(self, method: &str) -> EngineError {
+        Box::new(RequestFailed { method: method.to_owned(), cause: self })
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{method}` failed: {cause}")]
 struct RequestFailed {
-    method: &'static str,
+    method: String,
     cause: RpcError,
 }
 
@@ -70,6 +71,12 @@ pub(super) trait Protocol: Send + 'static {
     /// Reads the reply to [`Self::prompt`], which may end the turn.
     fn replied(&mut self, reply: Result<&Value, RpcError>) -> Result<Option<TurnEnd>, EngineError>;
 
+    /// Reads the result of a request from the manifest. If the conversation goes on in a new session,
+    /// gives its id and the method that loads it.
+    fn new_session(&mut self, _result: &Value) -> Option<(String, &'static str)> {
+        None
+    }
+
     /// Reads a notification, which may end the turn.
     fn notified(&mut self, method: &str, params: &Value) -> Option<TurnEnd>;
 }
@@ -92,28 +99,29 @@ impl<P: Protocol> Peer<P> {
     }
 
     /// Returns the id that a reply will carry.
-    pub fn send(&mut self, outgoing: Outgoing) -> String {
+    pub fn send(&mut self, outgoing: Outgoing) -> Option<String> {
+        match outgoing {
+            Outgoing::Request(method, params) => Some(self.request(method, params)),
+            Outgoing::Notification(method, params) => {
+                let fields = json!({"method": method, "params": params});
+                self.process.send(&framed::<P>("notification", fields));
+                None
+            }
+        }
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> String {
         self.sent += 1;
         let id = format!("hookproof-{}", self.sent);
-        self.process.send(&match outgoing {
-            Outgoing::Request(method, params) => {
-                framed::<P>("request", json!({"id": id, "method": method, "params": params}))
-            }
-            Outgoing::Notification(method, params) => {
-                framed::<P>("notification", json!({"method": method, "params": params}))
-            }
-        });
+        let fields = json!({"id": id, "method": method, "params": params});
+        self.process.send(&framed::<P>("request", fields));
         id
     }
 
     /// Makes a request outside a turn, and waits for its result.
-    pub async fn call(
-        &mut self,
-        method: &'static str,
-        params: Value,
-    ) -> Result<Value, EngineError> {
+    pub async fn call(&mut self, method: &str, params: Value) -> Result<Value, EngineError> {
         tracing::debug!("waiting for the agent's reply to `{method}`");
-        let id = self.send(Outgoing::Request(method, params));
+        let id = self.request(method, params);
         loop {
             let message = self.next().await?;
             if let Some(reply) = reply_to(&id, &message) {
@@ -122,11 +130,49 @@ impl<P: Protocol> Peer<P> {
         }
     }
 
+    /// Sends what the manifest puts in place of a prompt, and waits until the agent is done with it.
+    async fn carry_out(&mut self, request: Request) -> Result<(), EngineError> {
+        let Request { method, params, starts_turn } = request;
+        if !starts_turn {
+            let result = self.call(&method, params.into()).await?;
+            if let Some((session, load)) = self.protocol.new_session(&result) {
+                // A process that loads a second session goes on sending the first one's history.
+                self.process.quit().await?;
+                self.process = self.start.spawn()?;
+                self.call(load, json!({"sessionId": session})).await?;
+                self.start.remember(&session)?;
+                self.start.session = session;
+            }
+            return Ok(());
+        }
+        let id = self.request(&method, params.into());
+        loop {
+            let message = self.next().await?;
+            if let Some(Err(error)) = reply_to(&id, &message) {
+                return Err(error.in_reply_to(&method));
+            }
+            if let Some(method) = message["method"].as_str()
+                && let Some(ending) = self.protocol.notified(method, &message["params"])
+            {
+                self.note(ending);
+                return Ok(());
+            }
+        }
+    }
+
+    /// Keeps the cause of a failed turn for the report.
+    fn note(&self, ending: TurnEnd) {
+        if let TurnEnd::Failed(cause) = ending {
+            self.start.launch.stderr.push(format!("the turn failed: {cause}\n").as_bytes());
+        }
+    }
+
     /// Takes the session's id from a result, and stores it for a later start that resumes it.
-    pub fn session_in(&self, result: &Value, pointer: &str) -> Result<String, EngineError> {
+    pub fn session_in(&mut self, result: &Value, pointer: &str) -> Result<String, EngineError> {
         let id = result.pointer(pointer).and_then(Value::as_str);
         let id = id.ok_or_else(|| format!("the agent's new session has no `{pointer}`"))?;
         self.start.remember(id)?;
+        id.clone_into(&mut self.start.session);
         Ok(id.to_owned())
     }
 
@@ -162,8 +208,11 @@ impl<P: Protocol> Peer<P> {
 #[async_trait]
 impl<P: Protocol> Session for Peer<P> {
     async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
+        if let Some(request) = self.start.request_for(prompt.text())? {
+            return self.carry_out(request).await;
+        }
         let request = self.protocol.prompt(prompt.text());
-        let id = self.send(request);
+        let id = self.send(request).ok_or("a prompt must be a request")?;
         let mut cancelled = false;
         let ending = loop {
             let cancel = self.protocol.cancel().filter(|_| !cancelled);
@@ -187,9 +236,7 @@ impl<P: Protocol> Session for Peer<P> {
                 break ending;
             }
         };
-        if let TurnEnd::Failed(cause) = ending {
-            self.start.launch.stderr.push(format!("the turn failed: {cause}\n").as_bytes());
-        }
+        self.note(ending);
         Ok(())
     }
 

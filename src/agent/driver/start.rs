@@ -9,10 +9,11 @@ use tokio::sync::watch;
 use super::traffic::Traffic;
 use crate::agent::files;
 use crate::agent::located::Agent;
-use crate::agent::manifest::SurfaceSpec;
+use crate::agent::manifest::{Request, SurfaceSpec};
 use crate::agent::plan::{Plan, Planner};
 use crate::agent::process::Process;
 use crate::contract::random_uuid;
+use crate::contract::template::{self, Values};
 use crate::engine::{EngineError, Launch, SessionId};
 use crate::sandbox::failed_to;
 
@@ -75,6 +76,19 @@ impl Start {
 
     pub(super) fn surface(&self) -> Result<&SurfaceSpec, EngineError> {
         Ok(self.agent.manifest.surface(Some(self.agent.surface))?.1)
+    }
+
+    /// What the manifest has the driver send in place of this prompt, if anything.
+    pub(super) fn request_for(&self, prompt: &str) -> Result<Option<Request>, EngineError> {
+        let Some(mut request) = self.surface()?.requests.get(prompt).cloned() else {
+            return Ok(None);
+        };
+        let values = Values::from([("session".into(), self.session.as_str().into())]);
+        for param in request.params.values_mut() {
+            *param =
+                template::map_strings(param.take(), &mut |text| template::expand(text, &values));
+        }
+        Ok(Some(request))
     }
 
     pub(super) fn allowance(&self) -> Duration {

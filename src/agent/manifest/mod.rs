@@ -21,7 +21,9 @@ use crate::engine::Description;
 use crate::model::wire::ModelTool;
 
 pub(super) use notices::Notices;
-pub(super) use spec::{Condition, Driver, Each, Layer, Npm, PLACEHOLDERS, Spec, SurfaceSpec};
+pub(super) use spec::{
+    Condition, Driver, Each, Layer, Npm, PLACEHOLDERS, Request, Spec, SurfaceSpec,
+};
 pub(super) use ui::{Dialog, Signals, Ui, UiState};
 pub(super) use validate::is_word;
 

@@ -146,6 +146,23 @@ pub(crate) struct SurfaceSpec {
     pub allowance: Option<std::num::NonZeroU16>,
     /// For the driver `terminal`.
     pub ui: Option<Ui>,
+    /// Prompts, such as a slash command, that this surface takes as a request of its protocol.
+    #[serde(default)]
+    pub requests: BTreeMap<String, Request>,
+}
+
+/// What a driver sends in place of a prompt.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Request {
+    /// The JSON-RPC method, or for `pi-rpc` the command's `type`.
+    pub method: String,
+    /// Its parameters, which may use `{session}`.
+    #[serde(default)]
+    pub params: Map<String, Value>,
+    /// The agent is done when a turn ends, and not when it replies.
+    #[serde(default)]
+    pub starts_turn: bool,
 }
 
 /// How prompts, approvals and interrupts reach the agent.

@@ -47,6 +47,7 @@ fn a_mistake_is_reported_with_its_place_and_cause() {
         ("\"read\"", "\"deny-rules\"", "5:12: the feature `deny-rules` needs a layer"),
         ("\"read\"", "\"approvals\"", "8:1: the driver `per-prompt` cannot drive `approvals`"),
         ("args = [\"{prompt}\"]", "files.'../x' = ''", "11:1: `../x` must be a path from HOME"),
+        ("[[launch]]", "requests.x.method = 'y'\n[[launch]]", "10:1: `requests` needs the driver"),
         ("[[launch]]", "notices.ignore = ['(']\n[[launch]]", "10:18: "),
     ] {
         let error = parse(&SMALL.replacen(old, new, 1)).unwrap_err().to_string();

@@ -110,11 +110,31 @@ fn check_surface(spec: &Spec, surface: &SurfaceSpec, key: &str) -> Result<(), Mi
             ensure(!offered.contains(&feature.into()), key, cause)?;
         }
     }
+    check_requests(surface, &format!("{key}.requests"))?;
     if surface.driver == Some(Driver::PerPrompt) {
         for feature in [Feature::LongSession, Feature::Approvals, Feature::EditedApprovals] {
             let cause = format!("the driver `per-prompt` cannot drive `{feature}`");
             ensure(!offered.contains(&feature.into()), key, cause)?;
         }
+    }
+    Ok(())
+}
+
+/// A driver that cannot send a request would pass its prompt on to the model.
+fn check_requests(surface: &SurfaceSpec, key: &str) -> Result<(), Mistake> {
+    use Driver::{Acp, AppServer, PiRpc, StreamJsonrpc};
+    for request in surface.requests.values() {
+        let sends = matches!(surface.driver, Some(Acp | AppServer | PiRpc | StreamJsonrpc));
+        ensure(
+            sends,
+            key,
+            "`requests` needs the driver `acp`, `app-server`, `pi-rpc` or `stream-jsonrpc`",
+        )?;
+        let follows = matches!(surface.driver, Some(AppServer | StreamJsonrpc));
+        let cause = "`starts-turn` needs the driver `app-server` or `stream-jsonrpc`";
+        ensure(follows || !request.starts_turn, key, cause)?;
+        let params = request.params.clone().into();
+        check_placeholders(&template::strings(&params), &["session"], key)?;
     }
     Ok(())
 }
@@ -157,9 +177,13 @@ fn check_layer(layer: &Layer, key: &str) -> Result<(), Mistake> {
         ensure(content.is_object() || content.is_string(), &key, cause)?;
     }
     let known = [PLACEHOLDERS, layer.for_each.map_or(&[][..], Each::placeholders)].concat();
+    check_placeholders(&layer.texts(), &known, key)
+}
+
+fn check_placeholders(texts: &[impl AsRef<str>], known: &[&str], key: &str) -> Result<(), Mistake> {
     let mut unknown = None;
-    for text in layer.texts() {
-        template::expand_with(&text, |name| {
+    for text in texts {
+        template::expand_with(text.as_ref(), |name| {
             let name = name.strip_suffix(":json").unwrap_or(name);
             if !known.contains(&name) {
                 unknown.get_or_insert(name.to_owned());
