@@ -52,6 +52,8 @@ keyed_enum! {
         /// The model got a result for the call about this text.
         "result-for" => ResultFor(ResultForCheck { result_for: String, contains: Option<String> }),
         "requests" => Requests(RequestsCheck { requests: usize }),
+        /// `{site}` was asked for a page whose path holds this text.
+        "served" => Served(ServedCheck { served: String, times: Option<usize> }),
         /// A notice matches this regular expression.
         "user-saw" => UserSaw(UserSawCheck {
             user_saw: String,

@@ -115,6 +115,8 @@ pub(crate) enum Entry {
     },
     /// In a run by hand, which has no record of the model: a hook saw this call.
     Seen(String),
+    /// The case's own web site was asked for the page at this path.
+    Served(String),
     /// The user approved, or refused.
     Answer(bool),
     /// Something that the harness did.

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// What a case may write in braces, apart from `fill:N`, `command:FEATURE` and the forms of `tool:KIND`.
-const PLACEHOLDERS: [&str; 13] = [
+const PLACEHOLDERS: [&str; 14] = [
     "token",
     "reason",
     "uuid",
@@ -22,6 +22,7 @@ const PLACEHOLDERS: [&str; 13] = [
     "hook-dir",
     "project-variable",
     "launch-marker",
+    "site",
 ];
 
 const PROJECTS: [&str; 3] = ["basic", "malformed", "sample"];
@@ -155,6 +156,9 @@ fn check(check: &Check, case: &Case) -> Result<(), String> {
             .filter(|name| *name != "answer" && !name.starts_with("note:"))
             .try_for_each(|id| known_hook(id, case)),
         Check::ModelSaw(saw) if saw.model_saw.is_empty() => Err("`model-saw` is empty".into()),
+        Check::Served(_) if !case.placeholders().contains("site") => {
+            Err("nothing in the case uses `{site}`, so no page can be `served`".into())
+        }
         Check::UserSaw(saw) => {
             let pattern = super::template::expand_with(&saw.user_saw, |_| Some("x".into()));
             regex_lite::Regex::new(&pattern)

@@ -11,6 +11,7 @@ mod hooks;
 mod last_turn;
 mod model;
 mod processes;
+mod site;
 #[cfg(test)]
 mod tests;
 mod user;
@@ -255,6 +256,7 @@ fn check(one: &Check, case: &Case, evidence: &Evidence) -> Finding {
         Check::ResultFor(result) => model::result_for(result, evidence),
         Check::Requests(count) => model::requests(count.requests, evidence),
         Check::AddedTime(time) => model::added_time(time, case, evidence),
+        Check::Served(page) => site::served(page, evidence),
         Check::UserSaw(saw) => user::saw(saw, evidence),
         Check::UserAsked(asked) => user::asked(&asked.user_asked, evidence),
         Check::Processes(state) => processes::check(state.processes, evidence),

@@ -8,8 +8,10 @@ use super::play::play;
 use super::probe::{NoProbe, Probe};
 use super::scene::Scene;
 use super::settings::{Scripts, Settings};
+use super::site::Site;
 use super::stage::{Folders, plan};
 use super::timeline::Timeline;
+use crate::contract::template::Values;
 use crate::contract::{Case, Evidence, TwinName};
 use crate::engine::{Description, Engine};
 use crate::judge::{self, Judgement, Replay};
@@ -91,10 +93,18 @@ impl Here<'_> {
     ) -> Result<Evidence, PlayError> {
         let sandbox = Sandbox::create(&self.settings.temp, self.settings.keep)?;
         sandbox.check_room()?;
-        let scene = self.stage(case, &self.engine.describe(), &sandbox, stretch).await?;
+        let site = Site::open_for(case).await?;
+        let site_values = site.as_ref().map_or(Ok(Values::new()), Site::values)?;
+        let case = case.expand(&site_values);
+        let mut scene = self.stage(&case, &self.engine.describe(), &sandbox, stretch).await?;
+        scene.values.extend(site_values);
         let timeline = Arc::new(Timeline::open(scene.journal.as_deref(), &scene.bindings)?);
-        let evidence =
-            play(self.engine.clone(), scene, timeline, probe, self.settings.allowance).await;
+        let played =
+            play(self.engine.clone(), scene, timeline.clone(), probe, self.settings.allowance);
+        let evidence = match site {
+            Some(site) => site.serve_during(played, timeline).await?,
+            None => played.await,
+        };
         sandbox.check_room()?;
         Ok(evidence)
     }

@@ -148,6 +148,7 @@ fn summary(entry: &Entry, requests: usize) -> (&'static str, String) {
         Entry::Question { text, .. } => ("engine", format!("asks `{text}`")),
         Entry::Ran { command: Some(command), .. } => ("engine", format!("runs `{command}`")),
         Entry::Ran { .. } => ("engine", "carries the call out".into()),
+        Entry::Served(path) => ("harness", format!("serves the page `{path}`")),
         Entry::Seen(call) => ("harness", format!("sees the call {call}")),
         Entry::Reply { text, calls } if calls.is_empty() => ("model", format!("says `{text}`")),
         Entry::Reply { calls, .. } => {

@@ -119,6 +119,7 @@ pub(super) fn fit_for_a_person(case: &Case) -> Result<(), String> {
             Check::Order(_) | Check::UserSaw(_) | Check::UserAsked(_) => {
                 return Err(manual("it has no record of what the user is shown or asked"));
             }
+            Check::Served(_) => return Err(manual("it serves no pages")),
             Check::Processes(_) => return Err(manual("it takes no sample of processes")),
             _ => return Err(manual("it has no record of the model's requests")),
         }
