@@ -46,6 +46,8 @@ keyed_enum! {
             model_saw: String,
             /// Looks only at the request that follows the call about this text.
             after: Option<String>,
+            /// Looks only at what was sent once this hook had started, side requests included.
+            #[serde(skip_serializing_if = "Option::is_none")] since: Option<String>,
             /// How often it stands in one request, at most. 0 is never.
             times: Option<usize>,
         }),

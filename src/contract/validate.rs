@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{
-    Capability, Case, Check, Event, Hook, HookCheck, Intervention, Level, Tool, suggestion,
+    Capability, Case, Check, Event, Hook, HookCheck, Intervention, Level, ModelSawCheck, Tool,
+    suggestion,
 };
 
 /// What a case may write in braces, apart from `fill:N`, `command:FEATURE` and the forms of `tool:KIND`.
@@ -156,6 +157,10 @@ fn check(check: &Check, case: &Case) -> Result<(), String> {
             .filter(|name| *name != "answer" && !name.starts_with("note:"))
             .try_for_each(|id| known_hook(id, case)),
         Check::ModelSaw(saw) if saw.model_saw.is_empty() => Err("`model-saw` is empty".into()),
+        Check::ModelSaw(ModelSawCheck { since: Some(hook), after, .. }) => match after {
+            Some(_) => Err("give `model-saw` only one of `after` and `since`".into()),
+            None => known_hook(hook, case),
+        },
         Check::Served(_) if !case.placeholders().contains("site") => {
             Err("nothing in the case uses `{site}`, so no page can be `served`".into())
         }

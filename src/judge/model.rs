@@ -33,20 +33,33 @@ fn mentions(subject: &str, about: &str, evidence: &Evidence) -> bool {
     subject.strip_prefix(project.unwrap_or_default()).unwrap_or(subject).contains(about)
 }
 
+/// The requests that a check looks at, and what to call them.
+fn requests_for<'a>(check: &ModelSawCheck, evidence: &'a Evidence) -> (String, Vec<&'a Request>) {
+    if let Some(call) = &check.after {
+        let next = exchanges(call, evidence).pop().and_then(|exchange| exchange.next);
+        let place = format!("the request after {}", quoted(call));
+        return (place, Vec::from_iter(next.map(|next| next.0)));
+    }
+    let Some(hook) = &check.since else {
+        return ("a request to the model".to_owned(), evidence.requests().collect());
+    };
+    let later = evidence
+        .entries()
+        .skip_while(|entry| !matches!(entry, Entry::Hook(run) if hook == "*" || run.hook == *hook));
+    let requests = later.filter_map(|entry| match entry {
+        Entry::Request(request) => Some(request),
+        _ => None,
+    });
+    (format!("a request after the hook `{hook}` started"), requests.collect())
+}
+
 pub(super) fn saw(check: &ModelSawCheck, evidence: &Evidence) -> Finding {
     let text = quoted(&check.model_saw);
-    let (place, requests): (_, Vec<&Request>) = match &check.after {
-        Some(call) => {
-            let next = exchanges(call, evidence).pop().and_then(|exchange| exchange.next);
-            (
-                format!("the request after {}", quoted(call)),
-                next.map(|next| next.0).into_iter().collect(),
-            )
-        }
-        None => ("a request to the model".to_owned(), evidence.requests().collect()),
-    };
-    // A secret leaks through any request, but a message only counts in the conversation.
-    let counted = requests.iter().filter(|request| !request.side || check.times == Some(0));
+    let (place, requests) = requests_for(check, evidence);
+    // A secret leaks through any request, but a message only counts in the conversation. What
+    // follows a hook, such as the request for a summary, may be no part of that.
+    let sides_count = check.times == Some(0) || check.since.is_some();
+    let counted = requests.iter().filter(|request| !request.side || sides_count);
     let most = counted.map(|request| request.text.matches(&check.model_saw).count()).max();
     let expected = match check.times {
         None => format!("{text} in {place}"),
