@@ -47,12 +47,13 @@ macro_rules! keyed_enum {
 pub(super) use keyed_enum;
 
 pub(super) fn no_kind<E: Error>(table: &Map<String, Value>, kinds: &[&str]) -> E {
-    let likeness = |key: &&String| {
-        let scores = kinds.iter().map(|kind| (strsim::jaro_winkler(key, kind) * 1000.0) as u32);
-        scores.max()
-    };
-    match table.keys().max_by_key(likeness) {
+    match table.keys().max_by_key(|key| likeness(key, kinds)) {
         Some(key) => E::custom(unknown("field", key, kinds)),
         None => E::custom(format!("the table is empty; give one of `{}`", kinds.join("`, `"))),
     }
+}
+
+/// How close a key comes to the nearest kind, in thousandths.
+fn likeness(key: &str, kinds: &[&str]) -> Option<u32> {
+    kinds.iter().map(|kind| (strsim::jaro_winkler(key, kind) * 1000.0) as u32).max()
 }

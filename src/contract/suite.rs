@@ -90,11 +90,12 @@ impl Suite {
     }
 
     fn parse_builtin() -> Self {
-        let text = |file: &include_dir::File| String::from_utf8_lossy(file.contents()).into_owned();
-        let scripts = HOOKS.files().map(|file| (file.path().display().to_string(), text(file)));
+        let scripts =
+            HOOKS.files().map(|file| (file.path().display().to_string(), embedded_text(file)));
         let mut suite = Self { clauses: Vec::new(), scripts: scripts.collect() };
         for file in SUITES.dirs().flat_map(Dir::files) {
-            let source = Source::new(format!("suites/{}", file.path().display()), &text(file));
+            let source =
+                Source::new(format!("suites/{}", file.path().display()), &embedded_text(file));
             if let Err(error) = suite.add_by(Author::Contract, file.path(), &source) {
                 panic!("the built-in suite is invalid: {error}");
             }
@@ -175,11 +176,7 @@ impl Suite {
             lines.push(line_and_column(&source.text, start).0);
             cases.push(case);
         }
-        let ends = lines.iter().skip(1).map(|next| next - 1).chain([usize::MAX]);
-        let text = |(start, end): (&usize, usize)| {
-            source.text.lines().take(end).skip(*start).collect::<Vec<_>>().join("\n")
-        };
-        let texts = lines.iter().zip(ends).map(text).collect();
+        let texts = case_texts(&source.text, &lines);
         let ClauseFile { level, core, statement, why, .. } = file;
         let file = source.name.clone();
         self.clauses.push(Clause { id, level, core, statement, why, cases, file, lines, texts });
@@ -245,6 +242,17 @@ impl Suite {
             .collect();
         suggestion(filter, known.iter().map(String::as_str))
     }
+}
+
+fn embedded_text(file: &include_dir::File) -> String {
+    String::from_utf8_lossy(file.contents()).into_owned()
+}
+
+/// Each case as its file has it, given the line of each `[[case]]`.
+fn case_texts(text: &str, starts: &[usize]) -> Vec<String> {
+    let ends = starts.iter().skip(1).map(|next| next - 1).chain([usize::MAX]);
+    let cases = starts.iter().zip(ends).map(|(start, end)| text.lines().take(end).skip(*start));
+    cases.map(|lines| lines.collect::<Vec<_>>().join("\n")).collect()
 }
 
 /// Whether a filter selects a case. `core` is a promise that scripts rely on, so it grows only for

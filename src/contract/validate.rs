@@ -71,31 +71,9 @@ pub(super) fn case(
     if let Some(project) = case.project.as_deref().filter(|name| !PROJECTS.contains(name)) {
         return Err(format!("there is no project `{project}`{}", suggestion(project, PROJECTS)));
     }
-    let escapes =
-        |path: &&String| path.starts_with('/') || path.split('/').any(|part| part == "..");
-    let made = case
-        .folder
-        .iter()
-        .chain(case.links.keys())
-        .chain(case.all_hooks().flat_map(|hook| &hook.folder));
-    if let Some(path) = made.into_iter().find(escapes) {
-        return Err(format!("`{path}` would lie outside the sandbox"));
-    }
-    let is_link = |folder: &Path| case.links.keys().any(|link| Path::new(link) == folder);
-    if let Some(link) = case.links.keys().find(|l| Path::new(l).ancestors().skip(1).any(is_link)) {
-        return Err(format!("the link `{link}` lies behind another, which may leave the sandbox"));
-    }
+    stays_in_sandbox(case)?;
     placeholders(case)?;
-    for what in case.turns.iter().flat_map(|turn| turn.interventions()) {
-        let seconds = match what {
-            Intervention::Observe(what) => what.observe,
-            Intervention::AwaitExit(what) => what.await_exit,
-            _ => continue,
-        };
-        if !(0.0..=60.0).contains(&seconds) {
-            return Err(format!("a wait must be from 0 to 60 seconds, not {seconds}"));
-        }
-    }
+    case.turns.iter().flat_map(|turn| turn.interventions()).try_for_each(wait)?;
     for played in std::iter::once(case).chain(&twin) {
         for hook in &played.hooks {
             if !scripts.contains_key(&hook.script) {
@@ -106,6 +84,37 @@ pub(super) fn case(
         played.checks().try_for_each(|one| check(one, played))?;
     }
     Ok(())
+}
+
+/// Refuses a folder or a link that staging would make outside the sandbox.
+fn stays_in_sandbox(case: &Case) -> Result<(), String> {
+    let hook_folders = case.all_hooks().flat_map(|hook| &hook.folder);
+    for path in case.folder.iter().chain(case.links.keys()).chain(hook_folders) {
+        if path.starts_with('/') || path.split('/').any(|part| part == "..") {
+            return Err(format!("`{path}` would lie outside the sandbox"));
+        }
+    }
+    for link in case.links.keys() {
+        let mut folders = Path::new(link).ancestors().skip(1);
+        if folders.any(|folder| case.links.keys().any(|other| Path::new(other) == folder)) {
+            return Err(format!(
+                "the link `{link}` lies behind another, which may leave the sandbox"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn wait(intervention: &Intervention) -> Result<(), String> {
+    let seconds = match intervention {
+        Intervention::Observe(what) => what.observe,
+        Intervention::AwaitExit(what) => what.await_exit,
+        _ => return Ok(()),
+    };
+    match (0.0..=60.0).contains(&seconds) {
+        true => Ok(()),
+        false => Err(format!("a wait must be from 0 to 60 seconds, not {seconds}")),
+    }
 }
 
 fn placeholders(case: &Case) -> Result<(), String> {

@@ -45,22 +45,24 @@ pub(crate) fn human(clauses: &[Clause]) -> String {
     text::defuse(&format!("{out}{}\n", size(clauses)))
 }
 
+/// One clause of the JSON list, with each case's name and revision.
+fn json_entry(clause: &Clause) -> serde_json::Value {
+    let cases: Vec<&str> = clause.cases.iter().map(|case| case.name.as_str()).collect();
+    let revisions: BTreeMap<&str, u32> =
+        clause.cases.iter().map(|case| (case.name.as_str(), case.since())).collect();
+    json!({
+        "id": clause.id,
+        "level": clause.level,
+        "core": clause.core,
+        "statement": clause.statement,
+        "why": clause.why,
+        "cases": cases,
+        "revisions": revisions,
+    })
+}
+
 pub(crate) fn json(clauses: &[Clause], revision: u32) -> String {
-    let entry = |clause: &Clause| {
-        let cases: Vec<&str> = clause.cases.iter().map(|case| case.name.as_str()).collect();
-        let revisions: BTreeMap<&str, u32> =
-            clause.cases.iter().map(|case| (case.name.as_str(), case.since())).collect();
-        json!({
-            "id": clause.id,
-            "level": clause.level,
-            "core": clause.core,
-            "statement": clause.statement,
-            "why": clause.why,
-            "cases": cases,
-            "revisions": revisions,
-        })
-    };
-    let clauses: Vec<_> = clauses.iter().map(entry).collect();
+    let clauses: Vec<_> = clauses.iter().map(json_entry).collect();
     format!("{:#}\n", json!({ "format": FORMAT, "revision": revision, "clauses": clauses }))
 }
 

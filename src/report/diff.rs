@@ -68,23 +68,18 @@ impl Diff {
     pub fn new(old: &Results, new: &Results) -> Self {
         let (mut olds, mut news) = (Vec::from_iter(&old.runs), Vec::from_iter(&new.runs));
         let mut runs = Vec::new();
-        let alike = |a: &Run, b: &Run| {
-            (&a.engine, &a.dialect, a.surface, a.shard)
-                == (&b.engine, &b.dialect, b.surface, b.shard)
-        };
         // Two files of one run each are compared whatever they hold, such as two engines.
         let lone = olds.len() == 1 && news.len() == 1;
         for same_proof in [true, false] {
             olds.retain(|old| {
-                let fits = |new: &&Run| alike(old, new) && (old.proof == new.proof || !same_proof);
-                let found = news.iter().position(|new| lone || fits(new));
+                let found =
+                    news.iter().position(|new| lone || are_counterparts(old, new, same_proof));
                 runs.extend(found.map(|index| Pair::new(old, news.remove(index))));
                 found.is_none()
             });
         }
-        let only = |side: &str, run: &Run| format!("only in the {side} file: {}", title(run));
-        let unpaired = olds.iter().map(|run| only("old", run));
-        let unpaired = unpaired.chain(news.iter().map(|run| only("new", run))).collect();
+        let unpaired = olds.iter().map(|run| only_in("old", run));
+        let unpaired = unpaired.chain(news.iter().map(|run| only_in("new", run))).collect();
         Self { format: FORMAT, runs, unpaired }
     }
 
@@ -119,12 +114,7 @@ impl Diff {
     pub fn human(&self) -> String {
         let mut out = String::new();
         for pair in &self.runs {
-            let line = |change: &Change| {
-                let message = (FAINT, clip(&change.message, 160));
-                let name = (Style::new(), change.name.clone());
-                vec![change.kind.shown(), name, (STRONG, change.arrow()), message]
-            };
-            let lines: Vec<_> = pair.changes.iter().map(line).collect();
+            let lines: Vec<_> = pair.changes.iter().map(Change::cells).collect();
             let heading = text::for_log(&text::line(&format!("{} → {}", pair.old, pair.new)));
             out += &format!("{}\n{}\n", paint(STRONG, heading), human::columns(&lines));
         }
@@ -136,15 +126,13 @@ impl Diff {
         let mut out = format!("# hookproof diff\n\n{}.\n", self.conclusion().1);
         let columns = ["Change", "Case", "Verdict", "What happened"].map(String::from);
         for pair in &self.runs {
-            let row = |change: &Change| {
-                let (name, arrow) = (text::markdown_code(&change.name), change.arrow());
-                let message = text::markdown_prose(&clip(&change.message, 400));
-                vec![change.kind.shown().1, name, text::markdown(&arrow), message]
-            };
             let heading =
                 format!("## {} → {}", text::markdown(&pair.old), text::markdown(&pair.new));
-            out +=
-                &markdown::table(&heading, &columns, &Vec::from_iter(pair.changes.iter().map(row)));
+            out += &markdown::table(
+                &heading,
+                &columns,
+                &Vec::from_iter(pair.changes.iter().map(Change::markdown_cells)),
+            );
         }
         out.extend(self.unpaired.iter().map(|run| format!("\n- {}\n", text::markdown(run))));
         out
@@ -182,14 +170,43 @@ impl Change {
             (Some(Verdict::Fail), Some(Verdict::Pass | Verdict::Observed)) => Kind::Fixed,
             _ => Kind::Changed,
         };
-        let said = |case: Option<&CaseResult>| case.map(|case| case.message.clone());
-        let [now, then] = [after, before].map(|case| said(case).filter(|said| !said.is_empty()));
-        let message = now.or(then.map(|then| format!("before: {then}"))).unwrap_or_default();
+        let message = match (message_of(after), message_of(before)) {
+            (Some(now), _) => now.to_owned(),
+            (None, Some(then)) => format!("before: {then}"),
+            (None, None) => String::new(),
+        };
         Some(Self { kind, name: after.or(before)?.name(), old, new, message })
+    }
+
+    /// Its line in the table for a terminal.
+    fn cells(&self) -> Vec<(Style, String)> {
+        let name = (Style::new(), self.name.clone());
+        vec![self.kind.shown(), name, (STRONG, self.arrow()), (FAINT, clip(&self.message, 160))]
+    }
+
+    /// Its row in the Markdown table.
+    fn markdown_cells(&self) -> Vec<String> {
+        let (name, arrow) = (text::markdown_code(&self.name), text::markdown(&self.arrow()));
+        vec![self.kind.shown().1, name, arrow, text::markdown_prose(&clip(&self.message, 400))]
     }
 
     fn arrow(&self) -> String {
         let sides = [&self.old, &self.new].into_iter().flatten().map(Outcome::to_string);
         sides.collect::<Vec<_>>().join(" → ")
     }
+}
+
+/// Whether two runs played the same part of the suite on the same engine, in any version.
+fn are_counterparts(a: &Run, b: &Run, same_proof: bool) -> bool {
+    (&a.engine, &a.dialect, a.surface, a.shard) == (&b.engine, &b.dialect, b.surface, b.shard)
+        && (a.proof == b.proof || !same_proof)
+}
+
+fn only_in(side: &str, run: &Run) -> String {
+    format!("only in the {side} file: {}", title(run))
+}
+
+/// A case's message, if the file has the case and the case has one.
+fn message_of(case: Option<&CaseResult>) -> Option<&str> {
+    case.map(|case| case.message.as_str()).filter(|message| !message.is_empty())
 }

@@ -39,11 +39,22 @@ pub(crate) fn annotations(gate: &Gate) -> String {
 }
 
 fn command(level: &str, place: Option<(&str, usize)>, title: &str, message: &str) -> String {
-    let data = |value: &str| text::for_log(value).replace('%', "%25").replace('\n', "%0A");
-    let property = |value: &str| data(value).replace(':', "%3A").replace(',', "%2C");
-    let place = place.map(|(file, line)| format!("file={},line={line},", property(file)));
-    let (place, title) = (place.unwrap_or_default(), property(title));
-    format!("::{level} {place}title={title}::{}\n", data(message.trim_end()))
+    let mut properties = String::new();
+    if let Some((file, line)) = place {
+        properties += &format!("file={},line={line},", escape_property(file));
+    }
+    properties += &format!("title={}", escape_property(title));
+    format!("::{level} {properties}::{}\n", escape_data(message.trim_end()))
+}
+
+/// Text as the message of a workflow command, which is one line.
+fn escape_data(value: &str) -> String {
+    text::for_log(value).replace('%', "%25").replace('\n', "%0A")
+}
+
+/// Text as a property of a workflow command, where `:` and `,` would end it.
+fn escape_property(value: &str) -> String {
+    escape_data(value).replace(':', "%3A").replace(',', "%2C")
 }
 
 /// The Markdown report, cut to what GitHub accepts.

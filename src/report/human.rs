@@ -50,8 +50,7 @@ fn table(matrix: &Matrix) -> String {
         lines.push(std::iter::repeat_n((FAINT, String::new()), 2).chain(subtitles).collect());
     }
     for row in &matrix.rows {
-        let level = row.level.map(|level| level.to_string()).unwrap_or_default();
-        let mut line = vec![(Style::new(), row.name.to_owned()), (FAINT, level)];
+        let mut line = vec![(Style::new(), row.name.to_owned()), (FAINT, row.level_name())];
         line.extend(row.cells.iter().map(|cell| (style(cell.verdict()), cell.label())));
         line.extend(why_unsupported(row).map(|reason| (FAINT, clip(reason, 120))));
         lines.push(line);
@@ -67,26 +66,35 @@ fn why_unsupported<'a>(row: &Row<'a>) -> Option<&'a str> {
 
 /// Lines of cells, padded so that they align.
 pub(super) fn columns(lines: &[Vec<(Style, String)>]) -> String {
-    let width = |column: usize| {
-        let cells = lines.iter().filter_map(|line| line.get(column));
-        cells.map(|(_, cell)| text::line(cell).chars().count()).max().unwrap_or_default()
-    };
-    let widths: Vec<usize> =
-        (0..lines.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let widths = column_widths(lines);
     let mut out = String::new();
     for line in lines {
         let mut shown = String::new();
         for ((style, cell), width) in line.iter().zip(&widths).filter(|(_, width)| **width > 0) {
             let cell = text::line(cell);
             let padding = " ".repeat(width - cell.chars().count() + 2);
-            // Defused here, because a colour code in front would hide a leading `::`.
-            let painted = (!cell.is_empty()).then(|| paint(*style, text::defuse(&cell)));
-            shown += &(painted.unwrap_or_default() + &padding);
+            if !cell.is_empty() {
+                // Defused here, because a colour code in front would hide a leading `::`.
+                shown += &paint(*style, text::defuse(&cell));
+            }
+            shown += &padding;
         }
         out += shown.trim_end();
         out.push('\n');
     }
     out
+}
+
+/// The length of the longest cell in each column.
+fn column_widths(lines: &[Vec<(Style, String)>]) -> Vec<usize> {
+    let mut widths = Vec::new();
+    for line in lines {
+        widths.resize(widths.len().max(line.len()), 0);
+        for (width, (_, cell)) in widths.iter_mut().zip(line) {
+            *width = text::line(cell).chars().count().max(*width);
+        }
+    }
+    widths
 }
 
 fn problems(gate: &Gate) -> String {
@@ -112,7 +120,13 @@ fn problems(gate: &Gate) -> String {
             out += &format!("{}: {line}\n\n", paint(NOTICE, "error"));
         }
     }
-    let file = gate.baseline.map(|baseline| text::line(&baseline.name)).unwrap_or_default();
+    out + &stale_entries(gate)
+}
+
+/// The entries of the baseline that name no case.
+fn stale_entries(gate: &Gate) -> String {
+    let Some(baseline) = gate.baseline else { return String::new() };
+    let (file, mut out) = (text::line(&baseline.name), String::new());
     for Stale { name, line, .. } in &gate.stale {
         let heading = paint(BAD, format!("stale[{}]", text::line(name)));
         out += &format!("{heading}: {}\n  --> {file}:{line}\n\n", Stale::ADVICE);

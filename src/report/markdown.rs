@@ -37,22 +37,25 @@ pub(super) fn table(heading: &str, columns: &[String], rows: &[Vec<String>]) -> 
 }
 
 fn scores(matrix: &Matrix) -> String {
-    let row = |(column, run): (usize, &Run)| {
-        vec![
-            markdown(&title(run)),
-            run.proof.to_string(),
-            matrix.score_at(Level::Must, column).to_string(),
-            matrix.score_at(Level::Should, column).to_string(),
-            matrix.supported(column).to_string(),
-            tally(run),
-        ]
-    };
-    let rows: Vec<_> = matrix.runs.iter().enumerate().map(row).collect();
+    let rows: Vec<_> = (0..matrix.runs.len()).map(|column| score_row(matrix, column)).collect();
     let columns = ["Engine", "Proof", "Must held", "Should held", "Supported", "Cases"];
     let remarks = matrix.runs.iter().filter_map(|run| {
         Some(format!("\nOn {}: {}\n", markdown(&title(run)), markdown(run.remark.as_ref()?)))
     });
     table("## Scores", &columns.map(String::from), &rows) + &remarks.collect::<String>()
+}
+
+/// The totals of one run.
+fn score_row(matrix: &Matrix, column: usize) -> Vec<String> {
+    let run = &matrix.runs[column];
+    vec![
+        markdown(&title(run)),
+        run.proof.to_string(),
+        matrix.score_at(Level::Must, column).to_string(),
+        matrix.score_at(Level::Should, column).to_string(),
+        matrix.supported(column).to_string(),
+        tally(run),
+    ]
 }
 
 /// For each run, the cases that a reader should look at.
@@ -62,12 +65,7 @@ fn attention(gate: &Gate) -> String {
     for run in &gate.results.runs {
         let mut cases: Vec<&Held> = gate.of_run(run).filter(|held| is_notable(held)).collect();
         cases.sort_by_key(|held| !held.fails());
-        let row = |held: &&Held| {
-            let outcome = Outcome::of(held.result).to_string();
-            let headline = markdown_prose(&clip(&held.headline(), 400));
-            vec![markdown_code(&held.result.name()), markdown(&outcome), headline]
-        };
-        let rows: Vec<_> = cases.iter().map(row).collect();
+        let rows: Vec<_> = cases.into_iter().map(case_row).collect();
         if !rows.is_empty() {
             // Many engines' failures are for look-up. A gate's differences are the news.
             let news = gate.baseline.is_some() || gate.results.runs.len() == 1;
@@ -78,10 +76,23 @@ fn attention(gate: &Gate) -> String {
             out += &(table(&heading, &columns, &rows) + "\n</details>\n");
         }
     }
-    let stale = |entry: &Stale| vec![markdown_code(entry.name), "–".into(), Stale::ADVICE.into()];
-    out +=
-        &table("### In the baseline", &columns, &gate.stale.iter().map(stale).collect::<Vec<_>>());
+    out += &table(
+        "### In the baseline",
+        &columns,
+        &gate.stale.iter().map(stale_row).collect::<Vec<_>>(),
+    );
     if out.is_empty() { out } else { format!("\n## Failures and changes\n{out}") }
+}
+
+/// A case with its verdict and what happened.
+fn case_row(held: &Held) -> Vec<String> {
+    let outcome = Outcome::of(held.result).to_string();
+    let headline = markdown_prose(&clip(&held.headline(), 400));
+    vec![markdown_code(&held.result.name()), markdown(&outcome), headline]
+}
+
+fn stale_row(entry: &Stale) -> Vec<String> {
+    vec![markdown_code(entry.name), "–".into(), Stale::ADVICE.into()]
 }
 
 fn is_notable(held: &Held) -> bool {
@@ -95,13 +106,9 @@ fn is_notable(held: &Held) -> bool {
 /// The cases on which one engine's surfaces were both judged, and disagree.
 fn surfaces(matrix: &Matrix) -> String {
     let mut rows = Vec::new();
-    let subject =
-        |run: &Run| (run.engine.clone(), run.version.clone(), run.dialect.clone(), run.proof);
     for (index, first) in matrix.runs.iter().enumerate() {
         let later = matrix.runs[index + 1..].iter();
-        for second in
-            later.filter(|run| subject(run) == subject(first) && run.surface != first.surface)
-        {
+        for second in later.filter(|run| differ_only_in_surface(first, run)) {
             for one in &first.results {
                 let same = second.results.iter().find(|other| other.name() == one.name());
                 let Some(other) = same else { continue };
@@ -119,27 +126,32 @@ fn surfaces(matrix: &Matrix) -> String {
     table("## Where an engine's surfaces differ", &columns, &rows)
 }
 
+fn differ_only_in_surface(a: &Run, b: &Run) -> bool {
+    (&a.engine, &a.version, &a.dialect, a.proof) == (&b.engine, &b.version, &b.dialect, b.proof)
+        && a.surface != b.surface
+}
+
+/// The heading of a run's column. It names the version only if the engine is there in another.
+fn column_heading(run: &Run, all: &[Run]) -> String {
+    let mut lines = [vec![run.engine.clone()], qualifiers(run)].concat();
+    if all.iter().any(|other| other.engine == run.engine && other.version != run.version) {
+        lines.push(run.version.clone());
+    }
+    lines.iter().map(|line| markdown(line)).collect::<Vec<_>>().join("<br>")
+}
+
 fn verdicts(matrix: &Matrix) -> String {
-    let heading = |run: &Run| {
-        let lines = [vec![run.engine.clone()], qualifiers(run)].concat();
-        let alike = |other: &&Run| other.engine == run.engine && other.version != run.version;
-        let version = matrix.runs.iter().find(alike).map(|_| run.version.clone());
-        lines
-            .into_iter()
-            .chain(version)
-            .map(|line| markdown(&line))
-            .collect::<Vec<_>>()
-            .join("<br>")
-    };
     let columns: Vec<String> = ["Name".into(), "Level".into()]
         .into_iter()
-        .chain(matrix.runs.iter().map(heading))
+        .chain(matrix.runs.iter().map(|run| column_heading(run, matrix.runs)))
         .collect();
     let mut out = String::new();
     for area in matrix.areas() {
         let rows = area.iter().map(|row| {
-            let level = row.level.map(|level| level.to_string()).unwrap_or_default();
-            [markdown_code(row.name), level].into_iter().chain(row.cells.iter().map(cell)).collect()
+            [markdown_code(row.name), row.level_name()]
+                .into_iter()
+                .chain(row.cells.iter().map(cell))
+                .collect()
         });
         out += &table(&format!("### {}", markdown(area[0].area)), &columns, &Vec::from_iter(rows));
     }

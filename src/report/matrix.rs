@@ -85,6 +85,13 @@ impl<'a> Matrix<'a> {
     }
 }
 
+impl Row<'_> {
+    /// The clause's level. A user's test has none, and gets an empty cell.
+    pub fn level_name(&self) -> String {
+        self.level.map_or_else(String::new, |level| level.to_string())
+    }
+}
+
 impl Score {
     /// An `error` counts as not held. A `varies` clause is neither held nor broken.
     pub fn new<'a>(rows: impl IntoIterator<Item = &'a Row<'a>>, column: usize) -> Self {

@@ -33,14 +33,23 @@ struct Wanted<'a> {
     continued: Vec<&'a ScriptedCall>,
 }
 
+impl<'a> Wanted<'a> {
+    fn in_steps(steps: &'a [Step]) -> Self {
+        let mut wanted = Self::default();
+        for step in steps {
+            if let Step::Prompt { calls, continued } = step {
+                wanted.calls.extend(calls);
+                wanted.continued.extend(continued);
+            }
+        }
+        wanted
+    }
+}
+
 impl<'a> Audit<'a> {
     pub fn new(act: &'a Act, timeline: &'a [Moment], dialect: &'a Dialect, root: &Path) -> Self {
-        let run = |moment: &'a Moment| match &moment.entry {
-            Entry::Hook(run) => Some(&**run),
-            _ => None,
-        };
         let parts = timeline.split(|moment| matches!(moment.entry, Entry::Intervention(_)));
-        let parts = parts.map(|part| part.iter().filter_map(run).collect()).collect();
+        let parts = parts.map(|part| part.iter().filter_map(hook_run).collect()).collect();
         Self { act, dialect, root: format!("{}/", root.display()), parts }
     }
 
@@ -87,26 +96,12 @@ impl<'a> Audit<'a> {
 
     fn wanted(&self) -> Vec<Wanted<'a>> {
         let parts = self.act.steps.split(|step| matches!(step, Step::Run(_)));
-        let gather = |steps: &'a [Step]| {
-            let mut wanted = Wanted::default();
-            for step in steps {
-                if let Step::Prompt { calls, continued } = step {
-                    wanted.calls.extend(calls);
-                    wanted.continued.extend(continued);
-                }
-            }
-            wanted
-        };
-        parts.map(gather).collect()
+        parts.map(Wanted::in_steps).collect()
     }
 
     fn missing(&self, wanted: &Wanted, runs: &[&HookRun]) -> Option<String> {
         let call = wanted.calls.iter().find(|call| {
-            let seen_by = |id: String| {
-                runs.iter().filter(|run| run.hook == id && self.is_for(run, call)).count()
-            };
-            let seen = self.on(Event::PreTool).map(seen_by).max().unwrap_or_default();
-            seen < wanted.calls.iter().filter(|other| other == call).count()
+            self.times_seen(call, runs) < wanted.calls.iter().filter(|other| other == call).count()
         })?;
         Some(format!(
             "no hook saw the {} call `{}` at its place in the act; the model skipped it, changed \
@@ -114,6 +109,13 @@ impl<'a> Audit<'a> {
             call.tool(),
             clip(&call.subject(), 120)
         ))
+    }
+
+    /// How often the guard that saw most of this call saw it.
+    fn times_seen(&self, call: &ScriptedCall, runs: &[&HookRun]) -> usize {
+        let for_call: Vec<_> = runs.iter().filter(|run| self.is_for(run, call)).collect();
+        let guards = self.on(Event::PreTool);
+        guards.map(|id| for_call.iter().filter(|run| run.hook == id).count()).fold(0, usize::max)
     }
 
     /// A call that the act does not ask for, and that may have brought the verdict about.
@@ -145,9 +147,8 @@ impl<'a> Audit<'a> {
     fn stop_misplayed(&self, wanted: &[Wanted]) -> Option<String> {
         let id = self.on(Event::Stop).next()?;
         let stops: Vec<_> = self.runs().filter(|run| run.hook == id).collect();
-        let first = |run: &&&HookRun| run.fields.get("continued") == Some(&Value::Bool(false));
-        let answered = stops.iter().any(|run| run.fields.get("continued") == Some(&true.into()));
-        let turns = stops.iter().filter(first).count();
+        let answered = stops.iter().any(|run| is_continuation(run) == Some(true));
+        let turns = stops.iter().filter(|run| is_continuation(run) == Some(false)).count();
         let mut continued = wanted.iter().flat_map(|wanted| &wanted.continued);
         let before_stop = || self.runs().take_while(|run| run.hook != id);
         let early = continued.clone().find(|call| before_stop().any(|run| self.is_for(run, call)));
@@ -180,15 +181,19 @@ impl<'a> Audit<'a> {
         if let ScriptedCall::Shell(_) = call {
             return self.command(run).is_some_and(|command| command.trim() == subject.trim());
         }
-        let names_it = |line: &str| {
-            let path = line.rsplit_once("File: ").map_or(line, |(_, path)| path);
-            let bare = |path: &str| path.trim_start_matches("./").to_owned();
-            bare(path.strip_prefix(&self.root).unwrap_or(path)) == bare(&subject)
-        };
         let named = ["path", "patch"].into_iter().filter_map(|name| field(run, name));
-        let payload = serde_json::from_str(&run.stdin).unwrap_or_default();
-        let mut texts = named.chain(template::strings(&payload));
-        self.uses(run, call.tool()) == Some(true) && texts.any(|text| text.lines().any(names_it))
+        // Input that is not JSON names nothing beyond the fields that were read from it.
+        let payload = serde_json::from_str::<Value>(&run.stdin).ok();
+        let texts = named.chain(payload.iter().flat_map(template::strings));
+        self.uses(run, call.tool()) == Some(true)
+            && texts.flat_map(str::lines).any(|line| self.names_file(line, &subject))
+    }
+
+    /// Whether a line is this file's path, or the line of a patch that names it.
+    fn names_file(&self, line: &str, file: &str) -> bool {
+        let path = line.rsplit_once("File: ").map_or(line, |(_, path)| path);
+        let path = path.strip_prefix(&self.root).unwrap_or(path);
+        path.trim_start_matches("./") == file.trim_start_matches("./")
     }
 
     fn command<'r>(&self, run: &'r HookRun) -> Option<&'r str> {
@@ -219,4 +224,16 @@ impl<'a> Audit<'a> {
 
 fn field<'r>(run: &'r HookRun, name: &str) -> Option<&'r str> {
     run.fields.get(name)?.as_str()
+}
+
+fn hook_run(moment: &Moment) -> Option<&HookRun> {
+    match &moment.entry {
+        Entry::Hook(run) => Some(run),
+        _ => None,
+    }
+}
+
+/// Whether a stop hook was told that the turn had already been sent on, if its input says.
+fn is_continuation(run: &HookRun) -> Option<bool> {
+    run.fields.get("continued")?.as_bool()
 }

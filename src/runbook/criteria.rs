@@ -5,7 +5,6 @@ use crate::contract::{Check, FileCheck, HookCheck, Violation};
 use crate::report::text::{count, markdown_code as code};
 
 pub(super) fn sentence(check: &Check) -> String {
-    let all = |checks: &[Check]| checks.iter().map(sentence).collect::<Vec<_>>().join(", or ");
     match check {
         Check::File(check) => file(check),
         Check::Hook(check) => match command_of(check) {
@@ -16,16 +15,21 @@ pub(super) fn sentence(check: &Check) -> String {
             let names = check.order.iter().map(|name| code(name.trim_start_matches("note:")));
             format!("the journal shows {}", names.collect::<Vec<_>>().join(", then "))
         }
-        Check::Any(check) => all(&check.any),
+        Check::Any(check) => alternatives(&check.any),
         Check::None(check) => match &check.none[..] {
-            [Check::Hook(one)] if command_of(one).is_some() => {
-                format!("the command {} is blocked", code(command_of(one).unwrap_or_default()))
+            [Check::Hook(one)] if let Some(command) = command_of(one) => {
+                format!("the command {} is blocked", code(command))
             }
-            none => format!("it is not so that {}", all(none)),
+            none => format!("it is not so that {}", alternatives(none)),
         },
         // No act holds another kind.
         other => code(&serde_json::json!(other).to_string()),
     }
+}
+
+/// "A, or B".
+fn alternatives(checks: &[Check]) -> String {
+    checks.iter().map(sentence).collect::<Vec<_>>().join(", or ")
 }
 
 /// Puts a broken check on a command's note in the words of the command.
@@ -41,18 +45,19 @@ fn command_of(check: &HookCheck) -> Option<&str> {
 }
 
 fn file(check: &FileCheck) -> String {
-    let lines = |lines: &Vec<String>| {
-        let pieces: Vec<_> = lines.iter().map(|line| code(line)).collect();
-        format!("has {}: {}", count(lines.len(), "line"), pieces.join(", "))
-    };
     let parts = [
         check.exists.map(|exists| if exists { "exists" } else { "does not exist" }.into()),
         check.unchanged.map(|same| if same { "is unchanged" } else { "has changed" }.into()),
         check.contains.as_ref().map(|text| format!("holds {}", code(text))),
-        check.lines.as_ref().map(lines),
+        check.lines.as_deref().map(has_lines),
         check.chained.then(|| "each line ends in the SHA-256 of the line before it".into()),
     ];
     format!("{} {}", code(&check.file), parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
+fn has_lines(lines: &[String]) -> String {
+    let pieces: Vec<_> = lines.iter().map(|line| code(line)).collect();
+    format!("has {}: {}", count(lines.len(), "line"), pieces.join(", "))
 }
 
 fn hook(check: &HookCheck) -> String {

@@ -6,15 +6,30 @@ use serde_json::Value;
 /// The keys that lead to a value.
 pub(super) type KeyPath = Vec<String>;
 
+/// Why a config cannot be edited. Each message follows the file's name.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ConfigError {
+    #[error("is not valid JSON: {0}")]
+    Syntax(jsonc_parser::errors::ParseError),
+    #[error("does not hold a JSON object")]
+    NoObject,
+    #[error("has a `{key}` that is not {1}", key = .0.join("."))]
+    WrongType(KeyPath, &'static str),
+}
+
 /// The text with our entries ahead of its own, and the keys that it did not have.
-pub(super) fn add(text: &str, entries: &Value) -> Result<(String, Vec<KeyPath>), String> {
+pub(super) fn add(text: &str, entries: &Value) -> Result<(String, Vec<KeyPath>), ConfigError> {
     let mut new_keys = Vec::new();
     let text = edit(text, |file| add_to(file, entries, &[], &mut new_keys))?;
     Ok((text, new_keys))
 }
 
 /// Undoes [`add`], and keeps whatever else has changed since.
-pub(super) fn remove(text: &str, entries: &Value, new_keys: &[KeyPath]) -> Result<String, String> {
+pub(super) fn remove(
+    text: &str,
+    entries: &Value,
+    new_keys: &[KeyPath],
+) -> Result<String, ConfigError> {
     edit(text, |file| {
         remove_from(file, entries, &[], new_keys);
         Ok(())
@@ -23,12 +38,11 @@ pub(super) fn remove(text: &str, entries: &Value, new_keys: &[KeyPath]) -> Resul
 
 fn edit(
     text: &str,
-    change: impl FnOnce(&CstObject) -> Result<(), String>,
-) -> Result<String, String> {
+    change: impl FnOnce(&CstObject) -> Result<(), ConfigError>,
+) -> Result<String, ConfigError> {
     let json = text.trim_start_matches('\u{feff}');
-    let root = CstRootNode::parse(json, &Default::default());
-    let root = root.map_err(|cause| format!("is not valid JSON: {cause}"))?;
-    change(&root.object_value_or_create().ok_or("does not hold a JSON object")?)?;
+    let root = CstRootNode::parse(json, &Default::default()).map_err(ConfigError::Syntax)?;
+    change(&root.object_value_or_create().ok_or(ConfigError::NoObject)?)?;
     Ok(format!("{}{root}", &text[..text.len() - json.len()]))
 }
 
@@ -37,21 +51,24 @@ fn add_to(
     ours: &Value,
     above: &[String],
     new_keys: &mut Vec<KeyPath>,
-) -> Result<(), String> {
+) -> Result<(), ConfigError> {
     for (key, value) in ours.as_object().into_iter().flatten() {
         let path = [above, std::slice::from_ref(key)].concat();
         let is_new = object.get(key).is_none();
         if is_new {
             new_keys.push(path.clone());
         }
-        let wrong = |kind| format!("has a `{}` that is not {kind}", path.join("."));
         match value {
             Value::Object(_) => {
-                let inner = object.object_value_or_create(key).ok_or_else(|| wrong("an object"))?;
+                let inner = object
+                    .object_value_or_create(key)
+                    .ok_or_else(|| ConfigError::WrongType(path.clone(), "an object"))?;
                 add_to(&inner, value, &path, new_keys)?;
             }
             Value::Array(items) => {
-                let list = object.array_value_or_create(key).ok_or_else(|| wrong("a list"))?;
+                let list = object
+                    .array_value_or_create(key)
+                    .ok_or_else(|| ConfigError::WrongType(path.clone(), "a list"))?;
                 // First, so that the witness runs even where a deny skips the later hooks.
                 for (index, item) in items.iter().enumerate() {
                     list.insert(index, input(item));

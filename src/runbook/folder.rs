@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::setup::read_config;
 use super::state::{Merged, State};
-use super::{RunbookError, describe, entries, refused};
+use super::{RunbookError, bad_config, describe, entries, refused};
 use crate::agent::Manifest;
 use crate::contract::Check;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
@@ -121,16 +121,20 @@ impl Folder {
         (1..).map(move |count| self.root().join(OWN).join(format!("earlier/{act}-{count}")))
     }
 
+    /// Where the next attempt at an act that is set aside will go.
+    fn next_try(&self, act: usize) -> PathBuf {
+        self.tries(act).find(|path| !path.exists()).expect("`tries` never ends")
+    }
+
     /// Ends the current act, and gives this one fresh files and an empty journal. Nothing is
     /// deleted. Returns the act's name.
     pub fn begin(&self, act: usize) -> Result<String, RunbookError> {
         let (root, count) = (self.root(), self.state.acts.len());
         let staged = act.checked_sub(1).and_then(|index| self.state.acts.get(index));
         let staged = staged.ok_or_else(|| refused(root, format!("has acts 1 to {count} only")))?;
-        let unused = |act| self.tries(act).find(|path| !path.exists()).unwrap_or_default();
         let shelf = match self.current_act() {
             Some(ended) => journal(root, ended).join("files"),
-            None => unused(0),
+            None => self.next_try(0),
         };
         write_atomically(&current(root), b"")?;
         for entry in fs::read_dir(root).map_err(failed_to("read", root))? {
@@ -141,7 +145,7 @@ impl Folder {
         }
         let journal = journal(root, act);
         if journal.exists() {
-            move_to(&journal, &unused(act))?;
+            move_to(&journal, &self.next_try(act))?;
         }
         copy_tree(&start(root), root, |_| false)?;
         let files = staged.act.files.iter().map(|(name, text)| (root.join(name), text.as_str()));
@@ -201,7 +205,7 @@ fn read_state(dir: &Path) -> Result<State, RunbookError> {
 fn unmerge(merged: &Merged, root: &Path) -> Result<(), RunbookError> {
     let Merged { path, entries, new_keys, new_file } = merged;
     let Some(old) = read_config(path)? else { return Ok(()) };
-    let text = entries::remove(&old, entries, new_keys).map_err(|cause| refused(path, cause))?;
+    let text = entries::remove(&old, entries, new_keys).map_err(|cause| bad_config(path, cause))?;
     let ours = serde_json::Value::from(crate::sandbox::quote(&dispatcher(root).to_string_lossy()));
     if text.contains(ours.to_string().trim_matches('"')) {
         let cause = "holds an entry of this runbook that was edited; remove it, and try again";
@@ -217,7 +221,8 @@ fn unmerge(merged: &Merged, root: &Path) -> Result<(), RunbookError> {
     let mut containers = new_keys.clone();
     containers
         .retain(|key| key.len() > 1 || entries[&key[0]].is_object() || entries[&key[0]].is_array());
-    let text = entries::remove(&old, entries, &containers).map_err(|cause| refused(path, cause))?;
+    let text =
+        entries::remove(&old, entries, &containers).map_err(|cause| bad_config(path, cause))?;
     Ok(write_atomically(path, text.as_bytes())?)
 }
 

@@ -40,6 +40,8 @@ pub(crate) const DEFAULT_ACTS: [&str; 4] = [
 pub(crate) enum RunbookError {
     #[error("`{}` {cause}", path.display())]
     Refused { path: PathBuf, cause: String },
+    #[error("`{}` {cause}", path.display())]
+    Config { path: PathBuf, cause: entries::ConfigError },
     #[error(transparent)]
     File(#[from] SandboxError),
     #[error(transparent)]
@@ -48,6 +50,10 @@ pub(crate) enum RunbookError {
     Manifest(#[from] ManifestError),
     #[error("cannot write the runbook: {0}")]
     Template(#[from] minijinja::Error),
+}
+
+fn bad_config(path: &Path, cause: entries::ConfigError) -> RunbookError {
+    RunbookError::Config { path: path.to_owned(), cause }
 }
 
 fn refused(path: &Path, cause: impl Into<String>) -> RunbookError {

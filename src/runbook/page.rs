@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::act::{Act, Step, WITNESS};
 use super::folder::OWN;
 use super::{Runbook, RunbookError, criteria};
-use crate::contract::{CaseResult, Check, ScriptedCall};
+use crate::contract::{CaseResult, Check, EditCall, PatchCall, ScriptedCall};
 use crate::report::text::{markdown, markdown_code, markdown_prose};
 use crate::sandbox::quote;
 
@@ -48,7 +48,6 @@ impl Runbook {
         let (wording, name) = (self.manifest.wording(), &self.engine.name);
         let config = &self.engine.dialect.spec.config;
         let program = self.manifest.program_name();
-        let left_out = |result: &CaseResult| json!({"name": markdown_code(&result.name()), "why": markdown_prose(&result.message)});
         let prompts: usize = self.acts.iter().map(Act::prompts).sum();
         let page = json!({
             "title": wording.title.clone().unwrap_or_else(|| markdown(name)),
@@ -80,12 +79,6 @@ impl Runbook {
     }
 
     fn act(&self, act: &Act) -> Value {
-        let sentences =
-            |checks: &[Check]| checks.iter().map(criteria::sentence).collect::<Vec<_>>();
-        let step = |step: &Step| match step {
-            Step::Run(command) => json!({"command": markdown_code(command), "prompt": null}),
-            Step::Prompt { calls, .. } => json!({"prompt": fenced(&self.prompt(calls, act))}),
-        };
         // The line after `#!` says what a fixture does.
         let hooks = act.case.hooks.iter().filter(|hook| hook.id() != WITNESS).map(|hook| {
             let comment = self.scripts[&hook.script].lines().nth(1).unwrap_or_default();
@@ -98,38 +91,60 @@ impl Runbook {
             "name": markdown_code(&act.result.name()),
             "statement": markdown_prose(act.result.statement.as_deref().unwrap_or_default()),
             "hooks": hooks.filter(|_| self.source.is_none()).collect::<Vec<_>>(),
-            "steps": act.steps.iter().map(step).collect::<Vec<_>>(),
+            "steps": act.steps.iter().map(|step| self.step(step, act)).collect::<Vec<_>>(),
             "control": sentences(&act.case.control),
             "expect": sentences(&act.case.expect),
             "outcomes": values.collect::<Vec<_>>(),
         })
     }
 
-    fn prompt(&self, calls: &[ScriptedCall], act: &Act) -> String {
+    /// A command for the second terminal, or a prompt to paste.
+    fn step(&self, step: &Step, act: &Act) -> Value {
+        match step {
+            Step::Run(command) => json!({"command": markdown_code(command), "prompt": null}),
+            Step::Prompt { calls, .. } => json!({"prompt": fenced(&self.prompt(calls, act))}),
+        }
+    }
+
+    /// The words that ask a real model for one call.
+    fn request_for(&self, call: &ScriptedCall) -> String {
         let dialect = &self.engine.dialect;
+        let tool = dialect.spec.tools.get(&dialect.seen_as(call.tool()));
+        let with = format!("With your {} tool,", tool.map_or("file", |tool| &tool.name));
+        let subject = call.subject();
+        match call {
+            ScriptedCall::Edit(EditCall { old, new, .. })
+            | ScriptedCall::Patch(PatchCall { old, new, .. }) => {
+                format!("{with} replace {old:?} with {new:?} in {subject}")
+            }
+            ScriptedCall::Write(call) => {
+                let content = call.content.as_deref().unwrap_or("written\n");
+                format!("{with} write {content:?} to {subject}")
+            }
+            ScriptedCall::Read(_) => format!("{with} read {subject}"),
+            _ => format!("Run this shell command:\n{subject}"),
+        }
+    }
+
+    fn prompt(&self, calls: &[ScriptedCall], act: &Act) -> String {
         let mut text = RULES.to_owned();
         for (call, number) in calls.iter().zip(1..) {
-            let tool = dialect.spec.tools.get(&dialect.seen_as(call.tool()));
-            let with = format!("With your {} tool,", tool.map_or("file", |tool| &tool.name));
-            let subject = call.subject();
-            let replace = |old, new| format!("{with} replace {old:?} with {new:?} in {subject}");
-            let step = match call {
-                ScriptedCall::Edit(call) => replace(&call.old, &call.new),
-                ScriptedCall::Patch(call) => replace(&call.old, &call.new),
-                ScriptedCall::Write(call) => {
-                    let content = call.content.as_deref().unwrap_or("written\n");
-                    format!("{with} write {content:?} to {subject}")
-                }
-                ScriptedCall::Read(_) => format!("{with} read {subject}"),
-                _ => format!("Run this shell command:\n{subject}"),
-            };
-            text += &format!("\nStep {number}. {step}");
+            text += &format!("\nStep {number}. {}", self.request_for(call));
         }
         text + match act.waits_for_stop() {
             true => "\nThen end your turn. If a hook sends you on, do exactly what it asks.",
             false => "\nThen end your turn, and do nothing else.",
         }
     }
+}
+
+/// A case that no act plays, with the reason.
+fn left_out(result: &CaseResult) -> Value {
+    json!({"name": markdown_code(&result.name()), "why": markdown_prose(&result.message)})
+}
+
+fn sentences(checks: &[Check]) -> Vec<String> {
+    checks.iter().map(criteria::sentence).collect()
 }
 
 /// A code block that nothing in `text` can close.

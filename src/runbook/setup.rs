@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use super::folder::{self, Folder, OWN, copy_tree};
 use super::state::{Merged, Staged, State};
-use super::{Runbook, RunbookError, entries, refused, surface};
+use super::{Runbook, RunbookError, bad_config, entries, refused, surface};
 use crate::contract::Answer;
 use crate::contract::source::{FILE_LIMIT, FORMAT, read_bounded};
 use crate::contract::template::{self, Values};
 use crate::dialect::HookEntry;
-use crate::run::{Folders, plan};
+use crate::run::{Binding, Folders, plan};
 use crate::sandbox::{Files, failed_to, quote, remove_tree, write_atomically};
 
 /// What is not copied from a user's project.
@@ -26,6 +26,32 @@ struct Slot {
     matcher: Option<String>,
     /// The command that it stands for, by act.
     commands: BTreeMap<usize, String>,
+}
+
+impl Slot {
+    /// Its entry in the config, which starts the dispatcher with the slot's number.
+    fn entry(&self, dispatcher: &Path, number: usize) -> HookEntry {
+        HookEntry {
+            event: self.event.clone(),
+            matcher: self.matcher.clone(),
+            command: format!("{} {number}", quote(&dispatcher.to_string_lossy())),
+            ..HookEntry::default()
+        }
+    }
+}
+
+/// The index of a slot that fits a hook and that its act does not use yet. Adds one if need be.
+fn free_slot(slots: &mut Vec<Slot>, hook: &Binding, act: usize) -> usize {
+    let found = slots.iter().position(|slot| {
+        slot.event == hook.event
+            && slot.matcher == hook.matcher
+            && !slot.commands.contains_key(&act)
+    });
+    found.unwrap_or_else(|| {
+        let (event, matcher) = (hook.event.clone(), hook.matcher.clone());
+        slots.push(Slot { event, matcher, commands: BTreeMap::new() });
+        slots.len() - 1
+    })
 }
 
 impl Runbook {
@@ -117,13 +143,9 @@ impl Runbook {
             path.parent() == Some(&root) && folder::is_fixed(name, &self.engine)
         })?;
 
-        let entry = |(slot, number): (&Slot, usize)| HookEntry {
-            event: slot.event.clone(),
-            matcher: slot.matcher.clone(),
-            command: format!("{} {number}", quote(&dispatcher.to_string_lossy())),
-            ..HookEntry::default()
-        };
-        let hooks: Vec<HookEntry> = slots.iter().zip(1..).map(entry).collect();
+        let numbered = slots.iter().zip(1..);
+        let hooks: Vec<_> =
+            numbered.map(|(slot, number)| slot.entry(&dispatcher, number)).collect();
         let in_project = root.join(&self.engine.dialect.spec.config.project);
         let path = user_config.as_ref().unwrap_or(&in_project);
         let (text, merged) = self.config(path, &hooks)?;
@@ -182,17 +204,8 @@ impl Runbook {
         let mut events = BTreeMap::new();
         for hook in &plan.scene.case.hooks {
             let binding = &plan.scene.bindings[&hook.label()];
-            let (event, matcher) = (binding.event.clone(), binding.matcher.clone());
-            events.insert(hook.label(), event.clone());
-            let free = |slot: &Slot| {
-                slot.event == event
-                    && slot.matcher == matcher
-                    && !slot.commands.contains_key(&number)
-            };
-            let index = slots.iter().position(free).unwrap_or_else(|| {
-                slots.push(Slot { event, matcher, commands: BTreeMap::new() });
-                slots.len() - 1
-            });
+            events.insert(hook.label(), binding.event.clone());
+            let index = free_slot(slots, binding, number);
             let script = root.join(&scripts).join(&hook.script);
             let command = format!("{} {}", quote(&script.to_string_lossy()), quote(&hook.label()));
             slots[index].commands.insert(number, command);
@@ -232,7 +245,7 @@ impl Runbook {
             (Some(_), false) => return Err(refused(path, "has the name of hookproof's plugin")),
             (None, false) => (dialect.render(hooks), Vec::new()),
             (old, true) => entries::add(old.as_deref().unwrap_or_default(), &entries)
-                .map_err(|cause| refused(path, cause))?,
+                .map_err(|cause| bad_config(path, cause))?,
         };
         Ok((text, Merged { path: path.to_owned(), entries, new_keys, new_file: old.is_none() }))
     }

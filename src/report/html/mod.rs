@@ -1,6 +1,6 @@
 //! One self-contained page: clauses down, engines across, and the evidence behind each cell.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ptr::from_ref;
 
 use minijinja::value::Serde;
@@ -22,23 +22,7 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
     let matrix = Matrix::new(&gate.results.runs);
     let keys = keys(matrix.runs);
     let held = gate.cases.iter().map(|held| (from_ref(held.result), held)).collect();
-    let area = |rows: &[Row]| {
-        let scores: Vec<_> = (0..keys.len()).map(|column| Score::new(rows, column)).collect();
-        let shown: Vec<_> = rows.iter().map(|one| row(gate, &held, one, &keys)).collect();
-        json!({ "name": rows[0].area, "scores": scores, "rows": shown })
-    };
-    let runs = matrix.runs.iter().enumerate().map(|(column, run)| {
-        // The proof has a badge of its own.
-        let mut qualifiers = qualifiers(run);
-        qualifiers.retain(|qualifier| *qualifier != run.proof.to_string());
-        json!({
-            "engine": run.engine, "version": run.version, "proof": run.proof, "remark": run.remark,
-            "qualifiers": qualifiers, "made": gate.results.provenance_of(run),
-            "title": title(run), "tally": tally(run), "supported": matrix.supported(column),
-            "must": matrix.score_at(Level::Must, column),
-            "should": matrix.score_at(Level::Should, column),
-        })
-    });
+    let runs = (0..keys.len()).map(|column| heading(gate, &matrix, column));
     let troubled = gate.notices().iter().any(|notice| notice.kind != NoticeKind::Warning);
     let mut page = json!({
         "tool": env!("CARGO_PKG_VERSION"),
@@ -50,7 +34,7 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
         "passed": gate.decision() == Decision::Passed,
         "stale": Vec::from_iter(gate.stale.iter().map(|s| format!("{}: {}", s.name, Stale::ADVICE))),
         "runs": Vec::from_iter(runs),
-        "areas": Vec::from_iter(matrix.areas().map(area)),
+        "areas": Vec::from_iter(matrix.areas().map(|rows| area(gate, &held, rows, &keys))),
     });
     spell_out(&mut page);
     let mut environment = Environment::new();
@@ -63,25 +47,55 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
     Ok(styled.replacen("<script>", &format!("<script>\n{SCRIPT}"), 1) + "\n")
 }
 
-fn row(gate: &Gate, held: &HashMap<*const CaseResult, &Held>, row: &Row, keys: &[String]) -> Value {
+/// How each result stands, by its address.
+type Standings<'a> = HashMap<*const CaseResult, &'a Held<'a>>;
+
+/// What stands above one run's column.
+fn heading(gate: &Gate, matrix: &Matrix, column: usize) -> Value {
+    let run = &matrix.runs[column];
+    // The proof has a badge of its own.
+    let mut qualifiers = qualifiers(run);
+    qualifiers.retain(|qualifier| *qualifier != run.proof.to_string());
+    json!({
+        "engine": run.engine, "version": run.version, "proof": run.proof, "remark": run.remark,
+        "qualifiers": qualifiers, "made": gate.results.provenance_of(run),
+        "title": title(run), "tally": tally(run), "supported": matrix.supported(column),
+        "must": matrix.score_at(Level::Must, column),
+        "should": matrix.score_at(Level::Should, column),
+    })
+}
+
+/// An area's rows, with each run's score on them.
+fn area(gate: &Gate, held: &Standings, rows: &[Row], keys: &[String]) -> Value {
+    let scores: Vec<_> = (0..keys.len()).map(|column| Score::new(rows, column)).collect();
+    let shown: Vec<_> = rows.iter().map(|one| row(gate, held, one, keys)).collect();
+    json!({ "name": rows[0].area, "scores": scores, "rows": shown })
+}
+
+fn row(gate: &Gate, held: &Standings, row: &Row, keys: &[String]) -> Value {
     let id = slug(row.name);
-    let cell = |((cell, key), run): ((&Cell, &String), &Run)| {
-        let mut cases: Vec<&Held> = cell.0.iter().map(|case| held[&from_ref(*case)]).collect();
-        // The cases that gave the cell its verdict come first.
-        cases.sort_by_key(|held| Some(held.result.verdict) != cell.verdict());
-        let mut outcomes: Vec<_> =
-            cell.0.iter().map(|case| format!("{} {}", case.case, Outcome::of(case))).collect();
-        outcomes.sort();
-        json!({
-            "id": format!("{id}@{key}"), "verdict": cell.verdict(), "word": cell.word(),
-            "share": cell.share(), "outcomes": outcomes.join(" "), "proof": run.proof,
-            "changed": gate.baseline.is_some() && cases.iter().any(|held| held.fails()),
-            "cases": Vec::from_iter(cases.into_iter().map(case)),
-        })
-    };
-    let cells: Vec<_> = row.cells.iter().zip(keys).zip(&gate.results.runs).map(cell).collect();
+    let columns = row.cells.iter().zip(keys).zip(&gate.results.runs);
+    let cells: Vec<_> = columns
+        .map(|((one, key), run)| cell(gate, held, one, &format!("{id}@{key}"), run))
+        .collect();
     let Row { name, level, statement, .. } = row;
     json!({ "id": id, "name": name, "level": level, "statement": statement, "cells": cells })
+}
+
+/// One clause's verdict in one run, with the cases behind it.
+fn cell(gate: &Gate, held: &Standings, cell: &Cell, id: &str, run: &Run) -> Value {
+    let mut cases: Vec<&Held> = cell.0.iter().map(|case| held[&from_ref(*case)]).collect();
+    // The cases that gave the cell its verdict come first.
+    cases.sort_by_key(|held| Some(held.result.verdict) != cell.verdict());
+    let mut outcomes: Vec<_> =
+        cell.0.iter().map(|case| format!("{} {}", case.case, Outcome::of(case))).collect();
+    outcomes.sort();
+    json!({
+        "id": id, "verdict": cell.verdict(), "word": cell.word(),
+        "share": cell.share(), "outcomes": outcomes.join(" "), "proof": run.proof,
+        "changed": gate.baseline.is_some() && cases.iter().any(|held| held.fails()),
+        "cases": Vec::from_iter(cases.into_iter().map(case)),
+    })
 }
 
 fn case(held: &Held) -> Value {
@@ -90,25 +104,28 @@ fn case(held: &Held) -> Value {
 
 /// A name for each run that stays the same from one page to the next, so that links last.
 fn keys(runs: &[Run]) -> Vec<String> {
-    let mut taken = HashSet::new();
-    let key = |(index, run): (usize, &Run)| {
+    let mut keys = Vec::new();
+    for (index, run) in runs.iter().enumerate() {
         let plain = [vec![run.engine.clone()], qualifiers(run)].concat().join(".");
         let versioned = format!("{plain}.{}", run.version);
-        let numbered = format!("{versioned}.{index}");
-        let mut choices = [plain, versioned, numbered].into_iter().map(|key| slug(&key));
-        choices.find(|key| taken.insert(key.clone())).unwrap_or_default()
-    };
-    runs.iter().enumerate().map(key).collect()
+        let numbered = slug(&format!("{versioned}.{index}"));
+        let free = [slug(&plain), slug(&versioned)].into_iter().find(|key| !keys.contains(key));
+        keys.push(free.unwrap_or(numbered));
+    }
+    keys
 }
 
 /// Text as part of a URL's fragment. Different texts stay different.
 fn slug(text: &str) -> String {
-    let spell = |byte: u8| match byte {
+    text.bytes().map(slug_of_byte).collect()
+}
+
+fn slug_of_byte(byte: u8) -> String {
+    match byte {
         b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'.' | b'-' => char::from(byte).to_string(),
         b' ' => "+".into(),
         _ => format!("_{byte:02x}"),
-    };
-    text.bytes().map(spell).collect()
+    }
 }
 
 /// The template escapes markup. This shows the control characters that a browser would hide.
