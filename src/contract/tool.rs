@@ -20,6 +20,7 @@ impl Tool {
     pub const Subagent: Self = Self("subagent");
     pub const OpenShell: Self = Self("open-shell");
     pub const ShellInput: Self = Self("shell-input");
+    pub const Fetch: Self = Self("fetch");
 }
 
 /// The tools that have a variant of `Call`. A call to any other is a `Call::Other`.

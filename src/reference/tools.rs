@@ -1,15 +1,18 @@
 //! The reference's tools.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use async_trait::async_trait;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use super::mcp;
 use super::peer::Peer;
-use crate::contract::Call;
+use crate::contract::{Call, Tool};
 use crate::sandbox;
 use crate::sandbox::process::{self, Limits};
 
@@ -77,6 +80,7 @@ pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Resul
             output.replace(END, "")
         }
         Call::Subagent { .. } => return Err(absent("subagent within a subagent")),
+        Call::Other(other) if other.tool == Tool::Fetch => fetch(call.subject()).await?,
         Call::Other(call) => return Err(absent(&format!("{} tool", call.tool()))),
     };
     Ok(Outcome { text, failed: false })
@@ -86,6 +90,20 @@ fn write(path: &Path, content: &str) -> io::Result<String> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     fs::write(path, content)?;
     Ok("Written.".into())
+}
+
+/// Gets a page's text. The reference runs unconfined, so it reaches no host but this one.
+async fn fetch(url: &str) -> io::Result<String> {
+    let refusal = || io::Error::other("only pages below `http://127.0.0.1:PORT/` can be fetched");
+    let rest = url.strip_prefix("http://127.0.0.1:");
+    let (port, path) = rest.and_then(|rest| rest.split_once('/')).ok_or_else(refusal)?;
+    let port: u16 = port.parse().map_err(|_| refusal())?;
+    let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    stream.write_all(format!("GET /{path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
+    let mut response = String::new();
+    stream.read_to_string(&mut response).await?;
+    let (_head, page) = response.split_once("\r\n\r\n").ok_or_else(|| absent("page"))?;
+    Ok(page.to_owned())
 }
 
 async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::Result<Outcome> {

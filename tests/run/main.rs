@@ -4,6 +4,7 @@
 #[path = "../support/desk.rs"]
 mod desk;
 mod evidence;
+mod fetch;
 mod input;
 mod manual;
 mod shortage;

@@ -11,6 +11,8 @@ use crate::reference::gate;
 mutants! {
     "ignores-json-deny" ["deny.blocks-shell", "deny.blocks-edit", "deny.blocks-read", "deny.blocks-mcp"]
         spares "deny.by-exit-code" => Ignore(|run, _| run.said(Answer::Deny));
+    "fetch-hooks-only-observe" ["deny.blocks-fetch"]
+        spares "deny.blocks-shell" => Ignore(|run, _| run.invocation.values.contains_key("url"));
     "exit-2-is-a-crash" ["deny.by-exit-code", "deny.blocks-prompt", "stop.block-continues"]
         spares "deny.without-reason" => After(|run| if run.code() == Some(2) { run.output = exited(1) });
     "exit-2-needs-stderr" ["deny.by-silent-exit-code"]
