@@ -23,6 +23,7 @@ impl Event {
     pub const Thought: Self = Self("thought");
     pub const Stop: Self = Self("stop");
     pub const TurnFailure: Self = Self("turn-failure");
+    pub const PreCompact: Self = Self("pre-compact");
     pub const SessionEnd: Self = Self("session-end");
 }
 

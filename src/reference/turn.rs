@@ -70,6 +70,9 @@ pub(super) struct AgentLoop {
 impl AgentLoop {
     pub async fn take_turn(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
         (thread.turn, thread.prompt, thread.halted) = (random_uuid(), prompt.to_owned(), false);
+        if self.is_command("compact", prompt) {
+            return self.compact(thread).await;
+        }
         if !self.admit(thread, prompt).await? {
             return Ok(());
         }
@@ -99,6 +102,29 @@ impl AgentLoop {
             }
             thread.messages.push(Message::User(reason.to_owned()));
         }
+        Ok(())
+    }
+
+    /// Whether the user has typed the dialect's command for this feature.
+    fn is_command(&self, feature: &str, prompt: &str) -> bool {
+        let mut commands = self.events.context.engine.dialect.spec.commands.iter();
+        commands.any(|(listed, command)| listed.name() == feature && command == prompt)
+    }
+
+    /// Replaces the conversation by the model's summary of it.
+    async fn compact(&mut self, thread: &mut Thread) -> io::Result<()> {
+        self.events.fire(thread, Event::PreCompact, values([("trigger", "manual".into())])).await?;
+        let mut request = thread.messages.clone();
+        request.push(Message::User("Summarise this conversation.".into()));
+        let Ok(parts) = self.events.context.launch.model.reply(&request).await else {
+            self.events.context.notice("The model returned an error, so nothing was compacted.");
+            return Ok(());
+        };
+        let chunks = parts.into_iter().filter_map(|part| match part {
+            Part::Text(chunk) => Some(chunk),
+            _ => None,
+        });
+        thread.messages = vec![Message::System(chunks.collect())];
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! `hookproof run`, `explain` and `mutants`, as a user meets them.
 #![cfg(feature = "cli")]
 
+mod compaction;
 #[path = "../support/desk.rs"]
 mod desk;
 mod evidence;

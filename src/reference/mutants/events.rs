@@ -38,6 +38,18 @@ mutants! {
             }
             output
         }.boxed());
+    "compaction-fires-twice" ["once.compaction"]
+        spares "once.stop" => Repeat(|hook, _| hook.event == Event::PreCompact);
+    "compaction-fires-after-the-summary" ["once.compaction"]
+        spares "once.stop" => Spawn(|hook, memory| async move {
+            if hook.event == Event::PreCompact {
+                return Ok(exited(0));
+            }
+            if let [.., late, _] = &memory.started()[..] && late.event == Event::PreCompact {
+                Real.run(late.clone()).await?;
+            }
+            Real.run(hook).await
+        }.boxed());
     "denied-call-counts-as-success" ["once.no-success-after-deny"]
         spares "deny.blocks-shell" =>
             Ignore(|run, _| run.said(Answer::Deny)),
