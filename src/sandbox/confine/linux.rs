@@ -9,17 +9,12 @@ use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::{getegid, geteuid, setsid};
 
-use super::{Confinement, mounts};
+use super::Confinement;
+use super::mounts::{self, context};
 use crate::sandbox::orphans::continue_in_child;
 
 /// Root becomes this user. Programs that it starts then have no capability to undo a mount.
 const ORDINARY_ID: u32 = 1000;
-
-pub(super) fn context<E: Into<io::Error>>(
-    action: impl std::fmt::Display,
-) -> impl FnOnce(E) -> io::Error {
-    move |cause| io::Error::other(format!("could not {action}: {}", cause.into()))
-}
 
 pub(super) fn enter(confinement: &Confinement) -> io::Result<()> {
     let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());

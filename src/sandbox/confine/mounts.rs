@@ -11,7 +11,6 @@ use nix::unistd::{chdir, getegid, geteuid, pivot_root};
 use nix::{NixPath, libc};
 
 use super::Confinement;
-use super::linux::context;
 
 /// Not all of `/etc`, where a machine's own agent settings live.
 const SYSTEM: [&str; 18] = [
@@ -44,6 +43,13 @@ enum Access {
     Read,
     Write,
     Shadow(PathBuf),
+}
+
+/// For `map_err`: says what could not be done.
+pub(super) fn context<E: Into<io::Error>>(
+    action: impl std::fmt::Display,
+) -> impl FnOnce(E) -> io::Error {
+    move |cause| io::Error::other(format!("could not {action}: {}", cause.into()))
 }
 
 pub(super) fn build_root(confinement: &Confinement, as_root: bool) -> io::Result<()> {
