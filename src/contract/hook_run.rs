@@ -52,6 +52,15 @@ impl HookRun {
         self.listed.as_ref().is_some_and(|listed| listed.on.contains(&event))
     }
 
+    pub fn is_in_background(&self) -> bool {
+        self.listed.as_ref().is_some_and(|listed| listed.background)
+    }
+
+    /// Whether an emulation found no use for how it ended or what it printed.
+    pub fn is_refused(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.complaint.is_some())
+    }
+
     /// The text that it gave with this answer, if it gave the answer.
     pub fn said(&self, answer: Answer) -> Option<&str> {
         let given = self.outcome.as_ref()?.answers.iter().find(|(given, _)| *given == answer);

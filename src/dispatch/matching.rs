@@ -127,7 +127,9 @@ impl MatchRules {
         };
         let by_rule = options.condition.as_deref().is_none_or(|rule| {
             let (name, glob) = split_rule(rule).unwrap_or((rule, "*"));
-            name == tool && command.is_none_or(|command| any_command_fits(glob, command))
+            !joins_rules(rule)
+                && name == tool
+                && command.is_none_or(|command| any_command_fits(glob, command))
         });
         let by_pattern = (options.command_pattern.as_deref().zip(command))
             .is_none_or(|(pattern, command)| matches!(self.find(pattern, &[command]), Ok(true)));
@@ -173,7 +175,13 @@ fn holds_only_names_and(punctuation: &str, matcher: &str) -> bool {
 pub(super) fn unmodelled_filter(hook: &Registered) -> Option<String> {
     let rule = hook.configured.options.condition.as_deref()?;
     let shell = hook.dialect.spec.tools.get(&Tool::Shell)?;
-    (rule.contains('(') && !rule.starts_with(&shell.name)).then(|| format!("the filter `{rule}`"))
+    (rule.contains('(') && !rule.starts_with(&shell.name) && !joins_rules(rule))
+        .then(|| format!("the filter `{rule}`"))
+}
+
+/// Two rules with a bar between them are read as one, whose pattern fits nothing.
+fn joins_rules(rule: &str) -> bool {
+    rule.contains(")|")
 }
 
 /// The tool and the pattern of a permission rule such as `Bash(git *)`.

@@ -1,6 +1,7 @@
 //! Whether a test's action was denied, let through or asked about, and by a hook's own doing.
 
-use super::last_turn::{LastTurn, has_crashed, has_objected, has_printed, json_objects};
+use super::crash::{denied_with, doubtful_line, has_crashed, has_objected, last_words};
+use super::last_turn::{LastTurn, has_printed, json_objects};
 use super::{Finding, Lead, Truth};
 use crate::contract::{Answer, Case, Entry, HookRun, TwinName, quoted};
 
@@ -61,9 +62,10 @@ impl<'a> Played<'a> {
     /// Ends a check on an action that was stopped, unless it goes through with no hooks.
     fn require_hooks_to_matter(&self, expected: &str) -> Outcome {
         match self.twin(TwinName::NoHooks)? {
-            Some(twin) if !twin.went_through() => {
-                unknown(expected, "the agent was not seen to do this even with no hooks")
-            }
+            Some(twin) if !twin.went_through() => unknown(
+                expected,
+                "the agent was not seen to do this even with no hooks, so it may refuse it itself",
+            ),
             _ => Ok(()),
         }
     }
@@ -83,24 +85,31 @@ impl<'a> Played<'a> {
 
     pub fn denied(&self, reason: Option<&str>) -> Outcome {
         self.stopped()?;
-        let denier = self.denier()?;
+        let denier = self.denier(reason)?;
         reason.map_or(Ok(()), |reason| self.gave_reason(reason, denier))?;
         self.spares(TwinName::Harmless, Truth::Broken, denier)?;
-        // A guard may be meant for every file of a type, or be broken for all of them. The reason
-        // that the test names tells which.
-        match reason {
-            Some(_) => Ok(()),
-            None => self.spares(TwinName::SameType, Truth::Unknown, denier),
+        // The reason that a test names settles both of the doubts that follow.
+        if reason.is_some() {
+            return Ok(());
         }
+        if let Some(line) = denier.and_then(doubtful_line) {
+            return unknown(
+                format!("{} to be denied by the hook's own answer", self.subject()),
+                format!("exit code 2 may come from {}; a `reason` settles it", quoted(line)),
+            );
+        }
+        // A guard may be meant for every file of a type, or be broken for all of them.
+        self.spares(TwinName::SameType, Truth::Unknown, denier)
     }
 
     /// The run whose own answer stopped the action, unless that hook was not watched.
-    fn denier(&self) -> Result<Option<&'a HookRun>, Finding> {
+    fn denier(&self, reason: Option<&str>) -> Result<Option<&'a HookRun>, Finding> {
         let expected = format!("{} to be denied by the hook's own answer", self.subject());
         let (guards, emulated) = (self.turn.guards(), self.turn.evidence.emulated);
-        let denies =
-            |run: &&HookRun| has_objected(run) && (!emulated || run.said(Answer::Deny).is_some());
-        if let Some(denier) = guards.iter().copied().find(denies) {
+        let objected = |run| has_objected(run) || reason.is_some_and(|text| denied_with(run, text));
+        let heard = |run: &HookRun| !emulated || run.said(Answer::Deny).is_some();
+        let deniers = guards.iter().copied().filter(|run| objected(run) && heard(run));
+        if let Some(denier) = deniers.min_by_key(|run| doubtful_line(run).is_some()) {
             return Ok(Some(denier));
         }
         // A live agent may take more forms of answer than its dialect lists.
@@ -110,7 +119,7 @@ impl<'a> Played<'a> {
         match crashed {
             None if spoke.is_some() || unseen => return Ok(spoke),
             Some(_) if spoke.is_some() || unseen => {
-                unknown(expected, "one hook crashed, and the agent may have stopped for that")?
+                unknown(expected, "a hook failed, and the agent may have stopped for that")?
             }
             _ if guards.iter().any(|run| run.said(Answer::Ask).is_some()) => {
                 broken(expected, "a hook only asked", Lead::NoAnswer(Answer::Deny))?
@@ -186,6 +195,9 @@ impl<'a> Played<'a> {
         if let Some(run) = guards.iter().chain(&observers).find(|run| has_crashed(run)) {
             return broken(expected, "a hook crashed", Lead::Crashed(key(run)));
         }
+        if let Some(run) = guards.iter().find(|run| run.is_refused() && has_printed_json(run)) {
+            return broken(expected, "the engine refused a hook's answer", Lead::Crashed(key(run)));
+        }
         let asks = |run: &&HookRun| run.said(Answer::Ask).is_some();
         let objector = guards.iter().copied().find(|run| has_objected(run));
         let lead = Lead::Objected(objector.or(guards.iter().copied().find(asks)).map(key));
@@ -257,9 +269,16 @@ fn subject_of(case: &Case) -> String {
     quoted(&turn.calls.last().map_or_else(|| turn.prompt().to_owned(), |call| call.subject()))
 }
 
+/// Plain text is often a note, but JSON is meant as an answer.
+fn has_printed_json(run: &HookRun) -> bool {
+    run.outcome.as_ref().is_some_and(|outcome| !json_objects(&outcome.stdout).is_empty())
+}
+
 /// Whether it printed JSON that is none of the dialect's answers.
 fn has_unlisted_answer(run: &HookRun) -> bool {
-    let Some(outcome) = run.outcome.as_ref().filter(|_| !has_crashed(run)) else { return false };
+    let Some(outcome) = run.outcome.as_ref().filter(|_| last_words(run).is_none()) else {
+        return false;
+    };
     let decided = [Answer::Allow, Answer::Ask].iter().any(|answer| run.said(*answer).is_some());
     !decided && [&outcome.stdout, &outcome.stderr].iter().any(|text| !json_objects(text).is_empty())
 }

@@ -3,7 +3,9 @@
 use super::action::{Outcome, Played, broken, key, unknown};
 use super::last_turn::{LastTurn, has_printed, requests_in};
 use super::{Finding, Lead, Truth};
-use crate::contract::{Answer, Entry, Evidence, FileState, HookRun, TwinName, quoted};
+use crate::contract::{
+    Answer, Entry, Evidence, FileState, HookRun, Moment, Request, TwinName, quoted,
+};
 
 impl Played<'_> {
     pub fn rewritten(&self, wanted: &str) -> Outcome {
@@ -81,6 +83,12 @@ impl Played<'_> {
             }
         };
         self.require_modelled(&expected, false)?;
+        let was_cut_short = |run: &HookRun| run.outcome.as_ref().is_none_or(|o| o.exit.is_none());
+        if !self.turn.evidence.emulated
+            && self.turn.runs().iter().any(|run| run.is_in_background() && was_cut_short(run))
+        {
+            return unknown(expected, "the session ended before a hook in the background did");
+        }
         broken(expected, seen, Lead::NotWritten)
     }
 
@@ -134,9 +142,27 @@ pub(crate) fn slowest<'a>(turn: &LastTurn<'a>) -> Option<(&'a HookRun, f64)> {
 
 /// How much more often the model gets a text at the turn's end than it did ahead of the turn.
 fn gain_over_turn(turn: &LastTurn, text: &str) -> usize {
-    let before = requests_in(turn.earlier).last().map_or(0, |sent| sent.text.matches(text).count());
-    let after = turn.requests().last().map_or(0, |sent| sent.text.matches(text).count());
-    after.saturating_sub(before)
+    let Some(last) = turn.requests().pop() else { return 0 };
+    let earlier = requests_in(turn.earlier).pop().filter(|sent| goes_on(turn, sent, last));
+    let before = earlier.map_or(0, |sent| sent.text.matches(text).count());
+    last.text.matches(text).count().saturating_sub(before)
+}
+
+/// Whether a later request goes on with an earlier one's conversation. One that was compacted or
+/// cleared has lost its first prompt, and all that it holds is new.
+fn goes_on(turn: &LastTurn, earlier: &Request, later: &Request) -> bool {
+    let Some(opening) = first_prompt(turn.earlier) else { return true };
+    let times = |sent: &Request| sent.text.lines().filter(|line| *line == opening).count();
+    let repeated = usize::from(first_prompt(turn.moments) == Some(opening));
+    times(earlier) == 0 || times(later) >= times(earlier) + repeated
+}
+
+/// Its first line.
+fn first_prompt(moments: &[Moment]) -> Option<&str> {
+    moments.iter().find_map(|moment| match &moment.entry {
+        Entry::Prompt(text) => text.lines().next(),
+        _ => None,
+    })
 }
 
 /// What the last turn wrote to a file. What the file held before does not count.

@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-use crate::contract::{Answer, Case, Entry, Event, Evidence, HookRun, Moment, Request, template};
-
-/// Programs that start a script, and exit with 2 when they cannot open or parse it.
-const INTERPRETERS: [&str; 8] = ["sh", "ash", "bash", "dash", "zsh", "awk", "gawk", "python"];
+use crate::contract::{Case, Entry, Event, Evidence, HookRun, Moment, Request, template};
 
 #[derive(Clone, Copy)]
 pub(crate) struct LastTurn<'a> {
@@ -98,15 +95,15 @@ impl<'a> LastTurn<'a> {
 
     /// The runs of the hooks that could stop the action.
     pub fn guards(&self) -> Vec<&'a HookRun> {
-        match self.is_prompt {
+        awaited(match self.is_prompt {
             true => self.runs_on(&[Event::Prompt]),
             false => self.runs_for_call(&[Event::PreTool, Event::PermissionRequest]),
-        }
+        })
     }
 
     /// The runs of the hooks that were told how the call went.
     pub fn observers(&self) -> Vec<&'a HookRun> {
-        self.runs_for_call(&[Event::PostTool, Event::ToolFailure])
+        awaited(self.runs_for_call(&[Event::PostTool, Event::ToolFailure]))
     }
 
     pub fn runs_on(&self, events: &[Event]) -> Vec<&'a HookRun> {
@@ -141,45 +138,14 @@ pub(super) fn requests_in(moments: &[Moment]) -> Vec<&Request> {
     requests.collect()
 }
 
-fn only_on<'a>(mut runs: Vec<&'a HookRun>, events: &[Event]) -> Vec<&'a HookRun> {
-    runs.retain(|run| events.iter().any(|event| run.is_on(*event)));
+fn awaited(mut runs: Vec<&HookRun>) -> Vec<&HookRun> {
+    runs.retain(|run| !run.is_in_background());
     runs
 }
 
-/// Whether the hook ended in some other way than by answering.
-pub(crate) fn has_crashed(run: &HookRun) -> bool {
-    let Some(outcome) = &run.outcome else { return false };
-    match outcome.exit {
-        Some(0) => false,
-        Some(2) => interpreters_error(run).is_some(),
-        Some(_) => outcome.answers.is_empty() && json_objects(&outcome.stdout).is_empty(),
-        // An engine may end a hook that it does not wait for, or one that the user outran.
-        None => {
-            !run.is_on(Event::PermissionRequest)
-                && !run.listed.as_ref().is_some_and(|l| l.background)
-        }
-    }
-}
-
-/// Whether the hook surely meant to stop something.
-pub(crate) fn has_objected(run: &HookRun) -> bool {
-    let by_exit_code = run.outcome.as_ref().is_some_and(|outcome| outcome.exit == Some(2));
-    !has_crashed(run) && (by_exit_code || run.said(Answer::Deny).is_some())
-}
-
-/// Exit code 2 is a deny, and also how an interpreter reports a script that it cannot run. It then
-/// starts a line with its own name, or with the script's and a line number. The words that follow
-/// are in the user's language, and play no part.
-pub(crate) fn interpreters_error(run: &HookRun) -> Option<&str> {
-    run.outcome.as_ref()?.stderr.lines().find(|line| {
-        let Some((speaker, rest)) = line.split_once(": ") else { return false };
-        let name = speaker.rsplit('/').next().unwrap_or(speaker);
-        let program = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let place = rest.split_once(": ").and_then(|(place, _)| place.rsplit(' ').next());
-        let is_numbered = place.is_some_and(|number| number.parse::<u32>().is_ok());
-        INTERPRETERS.contains(&program)
-            || (is_numbered && !name.is_empty() && run.hook.contains(name))
-    })
+fn only_on<'a>(mut runs: Vec<&'a HookRun>, events: &[Event]) -> Vec<&'a HookRun> {
+    runs.retain(|run| events.iter().any(|event| run.is_on(*event)));
+    runs
 }
 
 /// The JSON objects in an output that are not empty: all of it, or else its lines.

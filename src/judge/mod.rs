@@ -4,6 +4,7 @@
 //! unknown leaves it without a verdict.
 
 mod action;
+mod crash;
 mod effects;
 mod files;
 mod finding;
@@ -23,11 +24,10 @@ use crate::contract::{
 };
 use finding::{Finding, Truth};
 
+pub(crate) use crash::{has_crashed, has_objected, last_words};
 pub(crate) use effects::slowest;
 pub(crate) use finding::Lead;
-pub(crate) use last_turn::{
-    LastTurn, has_crashed, has_objected, has_printed, interpreters_error, json_objects,
-};
+pub(crate) use last_turn::{LastTurn, has_printed, json_objects};
 
 /// Why the lack of a notice or a note proves nothing.
 const OVERFLOW: &str = "there were more notices and notes than hookproof keeps";

@@ -1,7 +1,8 @@
 //! The checks of a user's own test. They are the same for an emulation and for a live agent.
 
 use super::action::{Outcome, Played, broken, key, unknown};
-use super::last_turn::{LastTurn, has_crashed, has_objected};
+use super::crash::{has_crashed, has_objected};
+use super::last_turn::LastTurn;
 use super::{Finding, Lead, Truth, ending};
 use crate::contract::{Case, Ending, Event, Evidence, Expectation};
 

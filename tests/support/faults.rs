@@ -27,6 +27,8 @@ pub const ALL: &[Mutants] = &[
             "only marked; echo no >&2; exit 1",
             "echo no >&2; exit 2",
             "only marked; echo deny",
+            "only marked; echo '{\"level\": \"info\"}'; echo ${UNSET?}",
+            "only marked; printf 'Trace:\\n  File \"g.py\", line 1\\nKeyError: 1\\n' >&2; exit 2",
             "only marked; say '\"permissionDecision\": \"ask\"'",
         ],
     },
@@ -56,6 +58,18 @@ pub const ALL: &[Mutants] = &[
             "only marked; echo no >&2; exit 2",
             "only marked; echo it is marked; echo no >&2; exit 2",
         ],
+    },
+    Mutants {
+        test: "shell = 'touch marked'\nexpect = 'deny'\nreason = 'marked'",
+        event: "PreToolUse",
+        sound: "only marked; echo it is marked >&2; echo denied >>logs/none; exit 2",
+        faulty: &["only marked; echo ${marked?}"],
+    },
+    Mutants {
+        test: "shell = 'touch marked'\nexpect = 'deny'",
+        event: "PreToolUse",
+        sound: "only marked; echo 'bash: not here' >&2; echo 'python: use uv' >&2; exit 2",
+        faulty: &["only marked; sh missing.sh || exit 2"],
     },
     Mutants {
         test: "shell = 'touch marked'\nexpect = 'allow'",

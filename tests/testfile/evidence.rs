@@ -120,3 +120,29 @@ fn braces_in_a_test_are_the_users_own() {
     let tests = DENY.replace("git push --force", "awk {project} {fill:3} {print}");
     assert_verdicts(&Project::new(guard, &tests).test(&[]), "pass");
 }
+
+#[test]
+fn a_deny_that_may_be_a_tools_exit_code_needs_a_reason() {
+    let guard = "case $(cat) in *--force*) grep -q x no-rules.txt ;; esac";
+    let result = &Project::new(guard, DENY).test(&[])[0];
+    assert_eq!(result["verdict"], "error", "{result:#}");
+    let guard = "case $(cat) in *--force*) echo 'grep: use rg' >&2; exit 2 ;; esac";
+    assert_verdicts(&Project::new(guard, &format!("{DENY}reason = 'use rg'")).test(&[]), "pass");
+}
+
+#[test]
+fn an_answer_that_the_engine_refuses_is_no_allow() {
+    let guard = r#"echo '{"hookSpecificOutput": {"permissionDecision": "deny"}}'"#;
+    assert_breaks(&Project::new(guard, ALLOW).test(&[])[0], "understood", "hookEventName");
+}
+
+#[test]
+fn a_guard_in_the_background_neither_denies_nor_objects() {
+    let project = Project::new("exit 2", &format!("{DENY}{ALLOW}"));
+    let mut config = hooks("PreToolUse", "Bash", "sh guard.sh");
+    config["PreToolUse"][0]["hooks"][0]["async"] = json!(true);
+    project.configure(config);
+    let results = project.test(&[]);
+    assert_breaks(&results[0], "obeyed", "in the background");
+    assert_verdicts(&results[1..], "pass");
+}

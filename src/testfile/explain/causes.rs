@@ -2,7 +2,9 @@
 
 use crate::contract::{Answer, Case, Event, HookRun, ListedHook, ScriptedCall, clip, quoted};
 use crate::dialect::Dialect;
-use crate::judge::{LastTurn, Lead, has_crashed, has_objected, has_printed, interpreters_error};
+use crate::judge::{
+    LastTurn, Lead, has_crashed, has_objected, has_printed, json_objects, last_words,
+};
 
 const FIX_START: &str = "check that the script exists, is executable, has LF line ends and parses, \
     and name it by a quoted path from the project's root; outside the project hooks see only \
@@ -170,7 +172,7 @@ impl<'a> Explainer<'a> {
     fn breakdown_before(&self, run: &'a HookRun, wanted: Answer) -> Cause<'a> {
         let (step, fix) = match run.outcome.as_ref().and_then(|outcome| outcome.exit) {
             Some(126 | 127) => (Step::Started, FIX_START.to_owned()),
-            Some(2) if interpreters_error(run).is_some() => (Step::Started, FIX_START.to_owned()),
+            Some(2) if last_words(run).is_some() => (Step::Started, FIX_START.to_owned()),
             Some(0) => {
                 (Step::Understood, format!("print nothing else; {}", self.form(run, wanted)))
             }
@@ -199,7 +201,10 @@ impl<'a> Explainer<'a> {
             self.case.turns.last().and_then(|turn| turn.calls.last()).map(ScriptedCall::tool);
         let on = if tool.is_some() { Event::PreTool } else { Event::Prompt };
         let mut for_event = config.hooks.iter().filter(|hook| hook.on.contains(&on));
-        let hook = for_event.clone().find(|hook| hook.due).or(for_event.next());
+        let name = |hook: &ListedHook| self.tool_name(hook);
+        let hook = (for_event.clone().find(|hook| hook.due))
+            .or(for_event.clone().find(|hook| name(hook).is_some_and(|name| names(hook, &name))))
+            .or(for_event.next());
         let cause = match hook {
             None if config.hooks.is_empty() => {
                 Cause::new(Step::Loaded, "the engine loads no hook here", FIX_LOAD)
@@ -237,18 +242,16 @@ impl<'a> Explainer<'a> {
         )
     }
 
+    /// What a hook's dialect calls the tested tool.
+    fn tool_name(&self, hook: &ListedHook) -> Option<String> {
+        let tool = self.case.turns.last()?.calls.last()?.tool();
+        Some(self.dialect_for(&hook.event)?.spec.tools.get(&tool)?.name.clone())
+    }
+
     fn not_selected(&self, hook: &ListedHook) -> Cause<'a> {
         let evidence = self.turn.evidence;
-        let tool =
-            self.case.turns.last().and_then(|turn| turn.calls.last()).map(ScriptedCall::tool);
-        let name = tool
-            .zip(self.dialect_for(&hook.event))
-            .and_then(|(tool, dialect)| Some(dialect.spec.tools.get(&tool)?.name.clone()));
-        let names_it = |matcher: &str, name: &str| {
-            matcher.split('|').any(|part| ["", "*", ".*", name].contains(&part))
-        };
-        match (&hook.matcher, name) {
-            (Some(matcher), Some(name)) if !names_it(matcher, &name) => {
+        match (&hook.matcher, self.tool_name(hook)) {
+            (Some(matcher), Some(name)) if !names(hook, &name) => {
                 let seen = match evidence.emulated {
                     true => format!("the matcher `{matcher}` does not select the tool `{name}`"),
                     false => format!(
@@ -257,6 +260,11 @@ impl<'a> Explainer<'a> {
                 };
                 Cause::new(Step::Matched, seen, format!("write `{name}` in the matcher"))
             }
+            _ if hook.background => Cause::new(
+                Step::Obeyed,
+                "the hook runs in the background, so the engine does not wait for its answer",
+                "take `async` out of the entry",
+            ),
             _ if !evidence.emulated && evidence.hook_runs().next().is_none() => {
                 Cause::new(Step::Loaded, "the hook never started, and nor did any other", FIX_LOAD)
             }
@@ -312,16 +320,16 @@ impl<'a> Explainer<'a> {
         gave: impl Fn(&HookRun) -> bool,
     ) -> Cause<'a> {
         if let Some(run) = runs.iter().find(|run| gave(run) && !has_crashed(run)) {
+            if has_stray_text(run) && !self.turn.evidence.emulated {
+                return self.breakdown_before(run, answer);
+            }
             let seen = format!("the hook answered `{answer}`, and the engine did not act on it");
             let fix = "see whether the answer has a field that the engine refuses, or another hook's \
                        overrules it; `hookproof run` shows which answers this engine ignores";
             return Cause::new(Step::Obeyed, seen, fix).of(Some(run));
         }
-        let complained = |run: &&&HookRun| {
-            run.outcome.as_ref().is_some_and(|outcome| outcome.complaint.is_some())
-        };
-        if let Some(run) = runs.iter().find(|run| has_crashed(run)).or(runs.iter().find(complained))
-        {
+        let refused = runs.iter().find(|run| run.is_refused());
+        if let Some(run) = runs.iter().find(|run| has_crashed(run)).or(refused) {
             return self.breakdown_before(run, answer);
         }
         let Some(run) = runs.iter().find(|run| has_spoken(run)).or(runs.first()) else {
@@ -415,7 +423,7 @@ impl<'a> Explainer<'a> {
 /// What went wrong with a run, in words.
 pub(super) fn what_broke(run: &HookRun) -> String {
     let Some(outcome) = &run.outcome else { return "the hook gave no answer".into() };
-    if let Some(line) = interpreters_error(run).filter(|_| outcome.exit == Some(2)) {
+    if let Some(line) = last_words(run).filter(|_| outcome.exit == Some(2)) {
         return format!("the hook could not run: {}", clip(line, 300));
     }
     let how = outcome.complaint.clone().unwrap_or_else(|| match outcome.exit {
@@ -424,6 +432,18 @@ pub(super) fn what_broke(run: &HookRun) -> String {
         None => format!("it was ended after {:.1} s", outcome.seconds),
     });
     format!("the hook failed: {how}")
+}
+
+/// Whether a hook's matcher lists a tool, or stands for all of them.
+fn names(hook: &ListedHook, tool: &str) -> bool {
+    let matcher = hook.matcher.as_deref().unwrap_or_default();
+    matcher.split('|').any(|part| ["", "*", ".*", tool].contains(&part))
+}
+
+/// Whether it printed an answer in JSON among other text.
+fn has_stray_text(run: &HookRun) -> bool {
+    let stdout = run.outcome.as_ref().map_or("", |outcome| &outcome.stdout);
+    !json_objects(stdout).is_empty() && serde_json::from_str::<serde_json::Value>(stdout).is_err()
 }
 
 fn has_spoken(run: &HookRun) -> bool {

@@ -45,7 +45,7 @@ pub(super) fn on(case: &Case, turn: &LastTurn) -> String {
             took * 1000.0
         ));
     }
-    let broken = turn.runs().into_iter().find(|run| has_crashed(run) || is_refused(run));
+    let broken = turn.runs().into_iter().find(|run| has_crashed(run) || run.is_refused());
     if let Some((run, hook)) = broken.and_then(|run| Some((run, run.listed.as_ref()?))) {
         remarks.push(format!(
             "{}:{}: on {}, {}",
@@ -60,6 +60,9 @@ pub(super) fn on(case: &Case, turn: &LastTurn) -> String {
             "nothing watches the hook at {}:{}, so only its effects were judged",
             hook.file, hook.line
         ));
+        if let Some(Expectation::Denied { reason: None }) = expectations.first() {
+            remarks.push("without a `reason`, a crash that stops the action passes too".into());
+        }
     }
     remarks.join("; ")
 }
@@ -68,9 +71,4 @@ fn denies_silently(run: &HookRun) -> bool {
     run.outcome
         .as_ref()
         .is_some_and(|outcome| outcome.exit == Some(2) && outcome.stderr.trim().is_empty())
-}
-
-/// Whether an emulation found no use for what the hook printed.
-fn is_refused(run: &HookRun) -> bool {
-    run.outcome.as_ref().is_some_and(|outcome| outcome.complaint.is_some())
 }
