@@ -11,7 +11,7 @@ fn test_for(engines: &str) -> String {
 #[test]
 fn a_test_for_an_engine_that_is_not_tested_is_shown_and_not_green() {
     for (engines, cause) in [
-        ("['pi']", "names pi, but `hookproof test` cannot play"),
+        ("['pi']", "names pi, but that engine has no emulation"),
         ("['claude-code', 'pi']", "names pi"),
         ("['codex']", "names codex, but the file's `engines` leaves it out"),
     ] {

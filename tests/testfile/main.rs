@@ -64,6 +64,13 @@ fn each_expectation_of_the_stored_format_holds_with_its_hook_and_fails_without()
 }
 
 #[test]
+fn the_stored_keys_for_a_guard_that_denies_much_are_read() {
+    let project = Project::new("grep -q 'git status' || { echo no >&2; exit 2; }", "");
+    project.write("hookproof.toml", include_str!("../formats/hookproof-1-controls.toml"));
+    assert_verdicts(&project.test(&[]), "pass pass");
+}
+
+#[test]
 fn a_missing_script_is_no_deny() {
     let project = Project::new("", DENY);
     fs::remove_file(project.path("guard.sh")).unwrap();
