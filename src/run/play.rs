@@ -15,12 +15,14 @@ use super::scripted_model::ScriptedModel;
 use super::scripted_user::ScriptedUser;
 use super::stalls::Stalls;
 use super::timeline::Timeline;
-use crate::contract::{Ending, Entry, Evidence, Restart, Turn};
+use crate::contract::{Ending, Entry, Event, Evidence, Hook, Restart, Turn};
 use crate::engine::{
     Engine, EngineError, Exit, Launch, Session, SessionId, Trust, Unreadable, User,
 };
 use crate::model::Model;
 use crate::sandbox::Tail;
+
+const FAILURE_HOOK_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Plays a staged case once. The engine may make no progress for `allowance`.
 pub(super) async fn play(
@@ -111,12 +113,29 @@ impl CaseRun {
                 interventions::perform(&self.controls, &turn.before).await;
             }
             match self.take_turn(session.as_mut(), turn).await {
-                Err(refusal @ Ending::Exited(_)) if case.may_refuse => outcome = Err(refusal),
+                Err(refusal @ Ending::Exited(_)) if case.may_refuse => {
+                    self.await_failure_hook().await;
+                    outcome = Err(refusal);
+                }
                 other => other?,
             }
             interventions::perform(&self.controls, &turn.after).await;
         }
         self.in_time(session.stop()).await.and(outcome)
+    }
+
+    /// An engine may not wait for the hook of a failed turn, and end it with the session.
+    async fn await_failure_hook(&self) {
+        let hooks = &self.controls.scene.case.hooks;
+        if !hooks.iter().any(|hook| hook.on == Event::TurnFailure) {
+            return;
+        }
+        let ends_turn = |hook: &&Hook| [Event::Stop, Event::TurnFailure].contains(&hook.on);
+        let ids: Vec<_> = hooks.iter().filter(ends_turn).map(Hook::id).collect();
+        let is_awaited = |entry: &Entry| matches!(entry, Entry::Hook(run) if ids.iter().any(|id| *id == run.hook));
+        let started = self.controls.timeline.wait_for(is_awaited);
+        // If none comes, the case's own checks say so.
+        let _ = tokio::time::timeout(FAILURE_HOOK_PATIENCE, started).await;
     }
 
     /// Puts a turn's files in place.
