@@ -11,7 +11,7 @@ use super::output::OutputArgs;
 use super::selection::{ContractArg, Selection};
 use super::{Exit, record, runtime};
 use crate::agent::{Manifest, version_in};
-use crate::contract::{CaseResult, Suite};
+use crate::contract::{CaseResult, LATEST_REVISION};
 use crate::report::text;
 use crate::runbook::{DEFAULT_ACTS, Folder, Runbook, Shell};
 use crate::testfile::TestFile;
@@ -145,7 +145,7 @@ fn check(dir: &Path, output: &OutputArgs) -> anyhow::Result<Exit> {
     let run = folder.check()?;
     // A runbook is always a choice of cases.
     let filter = run.results.iter().map(CaseResult::name).collect();
-    let mut results = record::begin(Suite::latest_revision(), filter);
+    let mut results = record::begin(LATEST_REVISION, filter);
     results.runs.push(run);
     outputs.finish(&results)
 }

@@ -4,12 +4,27 @@ use std::panic::AssertUnwindSafe;
 
 use anyhow::Context;
 use futures_util::FutureExt;
+use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    run_on(Builder::new_multi_thread(), work)
+}
+
+/// For a command that only waits for its workers, where handing tasks between threads costs more
+/// than they do.
+pub(super) fn block_on_one_thread<T>(
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
+    run_on(Builder::new_current_thread(), work)
+}
+
+fn run_on<T>(
+    mut runtime: Builder,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     crate::sandbox::raise_open_file_limit();
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
-    runtime.context("cannot start")?.block_on(work)
+    runtime.enable_all().build().context("cannot start")?.block_on(work)
 }
 
 /// Ctrl-C, SIGTERM and SIGHUP, none of which ends the process once this exists.

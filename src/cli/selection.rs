@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::inputs::Inputs;
-use crate::contract::{FIRST_REVISION, Level, Suite};
+use crate::contract::{FIRST_REVISION, LATEST_REVISION, Level, Suite};
 
 /// `--contract`.
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -14,7 +14,7 @@ pub(super) struct ContractArg {
 }
 
 fn known_revision(text: &str) -> Result<u32, String> {
-    let latest = Suite::latest_revision();
+    let latest = LATEST_REVISION;
     match text.parse() {
         Ok(revision) if (FIRST_REVISION..=latest).contains(&revision) => Ok(revision),
         Ok(revision) if revision > latest => {
@@ -66,7 +66,7 @@ impl Selection {
 
     /// The revision of the contract that the cases are chosen from.
     pub fn revision(&self) -> u32 {
-        self.pinned.contract.unwrap_or_else(Suite::latest_revision)
+        self.pinned.contract.unwrap_or(LATEST_REVISION)
     }
 
     /// The arguments that leave out cases of that revision.

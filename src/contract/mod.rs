@@ -41,7 +41,7 @@ pub(crate) use results::{
     Violation,
 };
 pub(crate) use scope::Scope;
-pub(crate) use suite::{FIRST_REVISION, Suite};
+pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, Suite};
 pub(crate) use tool::Tool;
 pub(crate) use turn::*;
 pub(crate) use user_test::{Expectation, TwinChange, TwinName, UserProject};

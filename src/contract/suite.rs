@@ -18,6 +18,8 @@ static BUILTIN: LazyLock<Suite> = LazyLock::new(Suite::parse_builtin);
 
 /// The contract as first released. Whatever names no revision belongs to it.
 pub(crate) const FIRST_REVISION: u32 = 1;
+/// The highest revision among the built-in cases. `test` needs it, and no more of the suite.
+pub(crate) const LATEST_REVISION: u32 = 2;
 
 /// The areas in the order in which people read them. Other areas follow by name.
 const AREAS: [&str; 14] = [
@@ -77,11 +79,6 @@ impl Suite {
     /// Every revision of the contract.
     pub fn builtin() -> Self {
         BUILTIN.clone()
-    }
-
-    /// The highest revision among the built-in cases.
-    pub fn latest_revision() -> u32 {
-        BUILTIN.cases().map(|(_, case)| case.since()).fold(FIRST_REVISION, u32::max)
     }
 
     /// The name of each built-in case, with the revision that it came in.
@@ -328,9 +325,9 @@ mod tests {
     }
 
     #[test]
-    fn no_revision_of_the_contract_is_skipped() {
-        for revision in FIRST_REVISION..=Suite::latest_revision() {
-            assert!(Suite::builtin_cases().any(|(_, since)| since == revision), "{revision}");
-        }
+    fn the_cases_use_each_revision_up_to_the_latest_and_no_other() {
+        let used: std::collections::BTreeSet<_> =
+            Suite::builtin_cases().map(|(_, since)| since).collect();
+        assert_eq!(used, (FIRST_REVISION..=LATEST_REVISION).collect());
     }
 }

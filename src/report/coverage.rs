@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::baseline::Baseline;
-use crate::contract::{CaseResult, FIRST_REVISION, Results, Run, Suite};
+use crate::contract::{CaseResult, FIRST_REVISION, LATEST_REVISION, Results, Run, Suite};
 
 /// Whether the run has a result for each built-in case of this revision.
 pub(super) fn covers(run: &Run, revision: u32) -> bool {
@@ -31,7 +31,7 @@ pub(super) fn existing_cases(
 ) -> Option<HashSet<String>> {
     let revision = results.revision_of(run);
     // A baseline from a later hookproof holds cases that this one has never heard of.
-    let known = baseline.revision <= revision.max(Suite::latest_revision());
+    let known = baseline.revision <= revision.max(LATEST_REVISION);
     if !known || !run.has_verdict() || !is_whole(results, run) {
         return None;
     }

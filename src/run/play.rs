@@ -132,7 +132,8 @@ impl CaseRun {
         }
         let ends_turn = |hook: &&Hook| [Event::Stop, Event::TurnFailure].contains(&hook.on);
         let ids: Vec<_> = hooks.iter().filter(ends_turn).map(Hook::id).collect();
-        let is_awaited = |entry: &Entry| matches!(entry, Entry::Hook(run) if ids.iter().any(|id| *id == run.hook));
+        let is_awaited =
+            |entry: &Entry| matches!(entry, Entry::Hook(run) if ids.contains(&run.hook));
         let started = self.controls.timeline.wait_for(is_awaited);
         // If none comes, the case's own checks say so.
         let _ = tokio::time::timeout(FAILURE_HOOK_PATIENCE, started).await;

@@ -7,15 +7,18 @@ use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::{Pid, getpgid, getpgrp};
+use nix::unistd::{Pid, getpgid, getpgrp, getppid};
 
 /// More processes than any sound case leaves, and how long the system gets to reap so many.
 const SWARM: usize = 20;
 const REAPING: Duration = Duration::from_secs(10);
 
-fn all() -> impl Iterator<Item = Pid> {
+/// All but this process and its parent. In a worker's namespace that mostly leaves none to look at.
+fn others() -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw))
+    let all = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let own = [Pid::this(), getppid()];
+    all.map(Pid::from_raw).filter(move |pid| !own.contains(pid))
 }
 
 fn is_marked(pid: Pid, mark: &[u8]) -> bool {
@@ -30,7 +33,7 @@ pub(super) fn kill_marked(mark: &[u8]) {
     let mut doomed = BTreeSet::new();
     // A process may fork between the scan and the signal. The bound is for one that cannot die.
     for _ in 0..1000 {
-        let mut marked = all().filter(|pid| is_marked(*pid, mark)).peekable();
+        let mut marked = others().filter(|pid| is_marked(*pid, mark)).peekable();
         if marked.peek().is_none() {
             break;
         }
@@ -39,7 +42,7 @@ pub(super) fn kill_marked(mark: &[u8]) {
             if let Some(group) = own_group(pid, mark)
                 && killpg(group, Signal::SIGKILL).is_ok()
             {
-                doomed.extend(all().filter(|member| getpgid(Some(*member)) == Ok(group)));
+                doomed.extend(others().filter(|member| getpgid(Some(*member)) == Ok(group)));
             }
             // It may have exited this moment.
             let _ = kill(pid, Signal::SIGKILL);
@@ -76,7 +79,8 @@ pub(super) fn descendants(root: Pid) -> Vec<Pid> {
         let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
         Some((pid, Pid::from_raw(parent)))
     };
-    let parents: Vec<(Pid, Pid)> = all().filter_map(parent).collect();
+    let parents: Vec<(Pid, Pid)> =
+        others().filter_map(parent).chain([(Pid::this(), getppid())]).collect();
     let mut found = vec![root];
     let mut next = 0;
     while let Some(&ancestor) = found.get(next) {

@@ -1,9 +1,16 @@
 //! Finds the engines that would read hooks in a project.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::dispatch::{ConfigFile, Loaded, Site};
 use crate::reference::Reference;
+
+/// Read once, since a command surveys a project several times.
+static EMULATIONS: LazyLock<Vec<(&str, Reference)>> = LazyLock::new(|| {
+    let read = |name| Reference::emulating(name).expect("the built-in emulations are valid");
+    Reference::emulations().map(|name| (name, read(name))).collect()
+});
 
 /// An engine that would find hooks in a project.
 pub(crate) struct Reader {
@@ -26,8 +33,7 @@ pub(crate) fn readers(project: &Path, plugins: &[String]) -> Vec<Reader> {
 
 /// What each emulated engine finds in the project, if only the places where it looks.
 pub(crate) fn survey(project: &Path, plugins: &[String]) -> Vec<Reader> {
-    let readers = Reference::emulations().map(|name| {
-        let emulation = Reference::emulating(name).expect("the built-in emulations are valid");
+    let readers = EMULATIONS.iter().map(|&(name, ref emulation)| {
         let loaded = emulation.survey(&site(project, plugins));
         let config = Path::new(&emulation.description.dialect.spec.config.project);
         let own_folder = config.iter().take(1).collect::<PathBuf>();

@@ -12,7 +12,7 @@ use super::output::OutputArgs;
 use super::playing::{PlayArgs, unplayed};
 use super::progress::Progress;
 use super::{Exit, record, runtime};
-use crate::contract::{CaseResult, Results, Run, Suite, Verdict};
+use crate::contract::{CaseResult, LATEST_REVISION, Results, Run, Verdict};
 use crate::run::workers::{Batch, Player, Pool};
 use crate::run::{Scripts, Settings};
 use crate::sandbox::command_line;
@@ -93,7 +93,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let project = Project { readers: readers(&root, &file.plugins), root, file };
 
     let filter = args.only.iter().map(|text| format!("--only={text}")).collect();
-    let mut results = record::begin(Suite::latest_revision(), filter);
+    let mut results = record::begin(LATEST_REVISION, filter);
     let tests = args.selected(&project.file);
     let wanted = args.engines.wanted(&project.file, &tests, &project.readers)?;
     let found = args.engines.find(&wanted, &mut results)?;
@@ -180,7 +180,7 @@ impl Args {
         mut jobs: Vec<Job>,
         results: &mut Results,
     ) -> anyhow::Result<()> {
-        let started = runtime::block_on(async {
+        let started = runtime::block_on_one_thread(async {
             let interruptions = runtime::Interruptions::listen()?;
             let (_folder, settings) = self.playing.run_folder()?;
             let mut batch = self.playing.batch(Scripts::new(), settings.clone(), explained);

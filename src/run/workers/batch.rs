@@ -50,7 +50,8 @@ enum Kind {
     Busy,
     /// It spends its time waiting, on an engine that then costs nothing.
     Waiting,
-    InWorker,
+    Emulated,
+    Agent,
 }
 
 struct Lane<Tag> {
@@ -95,7 +96,8 @@ impl<Tag: Send + 'static> Batch<Tag> {
         let kind = match player.is_here() {
             true if waits(&case, &self.shared.scripts) => Kind::Waiting,
             true => Kind::Busy,
-            false => Kind::InWorker,
+            false if player.is_emulation() => Kind::Emulated,
+            false => Kind::Agent,
         };
         let lane = if self.lanes.len() == 1 { 0 } else { kind as usize };
         self.lanes[lane].queue.push_back(Job { tag, player: player.clone(), case, blank });
@@ -166,8 +168,8 @@ fn default_rooms() -> Vec<usize> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let room = (crate::sandbox::open_file_limit() / FILES_PER_CASE).saturating_sub(1);
     match room.checked_sub(2 * cores) {
-        // One more worker than the cores, since an agent also waits.
-        Some(spare @ 1..) => vec![2 * cores, spare.min(WAITING), cores + 1],
+        // One more agent than the cores, since an agent also waits.
+        Some(spare @ 1..) => vec![2 * cores, spare.min(WAITING), cores, cores + 1],
         _ => vec![room.clamp(1, cores + 1)],
     }
 }

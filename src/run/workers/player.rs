@@ -62,6 +62,11 @@ impl Player {
         matches!(self.place, Place::Here(_))
     }
 
+    pub(super) fn is_emulation(&self) -> bool {
+        let Place::Worker(place) = &self.place else { return false };
+        matches!(place.engine, EngineChoice::Emulation(_))
+    }
+
     pub(super) async fn gather(
         &self,
         case: &Case,

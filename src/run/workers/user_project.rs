@@ -129,7 +129,9 @@ impl StagedProject {
             stretch: 1,
             ..Scene::default()
         };
-        scene.make_folder(&scene.start_folder())?;
+        if case.start_in.is_some() {
+            scene.make_folder(&scene.start_folder())?;
+        }
         for call in scene.case.turns.iter_mut().flat_map(|turn| &mut turn.calls) {
             spell_home(call, &scene.home);
         }
