@@ -40,6 +40,7 @@ pub(crate) fn enter(confinement: &Confinement) -> io::Result<()> {
 }
 
 /// Makes the file `by` appear at `file` too. Only the process that [`enter`] returned in can do it.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has the tap"))]
 pub(crate) fn cover(file: &Path, by: &Path) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     return mounts::cover(file, by);

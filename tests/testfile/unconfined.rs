@@ -1,9 +1,11 @@
 //! Where nothing confines the hooks, the user's real files still stay as they are.
 
 use std::fs;
+#[cfg(target_os = "linux")]
 use std::io::Read;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
+#[cfg(target_os = "linux")]
 use std::process::Stdio;
 
 use crate::project::*;

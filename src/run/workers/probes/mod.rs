@@ -1,5 +1,6 @@
 //! Watches a user's hooks and the tested call, neither of which reports itself.
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has the tap"))]
 mod command_log;
 mod configs;
 mod emulation;
@@ -7,6 +8,7 @@ mod live;
 mod permission_rules;
 #[cfg_attr(not(target_os = "linux"), path = "no_tap.rs")]
 mod tap;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has the tap"))]
 mod tapped_hooks;
 
 pub(super) use emulation::EmulationProbe;
