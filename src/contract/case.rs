@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::template::{self, Values};
 use super::{
-    Capability, Check, Event, Expectation, Scope, Tool, Turn, TwinChange, TwinName, UserProject,
+    Capability, Check, Event, Expectation, Loses, Scope, Tool, Turn, TwinChange, TwinName, UserProject,
 };
 
 const NAMESAKE_MARK: &str = "@@";
@@ -19,6 +19,9 @@ pub(crate) struct Case {
     /// The revision of the contract that the case came in. Without it, the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u32>,
+    /// What a user loses if it breaks. Without it, what the clause says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loses: Option<Loses>,
     /// A folder under `fixtures/projects`, laid over `basic`.
     pub project: Option<String>,
     /// Stages the user's own folder, with its own hooks, in place of a fixture.

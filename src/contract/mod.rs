@@ -14,6 +14,7 @@ mod other_call;
 mod results;
 mod scope;
 pub(crate) mod source;
+mod stake;
 mod suite;
 pub(crate) mod template;
 mod tool;
@@ -41,6 +42,7 @@ pub(crate) use results::{
     Violation,
 };
 pub(crate) use scope::Scope;
+pub(crate) use stake::Loses;
 pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, Suite};
 pub(crate) use tool::Tool;
 pub(crate) use turn::*;

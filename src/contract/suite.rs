@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::{Source, SourceError, line_and_column};
-use super::{Case, Clause, Level, suggestion, validate};
+use super::{Case, Clause, Level, Loses, suggestion, validate};
 
 static SUITES: Dir = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static HOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/hooks");
@@ -19,7 +19,7 @@ static BUILTIN: LazyLock<Suite> = LazyLock::new(Suite::parse_builtin);
 /// The contract as first released. Whatever names no revision belongs to it.
 pub(crate) const FIRST_REVISION: u32 = 1;
 /// The highest revision among the built-in cases. `test` needs it, and no more of the suite.
-pub(crate) const LATEST_REVISION: u32 = 2;
+pub(crate) const LATEST_REVISION: u32 = 3;
 
 /// The areas in the order in which people read them. Other areas follow by name.
 const AREAS: [&str; 14] = [
@@ -50,6 +50,7 @@ struct ClauseFile {
     statement: String,
     #[serde(default)]
     why: String,
+    loses: Option<Loses>,
     case: Vec<Spanned<Case>>,
 }
 
@@ -160,7 +161,8 @@ impl Suite {
         }
         let (mut cases, mut lines) = (Vec::<Case>::new(), Vec::new());
         for case in file.case {
-            let (start, case) = (case.span().start, case.into_inner());
+            let (start, mut case) = (case.span().start, case.into_inner());
+            case.loses = case.loses.or_else(|| file.loses.clone());
             let problem = if cases.iter().any(|other| other.name == case.name) {
                 Err("another case has this name".to_owned())
             } else {

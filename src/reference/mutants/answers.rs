@@ -21,7 +21,7 @@ mutants! {
         spares "deny.blocks-shell" => Rule(|rules| rules.outcomes.answers.deny_needs_reason = true);
     "unknown-field-voids-answer" ["deny.with-extra-fields"]
         spares "deny.blocks-shell" => Ignore(|run, _| has_unknown_field(run));
-    "first-answer-wins" ["deny.wins-over-allow"]
+    "first-answer-wins" ["deny.wins-over-allow", "deny.wins-over-ask"]
         spares "deny.blocks-shell" => Rule(|rules| rules.merge.winner = Winner::First);
     "last-answer-wins" ["deny.wins-over-allow"]
         spares "deny.blocks-shell" => Rule(|rules| rules.merge.winner = Winner::Last);
