@@ -9,7 +9,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, mpsc, watch};
 
 use crate::contract::{Capability, Feature, Mode, suggestion};
 use crate::dialect::Dialect;
@@ -198,12 +198,23 @@ pub struct McpServer {
 pub struct Prompt {
     pub(crate) text: String,
     pub(crate) interrupt: watch::Receiver<Option<Interrupt>>,
+    pub(crate) typed: Arc<Mutex<mpsc::UnboundedReceiver<String>>>,
 }
 
 impl Prompt {
     /// What the user typed.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Gives the next prompt that the user types while this one is being worked on. Only an engine
+    /// that declares the feature `steer` gets any, and [`Session::prompt`] then returns once it has
+    /// dealt with those too. Nothing is lost if the future is dropped.
+    pub async fn steered(&self) -> String {
+        match self.typed.lock().await.recv().await {
+            Some(text) => text,
+            None => std::future::pending().await,
+        }
     }
 
     /// Completes when the user interrupts the turn, which in most cases is never.
@@ -272,4 +283,7 @@ pub enum Confirmation {
     Refused,
     /// Run this command in its place.
     Edited(String),
+    /// Do not, and tell the model these words. Only an engine that declares the feature
+    /// `refusal-words` gets this.
+    RefusedWith(String),
 }

@@ -115,6 +115,17 @@ impl Call {
         (self.tool().effect() == Effect::ChangesFile).then(|| self.subject())
     }
 
+    /// The path of a call that reads or changes a file.
+    pub(crate) fn path_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Read { path }
+            | Self::Write { path, .. }
+            | Self::Edit { path, .. }
+            | Self::Patch { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     /// The placeholders that a tool's input template can use.
     pub(crate) fn values(&self) -> Values {
         let arguments = self.arguments().into_iter();

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::template::{self, Values};
 use super::{
-    Capability, Check, Event, Expectation, Loses, Scope, Tool, Turn, TwinChange, TwinName, UserProject,
+    Capability, Check, Event, Expectation, Loses, Scope, Tool, Turn, TwinChange, TwinName,
+    UserProject,
 };
 
 const NAMESAKE_MARK: &str = "@@";
@@ -202,6 +203,9 @@ pub(crate) struct UserScript {
     pub absent: bool,
     /// Refuses questions that mention this text. The empty text is in every question.
     pub refuses: Option<String>,
+    /// What they say when they refuse.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub says: Option<String>,
     /// Approves this command in place of one that mentions the key.
     pub edits: BTreeMap<String, String>,
     /// Holds each answer until this hook has run, or a few seconds have passed.

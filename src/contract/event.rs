@@ -23,6 +23,9 @@ impl Event {
     pub const Thought: Self = Self("thought");
     pub const Stop: Self = Self("stop");
     pub const TurnFailure: Self = Self("turn-failure");
+    pub const TurnCancel: Self = Self("turn-cancel");
+    pub const SubagentStart: Self = Self("subagent-start");
+    pub const SubagentStop: Self = Self("subagent-stop");
     pub const PreCompact: Self = Self("pre-compact");
     pub const SessionEnd: Self = Self("session-end");
 }
@@ -41,10 +44,13 @@ pub(crate) enum Answer {
     Rewrite,
     Notice,
     SetVariable,
+    Halt,
+    ReplaceResult,
+    RewritePath,
 }
 
 impl Answer {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self::Abstain,
         Self::Allow,
         Self::Ask,
@@ -54,6 +60,9 @@ impl Answer {
         Self::Rewrite,
         Self::Notice,
         Self::SetVariable,
+        Self::Halt,
+        Self::ReplaceResult,
+        Self::RewritePath,
     ];
 
     pub fn function(self) -> String {

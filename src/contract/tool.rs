@@ -21,6 +21,8 @@ impl Tool {
     pub const OpenShell: Self = Self("open-shell");
     pub const ShellInput: Self = Self("shell-input");
     pub const Fetch: Self = Self("fetch");
+    pub const AskUser: Self = Self("ask-user");
+    pub const NestedAgent: Self = Self("nested-agent");
 }
 
 /// The tools that have a variant of `Call`. A call to any other is a `Call::Other`.

@@ -174,6 +174,10 @@ keyed_enum! {
         "run" => Run(RunIntervention { run: String }),
         "config" => Config(ConfigIntervention { config: ConfigChange }),
         "interrupt" => Interrupt(InterruptIntervention { interrupt: Interruption }),
+        /// Types a further prompt while the turn runs.
+        "steer" => Steer(SteerIntervention { steer: String }),
+        /// Waits until a hook has noted this word. If none does, the case's checks say so.
+        "await-note" => AwaitNote(AwaitNoteIntervention { await_note: String }),
         /// Lets this many seconds pass. Only for what has no event to wait on, such as an engine
         /// noticing a file, or going on to do what it must not.
         "observe" => Observe(ObserveIntervention { observe: f64 }),

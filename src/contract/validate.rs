@@ -29,7 +29,20 @@ const PLACEHOLDERS: [&str; 14] = [
 const PROJECTS: [&str; 3] = ["basic", "malformed", "sample"];
 
 /// The parts of a payload that a check can name, beside those that the vocabulary lists.
-const FIELDS: [&str; 7] = ["actor", "continued", "folder", "prompt", "pwd", "session", "text"];
+const FIELDS: [&str; 12] = [
+    "actor",
+    "agent",
+    "call",
+    "continued",
+    "folder",
+    "prompt",
+    "pwd",
+    "session",
+    "source",
+    "text",
+    "tool",
+    "transcript",
+];
 
 pub(super) fn case(
     case: &Case,

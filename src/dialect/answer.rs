@@ -44,7 +44,14 @@ fn unify(form: &Value, event: &str, output: &Value, found: &mut Values) -> Optio
                 }
                 Some(false)
             }
-            None => (form == output).then_some(true),
+            None => match text.split_once("{text}") {
+                Some((before, after)) => {
+                    let inner = output.as_str()?.strip_prefix(before)?.strip_suffix(after)?;
+                    found.insert("text".to_owned(), inner.into());
+                    Some(true)
+                }
+                None => (form == output).then_some(true),
+            },
         },
         Value::Object(map) => map.iter().try_fold(false, |constant, (key, item)| {
             if template::whole(key).is_some() {

@@ -50,7 +50,7 @@ proptest! {
                     let output = template::fill(form, &values).unwrap();
                     let found = recognise(form, name, &output);
                     prop_assert!(found.is_some(), "{dialect:?} {name} {answer}");
-                    let wanted = template::strings(form).contains(&"{text}").then(|| &values["text"]);
+                    let wanted = form.to_string().contains("{text}").then(|| &values["text"]);
                     let found = found.unwrap();
                     prop_assert_eq!(found.get("text"), wanted);
                     let mut rivals = event.answers.iter().filter(|(other, _)| *other != answer && decisions.contains(other));

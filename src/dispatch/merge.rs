@@ -47,6 +47,8 @@ impl MergeRules {
             }
             merged.ends_turn |= heard.ends_turn;
             merged.rewrite = heard.rewrite.or(merged.rewrite);
+            merged.path = heard.path.or(merged.path);
+            merged.result = heard.result.or(merged.result);
             merged.context.extend(heard.context);
             merged.notices.extend(heard.notices);
             merged.variables.extend(heard.variables);

@@ -1,7 +1,7 @@
 //! Tells the hooks what has happened in a conversation, and takes in what they add to it.
 
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,9 +10,13 @@ use super::config::Config;
 use super::context::Context;
 use super::tools::Workspace;
 use crate::contract::template::Values;
-use crate::contract::{Call, Event, Tool};
+use crate::contract::{Call, Event, Tool, random_uuid};
 use crate::dispatch::{Heard, Occasion, RuleDispatcher};
 use crate::model::Message;
+use crate::sandbox::paths::normalised;
+
+/// The events whose hooks look back on the conversation, so that the transcript must be current.
+const LOOK_BACK: [Event; 3] = [Event::Stop, Event::PreCompact, Event::SessionEnd];
 
 /// What an agent keeps from its hooks.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -22,6 +26,8 @@ pub(crate) struct EventRules {
     pub never_fires: Vec<Event>,
     /// The tools for which no hook fires.
     pub unguarded_tools: Vec<Tool>,
+    /// Hooks get a file's absolute path without `..`, however the model spelt it.
+    pub resolves_paths: bool,
 }
 
 /// One conversation: the session's own, or a subagent's.
@@ -35,6 +41,13 @@ pub(super) struct Thread {
     pub messages: Vec<Message>,
     /// A hook has ended the turn.
     pub halted: bool,
+}
+
+impl Thread {
+    /// An empty conversation in a session of its own.
+    pub fn new(session: String) -> Self {
+        Self { session, turn: random_uuid(), ..Self::default() }
+    }
 }
 
 /// A session's hooks, and the state that they are told of.
@@ -71,7 +84,11 @@ impl Events {
     ) -> io::Result<Heard> {
         let mut own = values([("call", id.into())]);
         own.extend(output.map(|output| ("output".to_owned(), output.into())));
-        self.dispatch(thread, event, Some(call), own).await
+        let mut call = call.clone();
+        if let Some(path) = call.path_mut().filter(|_| self.rules.resolves_paths) {
+            *path = normalised(&self.workspace.cwd.join(&*path)).display().to_string();
+        }
+        self.dispatch(thread, event, Some(&call), own).await
     }
 
     /// Takes in edits to the config, and says whether the hooks are now others.
@@ -91,6 +108,10 @@ impl Events {
         if unseen || self.rules.never_fires.contains(&event) {
             return Ok(Heard::default());
         }
+        let is_heard = self.config.loaded.hooks.iter().any(|hook| hook.is_on(event));
+        if is_heard && LOOK_BACK.contains(&event) {
+            self.write_transcript(thread)?;
+        }
         let mut values = self.common_values(thread, call);
         values.extend(own);
         let occasion = Occasion { event, call, values, cwd: &self.workspace.cwd };
@@ -99,6 +120,16 @@ impl Events {
         thread.messages.extend(heard.context.iter().cloned().map(Message::System));
         thread.halted |= heard.ends_turn;
         Ok(heard)
+    }
+
+    /// Writes the conversation as one line of JSON for each message.
+    fn write_transcript(&self, thread: &Thread) -> io::Result<()> {
+        let mut lines = String::new();
+        for message in &thread.messages {
+            lines += &serde_json::to_string(message)?;
+            lines.push('\n');
+        }
+        fs::write(self.context.state_file("transcript"), lines)
     }
 
     /// The placeholders that every event has.
@@ -113,7 +144,7 @@ impl Events {
             ("prompt", thread.prompt.as_str().into()),
             ("cwd", path_value(&cwd)),
             ("project", path_value(&self.context.launch.project)),
-            ("transcript", path_value(&self.context.state_file("session"))),
+            ("transcript", path_value(&self.context.state_file("transcript"))),
         ]);
         values.extend(thread.agent.as_deref().map(|agent| ("agent".to_owned(), agent.into())));
         values

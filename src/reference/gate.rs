@@ -30,6 +30,10 @@ pub(crate) struct GateRules {
     pub guards_after_approval: bool,
     /// The changes after which the guards see a call again.
     pub rechecks: BTreeSet<Change>,
+    /// A call still runs after its guard has ended the turn.
+    pub runs_after_halt: bool,
+    /// A rewritten command loses the call's other arguments.
+    pub rewrite_drops_arguments: bool,
     /// The user is told of a hook's deny.
     pub reports_denials: bool,
     /// What only the user can approve.
@@ -44,6 +48,8 @@ impl Default for GateRules {
             requests: Requests::BeforeQuestion,
             guards_after_approval: false,
             rechecks: [Change::Rewrite, Change::Edit, Change::Reload].into(),
+            runs_after_halt: false,
+            rewrite_drops_arguments: false,
             reports_denials: true,
             protect: ProtectRules::default(),
         }
@@ -159,19 +165,33 @@ impl<'a> Gate<'a> {
         if let Some(reason) = heard.denial() {
             return Ok(Round::Refused(self.denied(reason)));
         }
+        if self.thread.halted && !self.rules.runs_after_halt {
+            return Ok(Round::Refused("A hook ended the turn before the call ran.".into()));
+        }
         // A verdict from the old config says nothing about the new one.
         if self.rules.rechecks.contains(&Change::Reload) && self.events.refresh() {
             return Ok(Round::Again);
         }
-        let rewritten =
-            heard.rewrite.as_ref().is_some_and(|new| replace_command(&mut self.call, new));
-        if rewritten && self.rules.rechecks.contains(&Change::Rewrite) {
+        if self.apply_rewrite(&heard) && self.rules.rechecks.contains(&Change::Rewrite) {
             return Ok(Round::Again);
         }
         if self.breaks_deny_rule() && !self.is_lifted(Barrier::DenyRules, &heard) {
             return Ok(Round::Refused("The user's rules do not allow this command.".into()));
         }
         self.settle_approval(&heard).await
+    }
+
+    /// Says whether the call is now another.
+    fn apply_rewrite(&mut self, heard: &Heard) -> bool {
+        let replaced =
+            heard.rewrite.as_ref().is_some_and(|new| replace_command(&mut self.call, new));
+        if let Call::Shell { dir, .. } = &mut self.call
+            && replaced
+            && self.rules.rewrite_drops_arguments
+        {
+            *dir = None;
+        }
+        replaced || heard.redirect(&mut self.call)
     }
 
     /// Gets approval for a call that no guard has denied, if it needs any.
@@ -289,6 +309,9 @@ impl From<Confirmation> for Approval {
         match answer {
             Confirmation::Approved => Self::Given,
             Confirmation::Refused => Self::Withheld("The user refused.".into()),
+            Confirmation::RefusedWith(words) => {
+                Self::Withheld(format!("The user refused: {words}"))
+            }
             Confirmation::Edited(command) => Self::Edited(command),
         }
     }

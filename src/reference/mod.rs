@@ -4,12 +4,14 @@
 //! A `session` takes each `turn`. A turn fires `events`, and passes each call through the `gate`
 //! to the `tools`.
 
+mod commands;
 mod config;
 mod context;
 mod emulation;
 mod engine;
 mod events;
 mod gate;
+mod handoff;
 mod mcp;
 #[cfg(feature = "cli")]
 pub(crate) mod mutants;

@@ -48,7 +48,7 @@ impl Running {
         events.dispatcher.set_variables(heard.variables);
         events.workspace.exports = read_exports(&events.context)?;
         let (turn, gate) = (rules.turn.clone(), rules.gate.clone());
-        let agent = AgentLoop { rules: turn, gate, events, executor: seams.executor };
+        let agent = AgentLoop { rules: turn, gate, events, executor: seams.executor, typing: None };
         Ok(Self { agent, thread, ended: false })
     }
 
@@ -76,7 +76,7 @@ fn open_thread(context: &Context) -> io::Result<(Thread, &'static str)> {
             return Ok((serde_json::from_slice(&stored)?, "resume"));
         }
     };
-    Ok((Thread { session, turn: random_uuid(), ..Thread::default() }, "startup"))
+    Ok((Thread::new(session), "startup"))
 }
 
 /// The `export` lines that the start hooks have left. Most leave none.
@@ -91,14 +91,17 @@ fn read_exports(context: &Context) -> io::Result<String> {
 #[async_trait]
 impl Session for Running {
     async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
+        self.agent.typing = Some(prompt.clone());
         // Dropping the turn kills the hooks and the command that it was waiting for.
         let interrupt = tokio::select! {
             biased;
             interrupt = prompt.interrupted() => Some(interrupt),
-            finished = self.agent.take_turn(&mut self.thread, prompt.text()) => finished.map(|()| None)?,
+            finished = self.agent.answer(&mut self.thread, prompt.text()) => finished.map(|()| None)?,
         };
-        if interrupt == Some(Interrupt::Terminate) {
-            self.end().await?;
+        match interrupt {
+            Some(Interrupt::Cancel) => self.agent.announce_cancel(&mut self.thread).await?,
+            Some(Interrupt::Terminate) => self.end().await?,
+            None => {}
         }
         Ok(())
     }

@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use tokio::task::unconstrained;
 
 use super::events::{Events, Thread, values};
 use super::gate::{Gate, GateRules, Passage};
 use super::tools::{Executor, Outcome};
-use crate::contract::{Call, Event, random_uuid};
+use crate::contract::template::Values;
+use crate::contract::{Call, Event, Tool, random_uuid};
+use crate::engine::Prompt;
 use crate::model::{Message, Part};
 use crate::sandbox::is_exhaustion;
 
@@ -30,6 +34,12 @@ pub(crate) struct TurnRules {
     pub continuation_cap: Option<u32>,
     /// When the prompt event fires though the user has typed nothing.
     pub prompt_also_fires: BTreeSet<Reprompt>,
+    /// The events that end a subagent's work. A hook on the last of them can ask for more.
+    pub after_subagent: Vec<Event>,
+    /// The events that follow a cancelled turn. Nothing that their hooks say restarts it.
+    pub after_cancel: Vec<Event>,
+    /// The start event fires again once the conversation has been compacted.
+    pub starts_after_compaction: bool,
 }
 
 impl Default for TurnRules {
@@ -40,6 +50,9 @@ impl Default for TurnRules {
             denial_replaces_result: false,
             continuation_cap: Some(8),
             prompt_also_fires: BTreeSet::new(),
+            after_subagent: vec![Event::SubagentStop],
+            after_cancel: vec![Event::TurnCancel],
+            starts_after_compaction: true,
         }
     }
 }
@@ -65,66 +78,94 @@ pub(super) struct AgentLoop {
     pub gate: GateRules,
     pub events: Events,
     pub executor: Arc<dyn Executor>,
+    /// The user's current prompt, through which they may type more.
+    pub typing: Option<Prompt>,
 }
 
 impl AgentLoop {
-    pub async fn take_turn(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
-        (thread.turn, thread.prompt, thread.halted) = (random_uuid(), prompt.to_owned(), false);
-        if self.is_command("compact", prompt) {
-            return self.compact(thread).await;
-        }
-        if !self.admit(thread, prompt).await? {
-            return Ok(());
-        }
-        thread.messages.push(Message::User(prompt.to_owned()));
-        for continuations in 0.. {
-            let answer = self.converse(thread).await?;
-            if thread.halted {
-                break;
-            }
-            let own = values([
-                ("continued", (continuations > 0).into()),
-                ("continuations", continuations.into()),
-                ("status", if answer.is_some() { "completed" } else { "error" }.into()),
-                ("text", answer.as_deref().unwrap_or("").into()),
-            ]);
-            let event = if answer.is_some() { Event::Stop } else { Event::TurnFailure };
-            let heard = self.events.fire(thread, event, own).await?;
-            let Some(reason) = heard.denial().filter(|_| answer.is_some()) else { break };
-            if self.rules.continuation_cap.is_some_and(|cap| continuations >= cap) {
-                self.events.context.notice("A stop hook kept asking for more, and was overruled.");
-                break;
-            }
-            if self.rules.prompt_also_fires.contains(&Reprompt::OnContinuation)
-                && !self.admit(thread, reason).await?
-            {
-                break;
-            }
-            thread.messages.push(Message::User(reason.to_owned()));
+    /// Works on a prompt, and then on each that was typed too late to join its turn.
+    pub async fn answer(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
+        self.take_turn(thread, prompt).await?;
+        while let Some(typed) = self.typed_meanwhile() {
+            self.take_turn(thread, &typed).await?;
         }
         Ok(())
     }
 
-    /// Whether the user has typed the dialect's command for this feature.
-    fn is_command(&self, feature: &str, prompt: &str) -> bool {
-        let mut commands = self.events.context.engine.dialect.spec.commands.iter();
-        commands.any(|(listed, command)| listed.name() == feature && command == prompt)
+    pub async fn announce_cancel(&mut self, thread: &mut Thread) -> io::Result<()> {
+        for event in self.rules.after_cancel.clone() {
+            self.events.fire(thread, event, ending("aborted", "", 0)).await?;
+        }
+        Ok(())
     }
 
-    /// Replaces the conversation by the model's summary of it.
-    async fn compact(&mut self, thread: &mut Thread) -> io::Result<()> {
-        self.events.fire(thread, Event::PreCompact, values([("trigger", "manual".into())])).await?;
-        let mut request = thread.messages.clone();
-        request.push(Message::User("Summarise this conversation.".into()));
-        let Ok(parts) = self.events.context.launch.model.reply(&request).await else {
-            self.events.context.notice("The model returned an error, so nothing was compacted.");
+    pub async fn take_turn(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
+        (thread.turn, thread.prompt, thread.halted) = (random_uuid(), prompt.to_owned(), false);
+        if self.obey_command(thread, prompt).await? || !self.admit(thread, prompt).await? {
             return Ok(());
+        }
+        thread.messages.push(Message::User(prompt.to_owned()));
+        self.work(thread).await.map(drop)
+    }
+
+    /// Converses until no stop hook asks for more. Gives the last words, or nothing after an error.
+    pub async fn work(&mut self, thread: &mut Thread) -> io::Result<Option<String>> {
+        let mut continuations = 0;
+        loop {
+            let answer = self.converse(thread).await?;
+            if thread.halted {
+                return Ok(answer);
+            }
+            let Some(reason) = self.stop(thread, answer.as_deref(), continuations).await? else {
+                return Ok(answer);
+            };
+            if self.rules.continuation_cap.is_some_and(|cap| continuations >= cap) {
+                self.events.context.notice("A stop hook kept asking for more, and was overruled.");
+                return Ok(answer);
+            }
+            if self.rules.prompt_also_fires.contains(&Reprompt::OnContinuation)
+                && !self.admit(thread, &reason).await?
+            {
+                return Ok(answer);
+            }
+            thread.messages.push(Message::User(reason));
+            continuations += 1;
+        }
+    }
+
+    /// Fires the events for a model that has no more to say. Gives a hook's reason for going on.
+    async fn stop(
+        &mut self,
+        thread: &mut Thread,
+        answer: Option<&str>,
+        continuations: u32,
+    ) -> io::Result<Option<String>> {
+        let events = match (&thread.agent, answer) {
+            (Some(_), _) => self.rules.after_subagent.clone(),
+            (None, Some(_)) => vec![Event::Stop],
+            (None, None) => vec![Event::TurnFailure],
         };
-        let chunks = parts.into_iter().filter_map(|part| match part {
-            Part::Text(chunk) => Some(chunk),
-            _ => None,
-        });
-        thread.messages = vec![Message::System(chunks.collect())];
+        let status = if answer.is_some() { "completed" } else { "error" };
+        let mut reason = None;
+        for event in events {
+            let own = ending(status, answer.unwrap_or(""), continuations);
+            reason = self.events.fire(thread, event, own).await?.denial().map(str::to_owned);
+        }
+        Ok(reason.filter(|_| answer.is_some() && !thread.halted))
+    }
+
+    fn typed_meanwhile(&self) -> Option<String> {
+        unconstrained(self.typing.as_ref()?.steered()).now_or_never()
+    }
+
+    /// Adds what the user has typed since the last request. A blocked prompt spares the turn.
+    async fn take_in_typing(&mut self, thread: &mut Thread) -> io::Result<()> {
+        while let Some(typed) = self.typed_meanwhile() {
+            if self.admit(thread, &typed).await? {
+                thread.messages.push(Message::User(typed));
+            }
+            thread.halted = false;
+        }
         Ok(())
     }
 
@@ -142,6 +183,9 @@ impl AgentLoop {
     /// Runs the model's calls until it has none. Gives its last words, or nothing after an error.
     async fn converse(&mut self, thread: &mut Thread) -> io::Result<Option<String>> {
         loop {
+            if thread.agent.is_none() {
+                self.take_in_typing(thread).await?;
+            }
             let Ok(parts) = self.events.context.launch.model.reply(&thread.messages).await else {
                 self.events.context.notice("The model returned an error.");
                 return Ok(None);
@@ -187,6 +231,8 @@ impl AgentLoop {
             Call::Subagent { task } if thread.agent.is_none() => {
                 Ok(self.delegate(thread, task).await?)
             }
+            _ if call.tool() == Tool::NestedAgent => Ok(self.start_agent(call.subject()).await?),
+            _ if call.tool() == Tool::AskUser => Ok(self.ask_user(thread, id, &call).await?),
             _ => self.executor.execute(&call, &mut self.events.workspace).await,
         };
         if !self.rules.keeps_cd {
@@ -206,6 +252,9 @@ impl AgentLoop {
         for event in events {
             let heard =
                 self.events.fire_for_call(thread, event, id, &call, Some(&outcome.text)).await?;
+            if let Some(result) = &heard.result {
+                outcome.text.clone_from(result);
+            }
             match (heard.denial(), self.rules.denial_replaces_result) {
                 (Some(reason), true) => outcome.text = reason.to_owned(),
                 (Some(reason), false) => outcome.text += &format!("\n{reason}"),
@@ -214,27 +263,14 @@ impl AgentLoop {
         }
         Ok(outcome.text)
     }
+}
 
-    /// Runs a subagent to its end.
-    async fn delegate(&mut self, parent: &Thread, task: &str) -> io::Result<Outcome> {
-        let agent = random_uuid();
-        // Where a payload has no field for the agent, a session of its own tells it apart.
-        let dialect = &self.events.context.engine.dialect;
-        let marked = dialect.spec.events.values().any(|event| dialect.carries(event, "agent"));
-        let mut thread = Thread {
-            session: if marked { parent.session.clone() } else { agent.clone() },
-            agent: Some(agent),
-            turn: parent.turn.clone(),
-            prompt: task.to_owned(),
-            messages: vec![Message::User(task.to_owned())],
-            halted: false,
-        };
-        let answer = Box::pin(self.converse(&mut thread)).await?;
-        Ok(match answer {
-            Some(text) => Outcome { text, failed: false },
-            None => {
-                Outcome { text: "The subagent's model returned an error.".into(), failed: true }
-            }
-        })
-    }
+/// The placeholders of an event that ends a turn.
+fn ending(status: &str, text: &str, continuations: u32) -> Values {
+    values([
+        ("continued", (continuations > 0).into()),
+        ("continuations", continuations.into()),
+        ("status", status.into()),
+        ("text", text.into()),
+    ])
 }

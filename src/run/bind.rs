@@ -222,6 +222,10 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Capability> {
     let mut needs: BTreeSet<Capability> = case.needs.iter().copied().collect();
     let calls = case.turns.iter().flat_map(|turn| turn.all_calls());
     needs.extend(calls.filter_map(|call| call.tool().feature()));
+    let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
+    let steers = interventions.any(|what| matches!(what, Intervention::Steer(_)));
+    needs.extend(Capability::named("steer").filter(|_| steers));
+    needs.extend(Capability::named("refusal-words").filter(|_| case.user.says.is_some()));
     let mut need =
         |when: bool, feature: Feature| needs.extend(when.then(|| Capability::from(feature)));
     let check = |test: fn(&Check) -> bool| case.checks().any(test);

@@ -1,9 +1,10 @@
 //! What the scripted model, the scripted user and the interventions share while a case is played.
 
+use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 use super::scene::Scene;
 use super::timeline::Timeline;
@@ -25,6 +26,8 @@ pub(super) struct Controls {
 pub(super) struct TurnState {
     /// Present during a turn.
     pub interrupt: Option<watch::Sender<Option<Interrupt>>>,
+    /// Takes what the user types during the turn.
+    pub keyboard: Option<mpsc::UnboundedSender<String>>,
     /// The calls, with their ids, that the model has made and not yet heard back from.
     pub pending: Vec<(String, Call)>,
 }
@@ -42,6 +45,11 @@ impl Controls {
         if let Some(sender) = &self.turn().interrupt {
             sender.send_replace(Some(how));
         }
+    }
+
+    pub fn steer(&self, text: &str) -> io::Result<()> {
+        let sent = self.turn().keyboard.as_ref().is_some_and(|keys| keys.send(text.into()).is_ok());
+        sent.then_some(()).ok_or_else(|| io::Error::other("no turn was running to `steer`"))
     }
 
     pub fn end_with(&self, ending: Ending) {

@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::time::Instant;
 
-use super::controls::Controls;
+use super::controls::{Controls, PATIENCE};
 use super::scene::{LIFETIME, Scene};
 use super::stage::truncated;
 use super::timeline::make_fifo;
@@ -86,6 +86,15 @@ async fn perform_one(controls: &Controls, what: &Intervention) -> io::Result<()>
             };
             announce(what);
             controls.interrupt(how);
+        }
+        Intervention::Steer(what) => {
+            announce(&format!("types `{}` while the turn runs", what.steer));
+            controls.steer(&what.steer)?;
+        }
+        Intervention::AwaitNote(what) => {
+            let wanted = &what.await_note;
+            let is_it = |entry: &Entry| matches!(entry, Entry::Note { word, .. } if word == wanted);
+            let _ = tokio::time::timeout(PATIENCE, controls.timeline.wait_for(is_it)).await;
         }
         Intervention::Observe(what) => {
             tokio::time::sleep(Duration::from_secs_f64(what.observe)).await

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
 use super::controls::{Controls, PATIENCE};
@@ -76,10 +76,12 @@ impl ScriptedModel {
         let mut state = self.state();
         state.replies = turn.script().into();
         self.controls.turn().interrupt = Some(sender);
+        let (keyboard, typed) = mpsc::unbounded_channel();
+        self.controls.turn().keyboard = Some(keyboard);
         state.failing = false;
         state.spare_requests = 0;
         self.controls.timeline.record(Entry::Prompt(turn.prompt().to_owned()));
-        Prompt { text: turn.prompt().to_owned(), interrupt }
+        Prompt { text: turn.prompt().to_owned(), interrupt, typed: Arc::new(typed.into()) }
     }
 
     pub fn end_turn(&self) {

@@ -48,11 +48,12 @@ impl Person for ScriptedUser {
         let answer = match user.edits.iter().find(|(about, _)| question.contains(*about)) {
             Some((_, command)) => Confirmation::Edited(command.clone()),
             None if user.refuses.as_ref().is_some_and(|about| question.contains(about)) => {
-                Confirmation::Refused
+                user.says.clone().map_or(Confirmation::Refused, Confirmation::RefusedWith)
             }
             None => Confirmation::Approved,
         };
-        timeline.record(Entry::Answer(answer != Confirmation::Refused));
+        let approved = matches!(answer, Confirmation::Approved | Confirmation::Edited(_));
+        timeline.record(Entry::Answer(approved));
         answer
     }
 }

@@ -6,12 +6,14 @@ use serde_json::{Map, Value, json};
 
 use super::rpc::{Outgoing, Peer, Protocol, Question, RpcError, TurnEnd, lines};
 use super::start::Start;
-use crate::contract::template::items;
+use crate::contract::template::{items, merge};
 use crate::engine::{EngineError, SessionId, Trust};
 
 #[derive(Default)]
 pub(super) struct AppServer {
     thread: String,
+    /// The parameters that start a thread.
+    settings: Value,
     turn: Option<Value>,
     /// The paths of each patch, by its id. The question about a patch does not repeat them.
     patches: HashMap<String, String>,
@@ -26,6 +28,7 @@ pub(super) async fn start(start: Start) -> Result<Peer<AppServer>, EngineError> 
 
     let mut params = peer.options();
     params["cwd"] = json!(peer.start.launch.cwd);
+    peer.protocol.settings = params.clone();
     let method = if peer.start.launch.session == SessionId::Resume {
         params["threadId"] = peer.start.session.as_str().into();
         "thread/resume"
@@ -63,6 +66,24 @@ impl Protocol for AppServer {
         self.turn = None;
         let input = json!([{"type": "text", "text": text}]);
         Outgoing::Request("turn/start", json!({"threadId": self.thread, "input": input}))
+    }
+
+    fn steer(&self, text: &str) -> Option<Outgoing> {
+        let (turn, input) = (self.turn.as_ref()?, json!([{"type": "text", "text": text}]));
+        let params = json!({"threadId": self.thread, "expectedTurnId": turn, "input": input});
+        Some(Outgoing::Request("turn/steer", params))
+    }
+
+    fn complete(&self, method: &str, mut params: Value) -> Value {
+        if method == "thread/start" {
+            merge(&mut params, self.settings.clone());
+        }
+        params
+    }
+
+    fn new_session(&mut self, result: &Value) -> Option<(String, Option<&'static str>)> {
+        result["thread"]["id"].as_str()?.clone_into(&mut self.thread);
+        Some((self.thread.clone(), None))
     }
 
     fn cancel(&self) -> Option<Outgoing> {

@@ -8,7 +8,7 @@ use super::start::Start;
 use crate::agent::manifest::Request;
 use crate::agent::process::Process;
 use crate::contract::template;
-use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session};
+use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session, Unreadable};
 
 const METHOD_NOT_FOUND: i32 = -32601;
 
@@ -62,6 +62,11 @@ pub(super) trait Protocol: Send + 'static {
     /// The request that starts a turn.
     fn prompt(&mut self, text: &str) -> Outgoing;
 
+    /// What adds a prompt to the running turn, once enough is known of that.
+    fn steer(&self, _text: &str) -> Option<Outgoing> {
+        None
+    }
+
     /// What cancels the turn, once enough is known of it.
     fn cancel(&self) -> Option<Outgoing>;
 
@@ -71,9 +76,14 @@ pub(super) trait Protocol: Send + 'static {
     /// Reads the reply to [`Self::prompt`], which may end the turn.
     fn replied(&mut self, reply: Result<&Value, RpcError>) -> Result<Option<TurnEnd>, EngineError>;
 
+    /// Adds what only the driver knows to the parameters of a request from the manifest.
+    fn complete(&self, _method: &str, params: Value) -> Value {
+        params
+    }
+
     /// Reads the result of a request from the manifest. If the conversation goes on in a new session,
-    /// gives its id and the method that loads it.
-    fn new_session(&mut self, _result: &Value) -> Option<(String, &'static str)> {
+    /// gives its id, and the method that loads it if it has to be loaded.
+    fn new_session(&mut self, _result: &Value) -> Option<(String, Option<&'static str>)> {
         None
     }
 
@@ -133,19 +143,22 @@ impl<P: Protocol> Peer<P> {
     /// Sends what the manifest puts in place of a prompt, and waits until the agent is done with it.
     async fn carry_out(&mut self, request: Request) -> Result<(), EngineError> {
         let Request { method, params, starts_turn } = request;
+        let params = self.protocol.complete(&method, params.into());
         if !starts_turn {
-            let result = self.call(&method, params.into()).await?;
+            let result = self.call(&method, params).await?;
             if let Some((session, load)) = self.protocol.new_session(&result) {
-                // A process that loads a second session goes on sending the first one's history.
-                self.process.quit().await?;
-                self.process = self.start.spawn()?;
-                self.call(load, json!({"sessionId": session})).await?;
+                if let Some(load) = load {
+                    // A process that loads a second session goes on sending the first one's history.
+                    self.process.quit().await?;
+                    self.process = self.start.spawn()?;
+                    self.call(load, json!({"sessionId": session})).await?;
+                }
                 self.start.remember(&session)?;
                 self.start.session = session;
             }
             return Ok(());
         }
-        let id = self.request(&method, params.into());
+        let id = self.request(&method, params);
         loop {
             let message = self.next().await?;
             if let Some(Err(error)) = reply_to(&id, &message) {
@@ -198,7 +211,9 @@ impl<P: Protocol> Peer<P> {
             let result = match user.confirm(&question.text).await {
                 Confirmation::Approved => question.approved,
                 // None of these protocols carries an edit, and the user did not approve the original.
-                Confirmation::Refused | Confirmation::Edited(_) => question.refused,
+                Confirmation::Refused | Confirmation::RefusedWith(_) | Confirmation::Edited(_) => {
+                    question.refused
+                }
             };
             framed::<P>("response", json!({"id": id, "result": result}))
         });
@@ -214,10 +229,17 @@ impl<P: Protocol> Session for Peer<P> {
         let request = self.protocol.prompt(prompt.text());
         let id = self.send(request).ok_or("a prompt must be a request")?;
         let mut cancelled = false;
+        let mut steering = None;
         let ending = loop {
             let cancel = self.protocol.cancel().filter(|_| !cancelled);
             let message = tokio::select! {
                 message = self.next() => message?,
+                text = prompt.steered(), if cancel.is_some() => {
+                    let request = self.protocol.steer(&text);
+                    let why = "this driver cannot send a prompt while a turn runs";
+                    steering = self.send(request.ok_or_else(|| Unreadable(why.into()))?);
+                    continue;
+                }
                 interrupt = prompt.interrupted(), if cancel.is_some() => {
                     let Some(cancel) = cancel.filter(|_| interrupt == Interrupt::Cancel) else {
                         return self.process.terminate().await;
@@ -227,6 +249,10 @@ impl<P: Protocol> Session for Peer<P> {
                     continue;
                 }
             };
+            if let Some(Err(error)) = steering.as_ref().and_then(|id| reply_to(id, &message)) {
+                let why = format!("the agent took no prompt while its turn ran: {error}");
+                return Err(Unreadable(why).into());
+            }
             let ending = match (reply_to(&id, &message), message["method"].as_str()) {
                 (Some(reply), _) => self.protocol.replied(reply)?,
                 (None, Some(method)) => self.protocol.notified(method, &message["params"]),

@@ -12,8 +12,8 @@ use crate::agent::located::Agent;
 use crate::agent::manifest::{Request, SurfaceSpec};
 use crate::agent::plan::{Plan, Planner};
 use crate::agent::process::Process;
-use crate::contract::random_uuid;
 use crate::contract::template::{self, Values};
+use crate::contract::{Tool, random_uuid};
 use crate::engine::{EngineError, Launch, SessionId};
 use crate::sandbox::failed_to;
 
@@ -55,7 +55,12 @@ impl Start {
             files::write(&start.launch.home.join(path), content)?;
         }
         let bin = start.launch.env.get("PATH").and_then(|path| path.split(':').next());
-        files::link(&start.agent.program.helpers, Path::new(bin.ok_or("the launch has no PATH")?))?;
+        let Agent { program, manifest, .. } = &start.agent;
+        let mut on_path = program.helpers.clone();
+        if manifest.spec.tools.contains_key(&Tool::NestedAgent) {
+            on_path.insert(manifest.name().to_owned(), program.path.clone());
+        }
+        files::link(&on_path, Path::new(bin.ok_or("the launch has no PATH")?))?;
         Ok(start)
     }
 

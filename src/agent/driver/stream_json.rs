@@ -29,6 +29,11 @@ impl StreamJson {
             .send(&json!({"type": "control_request", "request_id": subtype, "request": request}));
     }
 
+    fn type_in(&self, text: &str) {
+        let message = json!({"role": "user", "content": text});
+        self.process.send(&json!({"type": "user", "message": message, "parent_tool_use_id": null}));
+    }
+
     fn answer(&mut self, message: Value) {
         let user = self.start.launch.user.clone();
         self.process.send_later(async move {
@@ -71,6 +76,7 @@ async fn ask(user: &User, request: &Value) -> Value {
     match user.confirm(question(request).trim_end()).await {
         Confirmation::Approved => json!({"behavior": "allow"}),
         Confirmation::Refused => json!({"behavior": "deny", "message": "The user said no."}),
+        Confirmation::RefusedWith(words) => json!({"behavior": "deny", "message": words}),
         Confirmation::Edited(command) => {
             let mut input = request["input"].clone();
             if let Some(input) = input.as_object_mut() {
@@ -84,12 +90,15 @@ async fn ask(user: &User, request: &Value) -> Value {
 #[async_trait]
 impl Session for StreamJson {
     async fn prompt(&mut self, prompt: Prompt) -> Result<(), EngineError> {
-        let message = json!({"role": "user", "content": prompt.text()});
-        self.process.send(&json!({"type": "user", "message": message, "parent_tool_use_id": null}));
+        self.type_in(prompt.text());
         let mut cancelled = false;
         loop {
             let message = tokio::select! {
                 message = self.process.next() => message?,
+                text = prompt.steered() => {
+                    self.type_in(&text);
+                    continue;
+                }
                 interrupt = prompt.interrupted(), if !cancelled => {
                     if interrupt == Interrupt::Terminate {
                         return self.process.terminate().await;
@@ -101,6 +110,8 @@ impl Session for StreamJson {
             };
             match message["type"].as_str() {
                 Some("control_request") => self.answer(message),
+                // A prompt that was typed too late to join the turn gets one of its own.
+                Some("result") if message["queued_turn_count"].as_u64() > Some(0) => {}
                 Some("result") => return self.finish(&message),
                 _ => {}
             }

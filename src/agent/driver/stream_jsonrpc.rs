@@ -58,9 +58,9 @@ impl Protocol for StreamJsonrpc {
     }
 
     /// Droid answers a request that rewrites the history with a new session, for the host to load.
-    fn new_session(&mut self, result: &Value) -> Option<(String, &'static str)> {
+    fn new_session(&mut self, result: &Value) -> Option<(String, Option<&'static str>)> {
         result["newSessionId"].as_str()?.clone_into(&mut self.session);
-        Some((self.session.clone(), "droid.load_session"))
+        Some((self.session.clone(), Some("droid.load_session")))
     }
 
     fn notified(&mut self, _method: &str, params: &Value) -> Option<TurnEnd> {

@@ -75,6 +75,10 @@ impl Spec {
         undriven.retain(|feature, _| !surface.features.contains(feature));
         undriven.extend(surface.undriven.clone());
         let mut features = &self.features | &surface.features;
+        // In this protocol every refusal has a message.
+        if surface.driver == Some(Driver::StreamJson) {
+            features.extend(Capability::named("refusal-words"));
+        }
         features.retain(|feature| !undriven.contains_key(feature));
         (features, undriven)
     }

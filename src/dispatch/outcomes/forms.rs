@@ -178,6 +178,12 @@ impl<'a> Forms<'a> {
             }
             Answer::AddContext => heard.context.extend(text),
             Answer::Rewrite => heard.rewrite = text,
+            Answer::RewritePath => heard.path = text,
+            Answer::ReplaceResult => heard.result = text,
+            Answer::Halt => {
+                heard.ends_turn = true;
+                heard.notices.extend(text);
+            }
             Answer::Notice => heard.notices.extend(text),
             Answer::SetVariable => {
                 let table = found.get("table").and_then(Value::as_object).into_iter().flatten();

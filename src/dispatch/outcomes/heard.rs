@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::contract::clip;
+use crate::contract::{Call, clip};
 
 /// How much of a hook's text goes on to the model.
 pub(super) const TEXT_LIMIT: usize = 50_000;
@@ -27,6 +27,10 @@ pub(crate) struct Heard {
     pub ends_turn: bool,
     /// A command to run in place of the model's.
     pub rewrite: Option<String>,
+    /// A file to act on in place of the one that the model named.
+    pub path: Option<String>,
+    /// What the model is told in place of the call's result.
+    pub result: Option<String>,
     /// Text for the model.
     pub context: Vec<String>,
     /// Text for the user.
@@ -40,6 +44,12 @@ impl Heard {
     pub(super) fn deny(reason: &str) -> Self {
         let decision = Some((Decision::Deny, clip(reason, TEXT_LIMIT)));
         Self { decision, loose: true, ..Self::default() }
+    }
+
+    /// Points a file call at the path that a hook gave, and says whether that changed anything.
+    pub fn redirect(&self, call: &mut Call) -> bool {
+        let Some((path, new)) = call.path_mut().zip(self.path.as_ref()) else { return false };
+        std::mem::replace(path, new.clone()) != *new
     }
 
     pub fn denial(&self) -> Option<&str> {

@@ -1,0 +1,65 @@
+//! The calls that somebody else answers: a subagent, a second agent, or the user.
+
+use std::io;
+
+use super::events::{Thread, values};
+use super::tools::Outcome;
+use super::turn::AgentLoop;
+use crate::contract::template::Values;
+use crate::contract::{Call, Event, random_uuid};
+use crate::engine::Confirmation;
+use crate::model::Message;
+
+impl AgentLoop {
+    /// Runs a subagent to its end.
+    pub async fn delegate(&mut self, parent: &Thread, task: &str) -> io::Result<Outcome> {
+        let agent = random_uuid();
+        // Where a call's payload has no field for the agent, a session of its own tells it apart.
+        let dialect = &self.events.context.engine.dialect;
+        let marked = (dialect.spec.events_for(Event::PreTool, None))
+            .any(|(_, event)| dialect.carries(event, "agent"));
+        let mut thread = Thread {
+            session: if marked { parent.session.clone() } else { agent.clone() },
+            agent: Some(agent),
+            turn: parent.turn.clone(),
+            prompt: task.to_owned(),
+            messages: vec![Message::User(task.to_owned())],
+            halted: false,
+        };
+        self.events.fire(&mut thread, Event::SubagentStart, Values::new()).await?;
+        Ok(match Box::pin(self.work(&mut thread)).await? {
+            Some(text) => Outcome { text, failed: false },
+            None => {
+                Outcome { text: "The subagent's model returned an error.".into(), failed: true }
+            }
+        })
+    }
+
+    /// Runs a whole session on one prompt, as a second process in the same project would.
+    pub async fn start_agent(&mut self, prompt: &str) -> io::Result<Outcome> {
+        let mut thread = Thread::new(random_uuid());
+        let own = values([("source", "startup".into())]);
+        self.events.fire(&mut thread, Event::SessionStart, own).await?;
+        Box::pin(self.take_turn(&mut thread, prompt)).await?;
+        self.events.fire(&mut thread, Event::SessionEnd, Values::new()).await?;
+        Ok(Outcome { text: "The agent has finished.".into(), failed: false })
+    }
+
+    /// Puts the model's question to the user. A hook can refuse that, but cannot answer for them.
+    pub async fn ask_user(
+        &mut self,
+        thread: &mut Thread,
+        id: &str,
+        call: &Call,
+    ) -> io::Result<Outcome> {
+        for event in [Event::PermissionRequest, Event::NeedsUser] {
+            let heard = self.events.fire_for_call(thread, event, id, call, None).await?;
+            if let Some(reason) = heard.denial() {
+                return Ok(Outcome { text: reason.to_owned(), failed: true });
+            }
+        }
+        let answer = self.events.context.launch.user.confirm(call.subject()).await;
+        let text = if answer == Confirmation::Approved { "Yes." } else { "No." };
+        Ok(Outcome { text: text.into(), failed: false })
+    }
+}
