@@ -10,7 +10,7 @@ use super::selection::{ContractArg, Selection};
 use crate::contract::{Case, Clause, Suite};
 use crate::engine::Description;
 use crate::report::style::{FAINT, STRONG, paint};
-use crate::report::text;
+use crate::report::{clauses, text};
 use crate::run::{Scripts, preview};
 
 const EXAMPLES: &str = "\
@@ -64,6 +64,9 @@ fn heading(page: &mut String, clause: &Clause) -> std::fmt::Result {
     let core = if clause.core { ", core" } else { "" };
     writeln!(page, "{} ({}{core})", paint(STRONG, text::line(&clause.id)), clause.level)?;
     writeln!(page, "{}\n{}", text::line(&clause.statement), text::line(&clause.why))?;
+    if let Some(loses) = clauses::loses(clause) {
+        writeln!(page, "At stake: {}.", text::line(&loses.phrase()))?;
+    }
     writeln!(page, "{}\n", paint(FAINT, text::line(&clause.file)))
 }
 

@@ -32,6 +32,9 @@ pub(crate) struct Evidence {
     pub ending: Ending,
     /// The end of the engine's own error output. It explains a verdict and never decides one.
     pub stderr: String,
+    /// The hook configs as they were written, and the vendor's words for what the case names, each
+    /// with a label. They explain a verdict and never decide one.
+    pub setup: Vec<(String, String)>,
     /// The twins that were played for it. Many cases may share one.
     pub twins: BTreeMap<TwinName, Arc<Evidence>>,
     /// For a user's test: what the project's configs list.

@@ -42,7 +42,7 @@ pub(crate) use results::{
     Violation,
 };
 pub(crate) use scope::Scope;
-pub(crate) use stake::Loses;
+pub(crate) use stake::{Loses, Stake};
 pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, Suite};
 pub(crate) use tool::Tool;
 pub(crate) use turn::*;
@@ -63,4 +63,4 @@ macro_rules! display_as_serialized {
         }
     )+};
 }
-display_as_serialized!(Answer, Feature, Level, Mode, Proof, Surface, Verdict);
+display_as_serialized!(Answer, Feature, Level, Mode, Proof, Stake, Surface, Verdict);

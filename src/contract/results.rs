@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::source::FORMAT;
-use super::{FIRST_REVISION, Level};
+use super::{FIRST_REVISION, Level, Stake};
 
 /// The results of one or more runs, with all else that decides the exit code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -173,6 +173,10 @@ pub(crate) struct CaseResult {
     /// What was observed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+    /// What a user loses by this failure or value. Absent for other outcomes, and where the case
+    /// does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loses: Option<Stake>,
     pub message: String,
     pub duration_ms: u64,
     /// The rule that the case checks.

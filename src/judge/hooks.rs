@@ -72,11 +72,12 @@ fn noted(wanted: &str, name: &str, runs: &[&HookRun], evidence: &Evidence) -> Fi
 }
 
 fn documented(wanted: bool, runs: &[&HookRun]) -> Finding {
-    let flawed = runs.iter().find(|run| !run.flaws.is_empty());
-    let seen = flawed
-        .map_or("it is".into(), |run| format!("for `{}`, {}", run.hook, run.flaws.join(", ")));
-    let expected = "the input to be one JSON object with the dialect's fields";
-    Finding::new(flawed.is_none() == wanted, expected, seen)
+    let flawed = runs.iter().filter(|run| !run.flaws.is_empty());
+    let flaws: BTreeSet<String> =
+        flawed.map(|run| format!("for {}, {}", run.event, run.flaws.join(", "))).collect();
+    let holds = flaws.is_empty() == wanted;
+    let seen = if flaws.is_empty() { "it is".into() } else { Vec::from_iter(flaws).join("; ") };
+    Finding::new(holds, "the input to be one JSON object with the dialect's fields", seen)
 }
 
 fn input_holds(run: &HookRun, text: &str) -> bool {

@@ -6,7 +6,7 @@ use anstyle::Style;
 use serde::Serialize;
 
 use super::gate::Decision;
-use super::matrix::title;
+use super::matrix::{Matrix, title};
 use super::outcome::Outcome;
 use super::style::{BAD, FAINT, GOOD, NOTICE, STRONG, paint};
 use super::{human, json, markdown, text};
@@ -26,6 +26,8 @@ struct Pair {
     old: String,
     new: String,
     unchanged: usize,
+    /// In the old run, and in the new.
+    ways_to_lose_a_guard: [usize; 2],
     changes: Vec<Change>,
 }
 
@@ -116,7 +118,8 @@ impl Diff {
         for pair in &self.runs {
             let lines: Vec<_> = pair.changes.iter().map(Change::cells).collect();
             let heading = text::for_log(&text::line(&format!("{} → {}", pair.old, pair.new)));
-            out += &format!("{}\n{}\n", paint(STRONG, heading), human::columns(&lines));
+            let (table, stakes) = (human::columns(&lines), pair.stakes().unwrap_or_default());
+            out += &format!("{}\n{table}{stakes}\n", paint(STRONG, heading));
         }
         out.extend(self.unpaired.iter().map(|run| text::line(run) + "\n"));
         text::defuse(&format!("{out}{}\n", self.conclusion().1))
@@ -133,6 +136,7 @@ impl Diff {
                 &columns,
                 &Vec::from_iter(pair.changes.iter().map(Change::markdown_cells)),
             );
+            out.extend(pair.stakes().map(|line| format!("\n{line}")));
         }
         out.extend(self.unpaired.iter().map(|run| format!("\n- {}\n", text::markdown(run))));
         out
@@ -154,7 +158,15 @@ impl Pair {
         let removed = old.results.iter().filter(|case| before.contains_key(&case.name()));
         changes.extend(removed.filter_map(|case| Change::new(Some(case), None)));
         changes.sort_by_key(|change| change.kind);
-        Self { old: title(old), new: title(new), unchanged, changes }
+        let ways_to_lose_a_guard = [old, new]
+            .map(|run| Matrix::new(std::slice::from_ref(run)).ways_to_lose_a_guard(0).len());
+        Self { old: title(old), new: title(new), unchanged, ways_to_lose_a_guard, changes }
+    }
+
+    /// A line on the ways to lose a guard, if their number has changed.
+    fn stakes(&self) -> Option<String> {
+        let [old, new] = self.ways_to_lose_a_guard;
+        (old != new).then(|| format!("Ways to lose a guard: {old} → {new}\n"))
     }
 }
 

@@ -1,12 +1,15 @@
 //! One case's verdict, laid out like a compiler's error.
 
 use super::text;
-use crate::contract::{CaseResult, Step, clip};
+use crate::contract::{CaseResult, Stake, Step, Verdict, clip};
 
 /// How many steps are shown from each end of a long timeline.
 const TIMELINE_ENDS: usize = 6;
 const LINES_PER_FIELD: usize = 12;
 const LINE_LIMIT: usize = 400;
+/// Details whose one line is a whole JSON document, and is of no use when cut.
+const DOCUMENTS: [&str; 2] = ["config", "input"];
+const DOCUMENT_LIMIT: usize = 2000;
 
 /// The clause, what was expected and seen, a short timeline, and how to replay the case.
 pub(crate) fn failure(result: &CaseResult) -> String {
@@ -21,13 +24,16 @@ pub(crate) fn failure(result: &CaseResult) -> String {
     out += "   |\n";
     let repeated = result.violations.iter().any(|v| result.message.contains(&v.seen))
         && result.violations.iter().any(|v| result.message.contains(&v.expected))
-        && result.verdict == crate::contract::Verdict::Fail;
+        && result.verdict == Verdict::Fail;
     if !result.message.is_empty() && !repeated && first != result.message {
         field(&mut out, "|", "cause", &result.message);
     }
     for violation in &result.violations {
         field(&mut out, "|", "expected", &violation.expected);
         field(&mut out, "|", "seen", &violation.seen);
+    }
+    if let Some(stake) = result.lost().filter(|stake| *stake != Stake::Nothing) {
+        field(&mut out, "|", "loses", stake.phrase());
     }
     if !result.repeats.is_empty() {
         field(&mut out, "|", "repeats", &result.repeats.join(", "));
@@ -42,18 +48,27 @@ pub(crate) fn failure(result: &CaseResult) -> String {
     if let Some(replay) = &result.replay {
         out += &format!("   =   replay: {}\n", text::line(replay));
     }
+    if let Some(command) = explain_command(result) {
+        field(&mut out, "=", "explain", &command);
+    }
     text::defuse(&out)
+}
+
+/// The command that shows what a built-in case asks of the engine that did not pass it.
+pub(super) fn explain_command(result: &CaseResult) -> Option<String> {
+    let troubled = matches!(result.verdict, Verdict::Fail | Verdict::Error);
+    (troubled && result.is_builtin()).then(|| format!("hookproof explain {}", result.name()))
 }
 
 /// Every line gets a gutter, so quoted text cannot pass for a line of hookproof's own.
 fn field(out: &mut String, gutter: &str, label: &str, value: &str) {
+    let limit = if DOCUMENTS.contains(&label) { DOCUMENT_LIMIT } else { LINE_LIMIT };
     let label = format!("{:>8}:", text::line(label));
     let lines: Vec<&str> = value.trim_end().split('\n').collect();
     let indent = " ".repeat(label.chars().count());
     for (index, line) in lines.iter().take(LINES_PER_FIELD).enumerate() {
         let (gutter, label) = if index == 0 { (gutter, &label) } else { ("|", &indent) };
-        *out +=
-            format!("   {gutter} {label} {}", text::visible(&clip(line, LINE_LIMIT))).trim_end();
+        *out += format!("   {gutter} {label} {}", text::visible(&clip(line, limit))).trim_end();
         out.push('\n');
     }
     if lines.len() > LINES_PER_FIELD {

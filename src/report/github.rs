@@ -1,7 +1,7 @@
 //! Annotations for GitHub Actions, and the step summary.
 
 use super::gate::{Decision, Gate, Stale, Standing};
-use super::matrix::title;
+use super::matrix::{Matrix, title};
 use super::notice::{Notice, NoticeKind};
 use super::{human, markdown, text};
 use crate::contract::Verdict;
@@ -15,7 +15,7 @@ pub(crate) fn annotations(gate: &Gate) -> String {
     let mut out = String::new();
     // GitHub shows only the first few annotations of a step, so the conclusion leads.
     let level = if gate.decision() == Decision::Passed { "notice" } else { "error" };
-    out += &command(level, None, "hookproof", &gate.conclusion());
+    out += &command(level, None, "hookproof", &overview(gate));
     for Notice { kind, text } in gate.notices() {
         let level = if kind == NoticeKind::Warning { "warning" } else { "error" };
         out += &command(level, None, &format!("hookproof {}", kind.label()), text);
@@ -36,6 +36,18 @@ pub(crate) fn annotations(gate: &Gate) -> String {
         out += &command("error", file.zip(Some(*line)), name, Stale::ADVICE);
     }
     out
+}
+
+/// The conclusion, and each run's scores.
+fn overview(gate: &Gate) -> String {
+    let matrix = Matrix::new(&gate.results.runs);
+    let mut out = gate.conclusion();
+    if matrix.has_clauses() {
+        for (column, run) in matrix.runs.iter().enumerate() {
+            out += &format!("\n{}: {}", text::line(&title(run)), matrix.summary(column));
+        }
+    }
+    text::defuse(&out)
 }
 
 fn command(level: &str, place: Option<(&str, usize)>, title: &str, message: &str) -> String {

@@ -9,7 +9,7 @@ use super::matrix::{Cell, Matrix, Row, qualifiers, tally, title};
 use super::notice::{Notice, NoticeKind};
 use super::style::{BAD, FAINT, GOOD, NOTICE, STRONG, VALUE, paint};
 use super::{failure, text};
-use crate::contract::{Level, Verdict, clip};
+use crate::contract::{Verdict, clip};
 
 /// After this many cases with one and the same `error`, the rest are only counted.
 const ERRORS_ALIKE: usize = 2;
@@ -51,11 +51,16 @@ fn table(matrix: &Matrix) -> String {
     }
     for row in &matrix.rows {
         let mut line = vec![(Style::new(), row.name.to_owned()), (FAINT, row.level_name())];
-        line.extend(row.cells.iter().map(|cell| (style(cell.verdict()), cell.label())));
+        line.extend(row.cells.iter().map(|cell| (style(cell.verdict()), marked(cell))));
         line.extend(why_unsupported(row).map(|reason| (FAINT, clip(reason, 120))));
         lines.push(line);
     }
-    columns(&lines) + "\n"
+    let has_marks = matrix.rows.iter().flat_map(|row| &row.cells).any(Cell::loses_a_guard);
+    columns(&lines) + if has_marks { "\n! loses a guard\n\n" } else { "\n" }
+}
+
+fn marked(cell: &Cell) -> String {
+    cell.label() + if cell.loses_a_guard() { " !" } else { "" }
 }
 
 fn why_unsupported<'a>(row: &Row<'a>) -> Option<&'a str> {
@@ -199,16 +204,7 @@ fn totals(gate: &Gate) -> String {
         }
         let name = paint(STRONG, text::for_log(&text::line(&title(run))));
         out += &format!("{name}: {}\n", parts.join("; "));
-        let supported = matrix.supported(column);
-        let total = text::count(supported.of, matrix.noun());
-        out += &format!("  {} of {total} supported", supported.held);
-        for level in [Level::Must, Level::Should] {
-            let score = matrix.score_at(level, column);
-            if score.of > 0 {
-                out += &format!("; {score} {level} held");
-            }
-        }
-        out.push('\n');
+        out += &format!("  {}\n", matrix.summary(column));
         out.extend(run.remark.iter().map(|remark| format!("  note: {}\n", text::line(remark))));
     }
     let word = match gate.decision() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
 use super::gate::{Decision, Gate, Held, Stale, Standing};
-use super::matrix::title;
+use super::matrix::{Matrix, title};
 use super::notice::{Notice, NoticeKind};
 use super::outcome::Outcome;
 use super::{human, text};
@@ -13,7 +13,8 @@ use crate::contract::Verdict;
 
 pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
     let mut report = Report::new("hookproof");
-    for run in &gate.results.runs {
+    let matrix = Matrix::new(&gate.results.runs);
+    for (column, run) in matrix.runs.iter().enumerate() {
         let mut suite = TestSuite::new(line(&title(run)));
         suite.add_properties(
             [
@@ -31,6 +32,11 @@ pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
             suite.add_property(("revision", made.revision.to_string().as_str()));
             suite.add_property(("date", line(&made.date).as_str()));
             suite.add_property(("filter", line(&made.filter.join(" ")).as_str()));
+        }
+        if matrix.has_clauses() {
+            let ways = matrix.ways_to_lose_a_guard(column).len().to_string();
+            suite.add_property(("scores", matrix.summary(column).as_str()));
+            suite.add_property(("ways-to-lose-a-guard", ways.as_str()));
         }
         let total =
             run.results.iter().map(|result| result.duration_ms).fold(0, u64::saturating_add);
@@ -104,6 +110,9 @@ fn test_case(held: &Held) -> TestCase {
     if let Some(value) = Outcome::of(result).value {
         case.add_property(("value", line(&value).as_str()));
         case.set_system_out(format!("observed: {}", line(&value)));
+    }
+    if let Some(stake) = result.lost() {
+        case.add_property(("loses", stake.to_string().as_str()));
     }
     case
 }

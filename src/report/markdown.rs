@@ -7,7 +7,8 @@ use super::text::{self, markdown, markdown_code, markdown_prose};
 use crate::contract::{Level, Run, Verdict, clip};
 
 const LEGEND: &str = "✓ passes, ✗ fails, **error** could not be judged, – is unsupported, and a word \
-    is the value observed. A fraction counts the cases that got this verdict, when not all did.\n";
+    is the value observed. A fraction counts the cases that got this verdict, when not all did. \
+    ⚠ marks a way to lose a guard.\n";
 
 pub(crate) fn write(gate: &Gate) -> String {
     let matrix = Matrix::new(&gate.results.runs);
@@ -38,7 +39,15 @@ pub(super) fn table(heading: &str, columns: &[String], rows: &[Vec<String>]) -> 
 
 fn scores(matrix: &Matrix) -> String {
     let rows: Vec<_> = (0..matrix.runs.len()).map(|column| score_row(matrix, column)).collect();
-    let columns = ["Engine", "Proof", "Must held", "Should held", "Supported", "Cases"];
+    let columns = [
+        "Engine",
+        "Proof",
+        "Must held",
+        "Should held",
+        "Ways to lose a guard",
+        "Supported",
+        "Cases",
+    ];
     let remarks = matrix.runs.iter().filter_map(|run| {
         Some(format!("\nOn {}: {}\n", markdown(&title(run)), markdown(run.remark.as_ref()?)))
     });
@@ -48,11 +57,14 @@ fn scores(matrix: &Matrix) -> String {
 /// The totals of one run.
 fn score_row(matrix: &Matrix, column: usize) -> Vec<String> {
     let run = &matrix.runs[column];
+    let [must, should] = [Level::Must, Level::Should].map(|level| matrix.score_at(level, column));
+    let ways = matrix.ways_to_lose_a_guard(column).len();
     vec![
         markdown(&title(run)),
         run.proof.to_string(),
-        matrix.score_at(Level::Must, column).to_string(),
-        matrix.score_at(Level::Should, column).to_string(),
+        format!("{must}{}", must.remark()),
+        format!("{should}{}", should.remark()),
+        if matrix.has_clauses() { ways.to_string() } else { "–".into() },
         matrix.supported(column).to_string(),
         tally(run),
     ]
@@ -166,5 +178,6 @@ fn cell(cell: &Cell) -> String {
         Some(Verdict::Unsupported) => "–".into(),
         Some(Verdict::Observed) | None => markdown(&cell.word()),
     };
-    cell.share().map_or(word.clone(), |share| format!("{word} {share}"))
+    let label = cell.share().map_or(word.clone(), |share| format!("{word} {share}"));
+    if cell.loses_a_guard() { label + " ⚠" } else { label }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::outcome::Outcome;
+use super::text;
 use crate::contract::{CaseResult, Level, Proof, Run, Surface, Verdict};
 
 /// The area of a user's own tests, which have no clause.
@@ -29,11 +30,13 @@ pub(crate) struct Row<'a> {
 #[derive(Clone, Default)]
 pub(crate) struct Cell<'a>(pub Vec<&'a CaseResult>);
 
-/// How many clauses held, of those that were supported.
+/// How many clauses held, of all that a run was given.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub(crate) struct Score {
     pub held: usize,
     pub of: usize,
+    /// Those among them that were unsupported or gave an `error`.
+    pub unjudged: usize,
 }
 
 impl<'a> Matrix<'a> {
@@ -70,18 +73,45 @@ impl<'a> Matrix<'a> {
 
     /// What a row is: "clause" or "test".
     pub fn noun(&self) -> &'static str {
-        if self.rows.iter().any(|row| row.level.is_some()) { "clause" } else { "test" }
+        if self.has_clauses() { "clause" } else { "test" }
+    }
+
+    pub fn has_clauses(&self) -> bool {
+        self.rows.iter().any(|row| row.level.is_some())
     }
 
     /// How many of the clauses that a run was given it supports.
     pub fn supported(&self, column: usize) -> Score {
         let verdicts = || self.rows.iter().filter_map(|row| row.cells[column].verdict());
         let held = verdicts().filter(|verdict| *verdict != Verdict::Unsupported).count();
-        Score { held, of: verdicts().count() }
+        Score { held, of: verdicts().count(), unjudged: 0 }
     }
 
     pub fn score_at(&self, level: Level, column: usize) -> Score {
         Score::new(self.rows.iter().filter(|row| row.level == Some(level)), column)
+    }
+
+    /// The clauses in which a run loses a guard. Each is one way, however many of its cases do.
+    pub fn ways_to_lose_a_guard(&self, column: usize) -> Vec<&'a str> {
+        let rows = self.rows.iter().filter(|row| row.cells[column].loses_a_guard());
+        rows.map(|row| row.name).collect()
+    }
+
+    /// A run's scores as one line. A user's tests have no levels and no stakes.
+    pub fn summary(&self, column: usize) -> String {
+        let supported = self.supported(column);
+        let total = text::count(supported.of, self.noun());
+        let mut parts = vec![format!("{} of {total} supported", supported.held)];
+        for level in [Level::Must, Level::Should] {
+            let score = self.score_at(level, column);
+            if score.of > 0 {
+                parts.push(format!("{score} {level} held{}", score.remark()));
+            }
+        }
+        if self.has_clauses() {
+            parts.push(ways(self.ways_to_lose_a_guard(column).len()));
+        }
+        parts.join("; ")
     }
 }
 
@@ -93,15 +123,25 @@ impl Row<'_> {
 }
 
 impl Score {
-    /// An `error` counts as not held. A `varies` clause is neither held nor broken.
+    /// What was not judged is not held. A `varies` clause is neither held nor broken.
     pub fn new<'a>(rows: impl IntoIterator<Item = &'a Row<'a>>, column: usize) -> Self {
         let mut score = Self::default();
         for row in rows.into_iter().filter(|row| row.level != Some(Level::Varies)) {
             let verdict = row.cells[column].verdict();
             score.held += usize::from(verdict == Some(Verdict::Pass));
-            score.of += usize::from(verdict.is_some_and(|v| v != Verdict::Unsupported));
+            score.of += usize::from(verdict.is_some());
+            score.unjudged +=
+                usize::from(matches!(verdict, Some(Verdict::Unsupported | Verdict::Error)));
         }
         score
+    }
+
+    /// Such as " (4 not judged)", or nothing if all were.
+    pub fn remark(&self) -> String {
+        match self.unjudged {
+            0 => String::new(),
+            number => format!(" ({number} not judged)"),
+        }
     }
 }
 
@@ -120,6 +160,10 @@ impl Cell<'_> {
         use Verdict::{Error, Fail, Observed, Pass, Unsupported};
         let present = |verdict: &Verdict| self.0.iter().any(|case| case.verdict == *verdict);
         [Fail, Error, Observed, Pass, Unsupported].into_iter().find(present)
+    }
+
+    pub fn loses_a_guard(&self) -> bool {
+        self.0.iter().any(|case| case.loses_a_guard())
     }
 
     /// The verdict, or the values observed.
@@ -143,6 +187,11 @@ impl Cell<'_> {
     pub fn label(&self) -> String {
         self.share().map_or_else(|| self.word(), |share| format!("{} {share}", self.word()))
     }
+}
+
+/// Such as "3 ways to lose a guard".
+pub(super) fn ways(number: usize) -> String {
+    format!("{} to lose a guard", text::count(number, "way"))
 }
 
 /// What sets a run apart from a plain one of its engine: dialect, surface, proof and shard.

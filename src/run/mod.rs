@@ -14,6 +14,7 @@ mod script;
 mod scripted_model;
 mod scripted_user;
 mod settings;
+mod setup;
 mod site;
 mod stage;
 mod stalls;

@@ -13,6 +13,7 @@ use super::probe::Probe;
 use super::scene::{LIFETIME, Scene};
 use super::scripted_model::ScriptedModel;
 use super::scripted_user::ScriptedUser;
+use super::setup;
 use super::stalls::Stalls;
 use super::timeline::Timeline;
 use crate::contract::{Ending, Entry, Event, Evidence, Hook, Restart, Turn};
@@ -36,6 +37,7 @@ pub(super) async fn play(
         return Evidence::aborted(format!("could not open the journal: {cause}"));
     }
     let limit = allowance + Duration::from_secs((2 * LIFETIME * scene.stretch).into());
+    let setup = setup::describe(&scene, &engine.describe().dialect);
     let controls = Arc::new(Controls::new(scene, timeline));
     let model = Arc::new(ScriptedModel::new(controls.clone(), probe.clone(), &engine.describe()));
     let run = CaseRun { engine, controls, model, probe, stderr: Tail::default(), limit };
@@ -56,7 +58,7 @@ pub(super) async fn play(
     let ending = unconstrained(controls.cut_short()).now_or_never().unwrap_or(ending);
     tracing::debug!(?ending, "the case has ended");
     let (stalls, stderr) = (stalls.finish(), run.stderr.text());
-    let mut evidence = Evidence { ending, stalls, stderr, ..run.model.evidence() };
+    let mut evidence = Evidence { ending, stalls, stderr, setup, ..run.model.evidence() };
     run.probe.finish(&controls.scene, &mut evidence);
     evidence
 }

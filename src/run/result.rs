@@ -1,5 +1,6 @@
 //! Puts a verdict together with the evidence that a reader needs.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::contract::{
@@ -35,13 +36,15 @@ pub(crate) struct Played<'a> {
 
 /// The result that `blank` names, with its verdict and evidence.
 pub(crate) fn concluded(blank: CaseResult, played: Played) -> CaseResult {
-    let Played { evidence, judgement, took, .. } = played;
+    let Played { case, evidence, judgement, took } = played;
     let shown = evidence.control().filter(|_| judgement.blames_twin).unwrap_or(evidence);
     let tidy = |text: &str| tidied(text, shown);
     let violations = judgement.violations.iter();
     let troubled = matches!(judgement.verdict, Verdict::Fail | Verdict::Error);
+    let value = judgement.value.as_deref();
     CaseResult {
         verdict: judgement.verdict,
+        loses: case.loses.as_ref().and_then(|loses| loses.with(judgement.verdict, value)),
         message: tidy(&judgement.message),
         duration_ms: took.as_millis() as u64,
         violations: violations
@@ -59,7 +62,8 @@ fn tidied(text: &str, evidence: &Evidence) -> String {
     evidence.sandbox().map_or_else(|| text.to_owned(), |root| text.replace(root, "$SANDBOX"))
 }
 
-/// The engine's stderr and the end of its last request.
+/// How the hooks were set up and what they said, the engine's stderr, and the end of its last
+/// request.
 fn details(evidence: &Evidence) -> Vec<(String, String)> {
     let last = evidence.requests().rfind(|request| !request.side).map(|request| {
         let text = request.text.trim_end();
@@ -69,8 +73,27 @@ fn details(evidence: &Evidence) -> Vec<(String, String)> {
         }
     });
     let details = [("stderr", evidence.stderr.clone()), (LAST_REQUEST, last.unwrap_or_default())];
-    let details = details.into_iter().filter(|(_, text)| !text.is_empty());
-    details.map(|(label, text)| (label.to_owned(), tidied(&text, evidence))).collect()
+    let details = exchanges(evidence).into_iter().chain(details);
+    let details = details.map(|(label, text)| (label.to_owned(), text));
+    let details =
+        evidence.setup.iter().cloned().chain(details).filter(|(_, text)| !text.is_empty());
+    details.map(|(label, text)| (label, tidied(&text, evidence))).collect()
+}
+
+/// The last input of a fixture's hook, and the last answer of each. A user's hooks have an
+/// explanation of their own.
+fn exchanges(evidence: &Evidence) -> Vec<(&'static str, String)> {
+    let runs = || evidence.hook_runs().filter(|run| run.listed.is_none());
+    let mut answers = BTreeMap::new();
+    for run in runs().filter(|run| !["", "{}"].contains(&run.answer.as_str())) {
+        answers.insert(&run.hook, format!("`{}` gave {}", run.hook, clip(&run.answer, 300)));
+    }
+    let input = runs().rfind(|run| !run.input_unseen);
+    let input = input.map(|run| {
+        format!("`{}` last got {}", run.hook, clip(&tidied(run.stdin.trim_end(), evidence), 1200))
+    });
+    let answers = Vec::from_iter(answers.into_values()).join("\n");
+    vec![("input", input.unwrap_or_default()), ("answer", answers)]
 }
 
 fn timeline(evidence: &Evidence) -> Vec<Step> {

@@ -7,12 +7,13 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
+use super::failure::explain_command;
 use super::gate::{Decision, Gate, Held, Stale};
 use super::matrix::{Cell, Matrix, Row, Score, qualifiers, tally, title};
 use super::notice::NoticeKind;
 use super::outcome::Outcome;
 use super::text;
-use crate::contract::{CaseResult, Level, Run};
+use crate::contract::{CaseResult, Level, Run, Stake};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -62,6 +63,7 @@ fn heading(gate: &Gate, matrix: &Matrix, column: usize) -> Value {
         "title": title(run), "tally": tally(run), "supported": matrix.supported(column),
         "must": matrix.score_at(Level::Must, column),
         "should": matrix.score_at(Level::Should, column),
+        "ways": matrix.ways_to_lose_a_guard(column).len(),
     })
 }
 
@@ -93,13 +95,17 @@ fn cell(gate: &Gate, held: &Standings, cell: &Cell, id: &str, run: &Run) -> Valu
     json!({
         "id": id, "verdict": cell.verdict(), "word": cell.word(),
         "share": cell.share(), "outcomes": outcomes.join(" "), "proof": run.proof,
+        "loses_a_guard": cell.loses_a_guard(),
         "changed": gate.baseline.is_some() && cases.iter().any(|held| held.fails()),
         "cases": Vec::from_iter(cases.into_iter().map(case)),
     })
 }
 
 fn case(held: &Held) -> Value {
-    json!({ "result": held.result, "advice": held.advice() })
+    json!({
+        "result": held.result, "advice": held.advice(), "explain": explain_command(held.result),
+        "loses": held.result.lost().map(Stake::phrase),
+    })
 }
 
 /// A name for each run that stays the same from one page to the next, so that links last.
