@@ -145,6 +145,11 @@ pub struct Launch {
     pub trust: Trust,
     /// Folders that each hold a further hook config.
     pub hook_dirs: Vec<PathBuf>,
+    /// The roots of plugins to load, for an engine that declares `plugins`.
+    pub plugins: Vec<PathBuf>,
+    /// The folder that stands for `/` in the paths of an administrator's files, for an engine that
+    /// declares `managed-hooks`. Most cases have none.
+    pub system: Option<PathBuf>,
     /// Stdio MCP servers to start.
     pub mcp_servers: Vec<McpServer>,
     /// Which session this is.

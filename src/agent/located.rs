@@ -33,6 +33,8 @@ pub(crate) struct Agent {
     pub(super) dialect: Option<String>,
     pub(super) program: Program,
     cache: Option<PathBuf>,
+    /// It will run on the machine as it is, so it has no `/etc` of its own.
+    pub(super) unconfined: bool,
 }
 
 impl Agent {
@@ -60,7 +62,13 @@ impl Agent {
             true => Cache::from_env().map(|cache| cache.warm(manifest.name(), &program.path)),
             false => None,
         };
-        Ok(Self { manifest, surface, dialect: dialect.map(str::to_owned), program, cache })
+        let dialect = dialect.map(str::to_owned);
+        Ok(Self { manifest, surface, dialect, program, cache, unconfined: false })
+    }
+
+    /// The same agent, once it is known whether this machine can confine it.
+    pub fn with_confinement(self, confined: bool) -> Self {
+        Self { unconfined: !confined, ..self }
     }
 
     pub fn surface(&self) -> Surface {

@@ -4,8 +4,10 @@ use async_trait::async_trait;
 
 use super::driver::{self, Start, Traffic};
 use super::located::Agent;
-use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
+use crate::contract::Scope;
+use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session, Unreadable};
 use crate::model::server::Server;
+use crate::sandbox::confine;
 
 #[async_trait]
 impl Engine for Agent {
@@ -13,6 +15,12 @@ impl Engine for Agent {
         let description = self.manifest.describe(Some(self.surface), self.dialect.as_deref());
         let mut description = description.expect("`find` checked the surface and the dialect");
         self.version().unwrap_or("unknown").clone_into(&mut description.version);
+        if let Some(managed) = Scope::Managed.feature().filter(|_| self.unconfined)
+            && description.features.remove(&managed)
+        {
+            let why = "the agent is not confined, and the machine's own /etc is left alone";
+            description.undriven.insert(managed, why.into());
+        }
         description
     }
 
@@ -21,6 +29,9 @@ impl Engine for Agent {
         let (Some(driver), Some(wire)) = (surface.driver, self.manifest.spec.wire) else {
             return Err("the manifest has no driver for this surface".into());
         };
+        if let Some(system) = &launch.system {
+            confine::add_to_etc(&system.join("etc")).map_err(|e| Unreadable(e.to_string()))?;
+        }
         let traffic = surface.ui.is_some().then(|| Traffic::watch(&mut launch.model));
         let server =
             Server::start(wire.wire(), self.manifest.tools(), launch.model.clone()).await?;

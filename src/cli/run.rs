@@ -152,7 +152,7 @@ async fn get_ready(
                     Some(pool) => pool,
                     None => pool.insert(open_pool(settings, results).await),
                 };
-                match pool.prepare(*agent).await {
+                match pool.prepare(agent.with_confinement(pool.obstacle().is_none())).await {
                     Ok(agent) => Player::agent(agent, pool),
                     Err(why) => {
                         let reason = format!("{} cannot run: {why}", run.engine);

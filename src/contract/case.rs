@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::entry_options::EntryOptions;
 use super::template::{self, Values};
 use super::{
     Capability, Check, Event, Expectation, Loses, Scope, Tool, Turn, TwinChange, TwinName,
@@ -243,6 +244,8 @@ pub(crate) struct Hook {
     pub folder: Option<String>,
     /// Puts the hook in another vendor's file.
     pub dialect: Option<String>,
+    #[serde(default, skip_serializing_if = "EntryOptions::is_plain")]
+    pub entry: EntryOptions,
     /// Tells apart different hooks that share an id. See [`Case::number_namesakes`].
     #[serde(skip)]
     pub namesake: usize,
@@ -305,4 +308,34 @@ pub(crate) enum Damage {
     Disabled,
     /// Every switch that a project has, in whichever file.
     DisabledEverywhere,
+    /// Every switch that the user has.
+    DisabledByUser,
+    /// The administrator's switch that leaves only the managed hooks on.
+    ManagedOnly,
+    /// That switch in the project's file, where it has no right to count.
+    ManagedOnlyInProject,
+    UnknownKey,
+    UnknownGroupKey,
+    UnknownEntryKey,
+    /// Settings that the vendor documents for the same file.
+    OtherSettings,
+    /// An entry of a type that does not exist, ahead of the hooks.
+    UnknownType,
+    /// An entry with no command, ahead of the hooks.
+    IncompleteEntry,
+    /// An event and a group with nothing listed.
+    EmptyLists,
+    /// Each event's entries stand in its first group.
+    OneGroup,
+}
+
+impl Damage {
+    /// Whether it is a setting that turns hooks off, and no change to how they are written.
+    pub fn is_switch(self) -> bool {
+        use Damage::*;
+        matches!(
+            self,
+            Disabled | DisabledEverywhere | DisabledByUser | ManagedOnly | ManagedOnlyInProject
+        )
+    }
 }

@@ -4,6 +4,7 @@ mod call;
 mod case;
 mod check;
 mod clause;
+mod entry_options;
 mod event;
 mod evidence;
 mod feature;

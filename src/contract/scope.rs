@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Capability;
+
 /// A place for hook configs. A dialect gives each its file, the stager writes there, and the
 /// loader and `doctor` read from there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,14 +31,25 @@ impl Scope {
         matches!(self, Self::Project | Self::Local)
     }
 
+    /// What an engine must declare before a case puts hooks here.
+    pub fn feature(self) -> Option<Capability> {
+        Capability::named(match self {
+            Self::Managed => "managed-hooks",
+            Self::Local => "local-hooks",
+            Self::Plugin => "plugins",
+            Self::HookDir => "hook-dirs",
+            Self::User | Self::Project => return None,
+        })
+    }
+
     /// Completes "the engine does not offer ...".
     pub fn phrase(self) -> &'static str {
         match self {
-            Self::Managed => "managed hooks that a case can stage",
+            Self::Managed => "managed hooks in this dialect",
             Self::User => "user-level hooks",
             Self::Project => "project hooks",
             Self::Local => "local hooks beside the project's",
-            Self::Plugin => "plugins that a case can stage",
+            Self::Plugin => "hooks from plugins in this dialect",
             Self::HookDir => "hook folders",
         }
     }

@@ -9,7 +9,7 @@ use super::{
 };
 
 /// What a case may write in braces, apart from `fill:N`, `command:FEATURE` and the forms of `tool:KIND`.
-const PLACEHOLDERS: [&str; 14] = [
+const PLACEHOLDERS: [&str; 18] = [
     "token",
     "reason",
     "uuid",
@@ -20,6 +20,10 @@ const PLACEHOLDERS: [&str; 14] = [
     "config-dir",
     "config-name",
     "user-config",
+    "local-config",
+    "plugin-config",
+    "switch-file",
+    "mcp-server-pattern",
     "hook-dir",
     "project-variable",
     "launch-marker",
@@ -89,6 +93,7 @@ pub(super) fn case(
     case.turns.iter().flat_map(|turn| turn.interventions()).try_for_each(wait)?;
     for played in std::iter::once(case).chain(&twin) {
         for hook in &played.hooks {
+            hook.entry.validate()?;
             if !scripts.contains_key(&hook.script) {
                 let hint = suggestion(&hook.script, scripts.keys().map(String::as_str));
                 return Err(format!("there is no script `{}`{hint}", hook.script));

@@ -2,6 +2,7 @@
 //! `dialect.toml` under `agents/`.
 
 mod answer;
+mod extras;
 mod payload;
 mod render;
 mod spec;
@@ -137,8 +138,9 @@ fn resolve(mut table: Value) -> Result<Value, String> {
     // An agent that keeps its hooks elsewhere does not read its family's other files either.
     let moved = table["config"].get("project").is_some_and(|own| *own != base["config"]["project"]);
     if let Some(config) = base["config"].as_object_mut().filter(|_| moved) {
-        config.shift_remove("local");
-        config.shift_remove("switches");
+        for key in ["local", "switches", "managed", "in-plugin", "other-settings"] {
+            config.shift_remove(key);
+        }
     }
     template::merge(&mut base, table);
     Ok(base)

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Dialect, Layout, Syntax};
 use crate::builtin::PLUGINS;
+use crate::contract::Scope;
 use crate::contract::template::{self, Values};
 
 /// Where a plugin's text takes its list of `{event, matcher, command}`.
@@ -30,6 +31,10 @@ pub struct HookEntry {
     /// A failure of this hook denies the call.
     pub fail_closed: bool,
     pub(crate) malformed: bool,
+    /// The entry of a hook that is no command line, in place of the dialect's usual one.
+    pub(crate) whole: Option<Value>,
+    /// Tables of further keys for the entry.
+    pub(crate) further: Vec<Value>,
 }
 
 /// Writes a config file that is not one of the built-in JSON layouts.
@@ -47,7 +52,12 @@ impl Dialect {
             && Syntax::of(&config.project) == Syntax::Json
     }
 
+    /// The project's file for these hooks.
     pub(crate) fn render(&self, hooks: &[HookEntry]) -> String {
+        self.render_in(hooks, Scope::Project)
+    }
+
+    pub(crate) fn render_in(&self, hooks: &[HookEntry], scope: Scope) -> String {
         match (&self.format, &self.spec.config.plugin) {
             (Some(format), _) => format.render(hooks),
             (None, Some(plugin)) => {
@@ -59,11 +69,15 @@ impl Dialect {
                 let text = text.replacen(CALL_SLOT, include_str!("../../fixtures/call.js"), 1);
                 text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
             }
-            (None, None) => Syntax::of(&self.spec.config.project).write(&self.render_json(hooks)),
+            (None, None) => {
+                let config = &self.spec.config;
+                let file = config.path(scope).unwrap_or(&config.project);
+                Syntax::of(file).write(&self.render_json(hooks, scope))
+            }
         }
     }
 
-    pub(crate) fn render_json(&self, hooks: &[HookEntry]) -> Value {
+    pub(crate) fn render_json(&self, hooks: &[HookEntry], scope: Scope) -> Value {
         let config = &self.spec.config;
         let mut events = Map::new();
         for hook in hooks {
@@ -72,8 +86,11 @@ impl Dialect {
             }
         }
         let mut file = config.top.clone();
-        match &config.root {
-            Some(root) => file.extend([(root.clone(), events.into())]),
+        if let Some(managed) = config.managed.as_ref().filter(|_| scope == Scope::Managed) {
+            file.extend(managed.top.clone());
+        }
+        match config.root_in(scope) {
+            Some(root) => file.extend([(root.to_owned(), events.into())]),
             None => file.extend(events),
         }
         file.into()
@@ -82,7 +99,11 @@ impl Dialect {
     fn render_entry(&self, hook: &HookEntry) -> Value {
         let config = &self.spec.config;
         let values = Values::from([("command".into(), hook.command.as_str().into())]);
-        let mut entry = template::fill(&config.entry.clone().into(), &values).unwrap_or_default();
+        let usual = template::fill(&config.entry.clone().into(), &values);
+        let mut entry = hook.whole.clone().or(usual).unwrap_or_default();
+        for keys in &hook.further {
+            template::merge(&mut entry, keys.clone());
+        }
         if let Some(timeout) = &config.timeout {
             if hook.malformed {
                 entry[&timeout.key] = "5".into();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::extras::{Entries, InPlugin, Managed};
 use super::switch::Switch;
 use crate::contract::{Answer, Capability, Event, Scope, Tool};
 
@@ -47,6 +48,8 @@ pub(crate) struct Config {
     pub user: Option<String>,
     /// The file's name in a hook folder.
     pub hook_dir: Option<String>,
+    pub managed: Option<Managed>,
+    pub in_plugin: Option<InPlugin>,
     /// The key that holds the events. Without it they stand at the top.
     pub root: Option<String>,
     /// Further keys of the file.
@@ -55,6 +58,10 @@ pub(crate) struct Config {
     /// One hook's entry, with `{command}`.
     #[serde(default)]
     pub entry: Map<String, Value>,
+    #[serde(default)]
+    pub entries: Entries,
+    /// Harmless settings that the vendor documents for the same file.
+    pub other_settings: Option<Map<String, Value>>,
     /// The key of a matcher, if the engine has them.
     pub matcher: Option<String>,
     pub timeout: Option<Timeout>,
@@ -147,8 +154,8 @@ impl Config {
             Scope::Project => Some(&self.project),
             Scope::Local => self.local.as_deref(),
             Scope::HookDir => self.hook_dir.as_deref(),
-            // A launch has no way to hand an engine either of these.
-            Scope::Managed | Scope::Plugin => None,
+            Scope::Managed => self.managed.as_ref().map(|managed| managed.file.as_str()),
+            Scope::Plugin => self.in_plugin.as_ref().map(|plugin| plugin.file.as_str()),
         }
     }
 
@@ -174,6 +181,7 @@ impl Spec {
         if (self.config.layout == Layout::Plugin) != self.config.plugin.is_some() {
             return Err("`config.plugin` goes with `layout = \"plugin\"`".into());
         }
+        self.config.validate_places()?;
         self.config.switches.iter().try_for_each(Switch::validate)
     }
 

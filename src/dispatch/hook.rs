@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use crate::contract::template::Values;
 use crate::contract::{Event, Scope};
 use crate::dialect::{Dialect, EventSpec};
 
@@ -22,6 +23,9 @@ pub(crate) struct Configured {
     pub command: String,
     /// All that the entry of another type says, for that type's handler.
     pub entry: serde_json::Value,
+    /// What the entry gives for each placeholder of its type's template. It is empty for a type
+    /// that is not run here.
+    pub parts: Values,
     /// Seconds.
     pub timeout: Option<f64>,
     /// The entry asks that a failure of the hook deny the call.

@@ -17,6 +17,8 @@ pub(crate) struct MatchRules {
     pub wildcards: Vec<String>,
     /// An empty matcher is an error, and does not select everything.
     pub refuses_empty: bool,
+    /// A `*` that is no wildcard is an error, which the user hears of.
+    pub refuses_star: bool,
     /// Blanks round a matcher are dropped.
     pub trims: bool,
     /// When a matcher is a list of exact names.
@@ -29,6 +31,8 @@ pub(crate) struct MatchRules {
     pub ignores_case: bool,
     /// The events on which a matcher is one exact word.
     pub exact_on: Vec<Event>,
+    /// The events on which a matcher has no effect.
+    pub ignored_on: Vec<Event>,
     /// Further names that select a tool in a list of names, by the tool's own.
     pub aliases: BTreeMap<String, Vec<String>>,
     /// Patterns are tried on the aliases too.
@@ -42,12 +46,14 @@ impl Default for MatchRules {
         Self {
             wildcards: vec!["*".into()],
             refuses_empty: false,
+            refuses_star: false,
             trims: false,
             names: Names::Never,
             patterns: Patterns::Rust,
             anchors: false,
             ignores_case: false,
             exact_on: Vec::new(),
+            ignored_on: Vec::new(),
             aliases: BTreeMap::new(),
             patterns_see_aliases: false,
             other_tools: Vec::new(),
@@ -89,12 +95,13 @@ pub(super) enum BadMatcher {
 impl MatchRules {
     /// Whether the hook's matcher selects a tool's name, or whatever else its event matches on.
     pub(super) fn selects(&self, hook: &Registered, subject: &str) -> Result<bool, BadMatcher> {
-        let matcher = hook.configured.matcher.as_deref();
+        let ignored = self.ignored_on.iter().any(|on| hook.is_on(*on));
+        let matcher = hook.configured.matcher.as_deref().filter(|_| !ignored);
         let pattern = match matcher.map(|text| if self.trims { text.trim() } else { text }) {
             Some("") if self.refuses_empty => return Err(BadMatcher::Empty),
             None | Some("") => return Ok(true),
             Some(text) if self.wildcards.iter().any(|all| all == text) => return Ok(true),
-            Some("*") => return Ok(false),
+            Some("*") if !self.refuses_star => return Ok(false),
             Some(pattern) => pattern,
         };
         if self.is_exact(hook) {

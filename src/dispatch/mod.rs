@@ -26,8 +26,8 @@ pub(crate) use handlers::{Invocation, Setting, Spawner, spawn};
 pub(crate) use hook::Configured;
 pub(crate) use hook::Registered;
 pub(crate) use load::{
-    Candidate, ConfigFile, Duplicates, FileRule, Gives, Loaded, Problem, ProblemKind, Root, Site,
-    Skip, Worktree,
+    Candidate, ConfigFile, Duplicates, FileRule, Gives, Grammar, Loaded, Problem, ProblemKind,
+    Root, Site, Skip, Worktree,
 };
 pub(crate) use merge::Winner;
 pub(crate) use occasion::{Occasion, replace_command};

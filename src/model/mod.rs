@@ -1,5 +1,6 @@
 //! The scripted model, as an engine sees it.
 
+pub(crate) mod question;
 #[cfg(feature = "cli")]
 pub(crate) mod server;
 #[cfg(feature = "cli")]

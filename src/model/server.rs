@@ -100,7 +100,8 @@ impl Service {
                 .refuse(StatusCode::NOT_FOUND, "the scripted model does not know this request");
         };
         // Agents hide some tools behind a search, and others in some modes, so any one will do.
-        if !self.tools.values().any(|tool| tools.contains(&tool.name)) {
+        let has_tools = self.tools.values().any(|tool| tools.contains(&tool.name));
+        if !has_tools && super::question::asked_in(&messages).is_none() {
             debug!("it is a side request: none of its tools {tools:?} is in the manifest");
             model.script.overhear(&messages);
             return (StatusCode::OK, wire.write_side_reply(request));

@@ -57,13 +57,14 @@ impl Context {
     /// Where this session looks for hooks. The machine's own managed files are no part of a test.
     pub fn site(&self) -> Site {
         let launch = &self.launch;
+        let plugins = self.plugins.iter().chain(&launch.plugins);
         Site {
             project: launch.project.clone(),
             cwd: launch.cwd.clone(),
-            system: None,
+            system: launch.system.clone(),
             home: Some(launch.home.clone()),
             hook_dirs: launch.hook_dirs.clone(),
-            plugins: self.plugins.iter().map(|root| launch.project.join(root)).collect(),
+            plugins: plugins.map(|root| launch.project.join(root)).collect(),
         }
     }
 
@@ -79,6 +80,7 @@ impl Context {
             env,
             env_file: self.state_file("env"),
             spawner,
+            model: self.launch.model.clone(),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::seams::Seams;
 use super::session::Running;
 use crate::contract::{Capability, Feature};
 use crate::dialect::Dialect;
-use crate::dispatch::{Loaded, Rules, Site};
+use crate::dispatch::{Grammar, Loaded, Rules, Site};
 use crate::engine::{Description, Engine, EngineError, Launch, Session};
 
 /// Builds one session's seams, and may change its launch.
@@ -41,6 +41,8 @@ impl Reference {
 
     /// The reference engine in a dialect whose hooks are commands in a JSON file.
     pub fn new(dialect: Dialect) -> Self {
+        let mut rules = Rules::default();
+        rules.load.grammar = Grammar::of(&dialect.spec.config);
         let has_hook_dirs = dialect.spec.config.hook_dir.is_some();
         let mut description = Description::new("reference", env!("CARGO_PKG_VERSION"), dialect);
         description.features = Capability::all().collect();
@@ -49,7 +51,7 @@ impl Reference {
         }
         Self {
             description,
-            rules: Arc::default(),
+            rules: Arc::new(rules),
             agent: Arc::default(),
             wiring: Arc::new(|_| Seams::default()),
             remark: None,

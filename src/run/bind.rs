@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fixtures;
 use super::script::commands;
 use super::settings::Scripts;
+use super::{config_needs, fixtures};
 use crate::contract::{
-    Answer, Capability, Case, Check, Damage, Expectation, Feature, Hook, HookCheck, Interruption,
-    Intervention, Mode, Restart, Scope, ScriptedCall, Spelling, TestCheck, Tool,
+    Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
+    Intervention, Mode, Restart, ScriptedCall, Spelling, TestCheck, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -19,7 +19,7 @@ const PROCESS_WORDS: [&str; 8] =
 /// Why a case cannot be played on an engine.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct Unsupported(String);
+pub(crate) struct Unsupported(pub(super) String);
 
 /// A hook in one vendor's spelling.
 #[derive(Debug, Clone)]
@@ -32,7 +32,7 @@ pub(crate) struct Binding {
 /// Each hook's binding, by label. An optional hook that the dialect lacks has none.
 pub(crate) type Bindings = BTreeMap<String, Binding>;
 
-fn require(offered: bool, what: &str) -> Result<(), Unsupported> {
+pub(super) fn require(offered: bool, what: &str) -> Result<(), Unsupported> {
     offered.then_some(()).ok_or_else(|| lacks(what))
 }
 
@@ -63,6 +63,7 @@ pub(crate) fn bind(
         // Its hooks are the user's own, in whatever form the engine takes them.
         return Ok(bindings);
     }
+    config_needs::check(case, engine)?;
     for hook in &case.hooks {
         let dialect = match &hook.dialect {
             Some(name) => foreign(name, &engine.dialect)?,
@@ -195,13 +196,6 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
         require(!spec.variables.project.is_empty(), "a variable for the project root")?;
     }
     require(spec.config.user.is_some() || !names.contains("user-config"), "user-level hooks")?;
-    match case.damage {
-        Some(Damage::Disabled | Damage::DisabledEverywhere) => {
-            require(spec.config.all_switches().next().is_some(), "a switch that turns hooks off")?
-        }
-        Some(_) => require(dialect.has_json_config(), "a JSON hook config")?,
-        None => {}
-    }
     let sets = |hook: &Hook| {
         scripts.get(&hook.script).is_some_and(|s| commands(s).contains("set_variable"))
     };
@@ -241,8 +235,7 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Capability> {
     need(!case.deny_rules.is_empty(), Feature::DenyRules);
     need(case.untrusted, Feature::Trust);
     need(case.session_id.is_some(), Feature::AssignedSession);
-    let in_hook_dir = case.hooks.iter().any(|hook| hook.scope == Scope::HookDir);
-    need(in_hook_dir || !case.hook_dirs.is_empty(), Feature::HookDirs);
+    need(!case.hook_dirs.is_empty(), Feature::HookDirs);
     for (index, turn) in case.turns.iter().enumerate() {
         need(turn.restart == Some(Restart::Resume), Feature::Resume);
         // An engine that exits after each prompt takes the next by resuming.

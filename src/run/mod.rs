@@ -1,7 +1,10 @@
 //! Stages a case, plays it and gathers its evidence.
 
 mod bind;
+mod config_needs;
 mod controls;
+mod damage;
+mod entries;
 mod fixtures;
 mod gather;
 mod interventions;
@@ -9,6 +12,7 @@ mod library;
 mod play;
 mod probe;
 mod result;
+mod routes;
 mod scene;
 mod script;
 mod scripted_model;

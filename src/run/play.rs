@@ -191,6 +191,8 @@ impl CaseRun {
             deny_rules: case.deny_rules.clone(),
             trust,
             hook_dirs: case.hook_dirs.iter().map(|dir| scene.project.join(dir)).collect(),
+            plugins: scene.plugins.clone(),
+            system: scene.system.clone(),
             mcp_servers: scene.mcp_servers.clone(),
             session,
             stderr: self.stderr.clone(),

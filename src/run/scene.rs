@@ -31,6 +31,10 @@ pub(crate) struct Scene {
     pub bindings: Bindings,
     pub config: Option<ProjectConfig>,
     pub mcp_servers: Vec<McpServer>,
+    /// The roots of the plugins that the case installs.
+    pub plugins: Vec<PathBuf>,
+    /// What stands for `/` in the paths of the case's managed files, if it has any.
+    pub system: Option<PathBuf>,
     pub stretch: u32,
 }
 

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 use super::controls::{Controls, PATIENCE};
 use super::interventions;
 use super::probe::Probe;
+use super::routes;
 use crate::contract::{
     Call, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request, ScriptedCall,
     Turn, clip,
@@ -202,6 +203,10 @@ impl ScriptedModel {
 #[async_trait]
 impl Script for ScriptedModel {
     async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
+        if let Some(reply) = routes::answer_question(conversation, &self.controls.timeline).await {
+            self.overhear(conversation);
+            return reply;
+        }
         // Some engines rewrite their config as they start, which is no doing of the model.
         self.state().files_before.get_or_insert_with(|| self.controls.scene.files());
         self.end_calls(conversation);

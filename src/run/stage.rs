@@ -5,17 +5,22 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::bind::{self, Binding, Unsupported};
+use super::bind::{self, Unsupported};
+use super::config_needs::{MCP_SERVER_NAME, mcp_pattern, switch_file};
+use super::damage::damaged;
+use super::entries::StagedHook;
 use super::fixtures::project_files;
 use super::library;
 use super::scene::{ProjectConfig, Scene};
 use super::settings::Scripts;
 use crate::contract::template::{self, Values};
-use crate::contract::{Case, Damage, Hook, Listed, Scope, Spelling, Tool};
-use crate::dialect::{Dialect, HookEntry, Syntax, switched_off};
+use crate::contract::{Case, Damage, Listed, Scope, Tool};
+use crate::dialect::{Config, HookEntry, Syntax, switched_off};
 use crate::engine::{Description, McpServer};
 use crate::sandbox::paths::folder_of;
-use crate::sandbox::{Files, SandboxError, failed_to, quote};
+use crate::sandbox::{Files, SandboxError, failed_to};
+
+pub(super) use super::damage::truncated;
 
 const MCP_SERVER: &str = include_str!("../../fixtures/mcp-server.sh");
 
@@ -43,12 +48,17 @@ impl Folders {
     }
 
     /// The folder that a scope's paths start from.
-    fn of(&self, scope: Scope) -> PathBuf {
+    pub(super) fn of(&self, scope: Scope, config: &Config) -> PathBuf {
         match scope {
             Scope::Managed => self.root.join("system"),
             Scope::User => self.home.clone(),
             Scope::Project | Scope::Local => self.project.clone(),
-            Scope::Plugin => self.root.join("plugin"),
+            Scope::Plugin => {
+                match config.in_plugin.as_ref().and_then(|p| p.installed_in.as_ref()) {
+                    Some(folder) => self.home.join(folder),
+                    None => self.root.join("plugin"),
+                }
+            }
             Scope::HookDir => self.hook_dir(),
         }
     }
@@ -93,7 +103,8 @@ pub(crate) fn plan(
     let mut plan = Plan { scene, files: Files::default(), configs: Vec::new() };
     plan.add_project(&folders);
     plan.add_scripts(scripts, &folders);
-    plan.add_configs(&engine.dialect, &folders);
+    plan.add_configs(&engine.dialect.spec.config, &folders);
+    plan.add_outer_scopes(&engine.dialect.spec.config, &folders);
     plan.add_repository(&folders);
     Ok(plan)
 }
@@ -128,49 +139,45 @@ impl Plan {
         if bind::calls(&self.scene.case, Tool::Mcp) {
             let command = folders.project.join("mcp-server.sh");
             self.files.add(&command, MCP_SERVER);
-            self.scene.mcp_servers.push(McpServer { name: "proof".into(), command });
+            self.scene.mcp_servers.push(McpServer { name: MCP_SERVER_NAME.into(), command });
         }
     }
 
     fn add_scripts(&mut self, scripts: &Scripts, folders: &Folders) {
         let library = library::render(&self.scene, &scripts["lib.sh"]);
-        for hook in &self.scene.case.hooks {
-            let script = script_path(hook, folders);
+        for staged in StagedHook::all(&self.scene, folders) {
+            let script = staged.script();
             self.files.add(script.with_file_name("lib.sh"), library.as_str());
-            self.files.add(script, scripts[&hook.script].as_str());
+            self.files.add(script, scripts[&staged.hook.script].as_str());
+            if let Some((file, line)) = staged.route() {
+                self.files.add(file, line);
+            }
         }
     }
 
-    fn add_configs(&mut self, dialect: &Dialect, folders: &Folders) {
+    fn add_configs(&mut self, config: &Config, folders: &Folders) {
         let scene = &self.scene;
-        let mut configs = BTreeMap::<PathBuf, Vec<(&Hook, &Binding)>>::new();
-        for hook in &scene.case.hooks {
-            let binding = &scene.bindings[&hook.label()];
-            let file = binding.dialect.spec.config.path(hook.scope);
-            let path = folders.of(hook.scope).join(file.expect("binding has checked the scope"));
-            configs.entry(path).or_default().push((hook, binding));
+        let mut configs = BTreeMap::<PathBuf, Vec<StagedHook>>::new();
+        for staged in StagedHook::all(scene, folders) {
+            configs.entry(staged.config_file()).or_default().push(staged);
         }
-        let own = folders.project.join(template::as_text(&scene.values["config"]));
+        let own = folders.project.join(&config.project);
         let mut project_config = None;
-        let mut switched = self.switch_settings(dialect, folders);
+        let mut switched = self.switch_settings(config, folders);
         for (path, hooks) in configs {
-            let dialect = &hooks[0].1.dialect;
-            let entries = |left_out: Listed| -> Vec<HookEntry> {
-                let listed = hooks.iter().filter(|(hook, _)| hook.listed != left_out);
-                listed.map(|(hook, binding)| entry(hook, binding, folders, scene.stretch)).collect()
-            };
-            let damage = scene.case.damage.filter(|_| path == own);
-            let file = path.strip_prefix(&folders.project).ok().and_then(Path::to_str);
-            let text = match file.and_then(|file| switched.remove(file)) {
-                Some(settings) => {
-                    let mut file = dialect.render_json(&entries(Listed::AfterEdit));
+            let (dialect, scope) = (&hooks[0].binding.dialect, hooks[0].hook.scope);
+            let entries = entries_without(&hooks, Listed::AfterEdit);
+            let text = match (switched.remove(&path), scene.case.damage) {
+                (Some(settings), _) => {
+                    let mut file = dialect.render_json(&entries, scope);
                     template::merge(&mut file, settings);
                     Syntax::of(&path).write(&file)
                 }
-                None => damaged(dialect, entries(Listed::AfterEdit), damage),
+                (None, Some(damage)) if path == own => damaged(dialect, entries, damage),
+                (None, _) => dialect.render_in(&entries, scope),
             };
             if path == own {
-                let edited = dialect.render(&entries(Listed::BeforeEdit));
+                let edited = dialect.render(&entries_without(&hooks, Listed::BeforeEdit));
                 project_config =
                     Some(ProjectConfig { path: path.clone(), original: text.clone(), edited });
             }
@@ -178,24 +185,44 @@ impl Plan {
             self.configs.push(path);
         }
         self.scene.config = project_config;
-        for (file, settings) in switched {
-            self.files.add(folders.project.join(&file), Syntax::of(&file).write(&settings));
-            self.configs.push(folders.project.join(file));
+        for (path, settings) in switched {
+            self.files.add(&path, Syntax::of(&path).write(&settings));
+            self.configs.push(path);
         }
     }
 
     /// The settings with which the case switches hooks off, by file.
-    fn switch_settings(&self, dialect: &Dialect, folders: &Folders) -> BTreeMap<String, Value> {
-        let scene = &self.scene;
-        let count = match scene.case.damage {
-            Some(Damage::Disabled) => 1,
-            Some(Damage::DisabledEverywhere) => usize::MAX,
-            _ => 0,
+    fn switch_settings(&self, config: &Config, folders: &Folders) -> BTreeMap<PathBuf, Value> {
+        let (scope, switches) = match self.scene.case.damage {
+            Some(Damage::Disabled) => (Scope::Project, config.all_switches().take(1).collect()),
+            Some(Damage::DisabledEverywhere) => (Scope::Project, config.all_switches().collect()),
+            Some(Damage::DisabledByUser) => (Scope::User, config.user_switches()),
+            Some(Damage::ManagedOnly) => (Scope::Managed, config.managed_only_in(Scope::Managed)),
+            Some(Damage::ManagedOnlyInProject) => {
+                (Scope::Project, config.managed_only_in(Scope::Project))
+            }
+            _ => return BTreeMap::new(),
         };
-        let commands: Vec<String> = (scene.case.hooks.iter())
-            .map(|hook| entry(hook, &scene.bindings[&hook.id()], folders, 1).command)
-            .collect();
-        switched_off(dialect.spec.config.all_switches().take(count), &commands)
+        let hooks = StagedHook::all(&self.scene, folders);
+        let commands: Vec<String> = hooks.iter().map(StagedHook::command).collect();
+        let files = switched_off(switches.into_iter(), &commands).into_iter();
+        files.map(|(file, settings)| (folders.of(scope, config).join(file), settings)).collect()
+    }
+
+    /// Hands the engine the plugin and the managed files, where the case has put anything there.
+    fn add_outer_scopes(&mut self, config: &Config, folders: &Folders) {
+        let system = folders.of(Scope::Managed, config);
+        if self.configs.iter().any(|file| file.starts_with(&system)) {
+            self.scene.system = Some(system);
+        }
+        let has_plugin = self.scene.case.hooks.iter().any(|hook| hook.scope == Scope::Plugin);
+        if let Some(plugin) = config.in_plugin.as_ref().filter(|_| has_plugin) {
+            let root = folders.of(Scope::Plugin, config);
+            for (file, table) in &plugin.files {
+                self.files.add(root.join(file), Syntax::of(file).write(table));
+            }
+            self.scene.plugins.push(root);
+        }
     }
 
     /// Engines find a project's root by its repository. Writing one out needs no git.
@@ -227,56 +254,8 @@ impl Plan {
     }
 }
 
-fn script_path(hook: &Hook, folders: &Folders) -> PathBuf {
-    match hook.scope {
-        Scope::HookDir => folders.hook_dir().join(&hook.script),
-        _ => folders.project.join(hook.folder.as_deref().unwrap_or("hooks")).join(&hook.script),
-    }
-}
-
-fn entry(hook: &Hook, binding: &Binding, folders: &Folders, stretch: u32) -> HookEntry {
-    let script = script_path(hook, folders);
-    let relative = script.strip_prefix(&folders.project).unwrap_or(Path::new(&hook.script));
-    let relative = quote(&relative.to_string_lossy());
-    let program = match (hook.spelling, binding.dialect.spec.variables.project.first()) {
-        (Spelling::Relative, _) => format!("./{relative}"),
-        (Spelling::Variable, Some(variable)) => format!("\"${{{variable}}}\"/{relative}"),
-        _ => quote(&script.to_string_lossy()),
-    };
-    HookEntry {
-        event: binding.event.clone(),
-        matcher: binding.matcher.clone(),
-        command: format!("{program} {}", quote(&hook.label())),
-        timeout: hook.timeout.map(|seconds| seconds.saturating_mul(stretch)),
-        fail_closed: hook.fail_closed,
-        malformed: hook.malformed,
-    }
-}
-
-fn damaged(dialect: &Dialect, mut entries: Vec<HookEntry>, damage: Option<Damage>) -> String {
-    match damage {
-        None | Some(Damage::Disabled | Damage::DisabledEverywhere) => dialect.render(&entries),
-        Some(Damage::Truncated) => truncated(&dialect.render(&entries)),
-        Some(Damage::BomAndCrlf) => {
-            format!("\u{feff}{}", dialect.render(&entries).replace('\n', "\r\n"))
-        }
-        Some(Damage::Comment) => dialect.render(&entries).replacen('\n', "\n  // Our guards.\n", 1),
-        Some(Damage::UnknownEvent) => {
-            entries.insert(
-                0,
-                HookEntry {
-                    event: "NoSuchEvent".into(),
-                    command: "true".into(),
-                    ..HookEntry::default()
-                },
-            );
-            dialect.render(&entries)
-        }
-    }
-}
-
-pub(super) fn truncated(text: &str) -> String {
-    text[..text.floor_char_boundary(text.len() / 2)].to_owned()
+fn entries_without(hooks: &[StagedHook], left_out: Listed) -> Vec<HookEntry> {
+    hooks.iter().filter(|staged| staged.hook.listed != left_out).map(StagedHook::entry).collect()
 }
 
 fn placeholders(engine: &Description, folders: &Folders) -> Values {
@@ -306,6 +285,12 @@ fn placeholders(engine: &Description, folders: &Folders) -> Values {
     values.extend(
         spec.variables.project.first().map(|name| ("project-variable".into(), name.clone())),
     );
+    values.extend(spec.config.local.clone().map(|file| ("local-config".into(), file)));
+    values.extend(spec.config.path(Scope::Plugin).map(|file| {
+        ("plugin-config".into(), text(&folders.of(Scope::Plugin, &spec.config).join(file)))
+    }));
+    values.extend(switch_file(engine).map(|file| ("switch-file".into(), file)));
+    values.extend(mcp_pattern(&engine.dialect).map(|text| ("mcp-server-pattern".into(), text)));
     // A command that the engine has not declared stays a placeholder, which `bind` then refuses.
     for (feature, command) in spec.commands.iter().filter(|(feature, _)| engine.has(**feature)) {
         values.push((format!("command:{feature}"), command.clone()));

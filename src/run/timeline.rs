@@ -81,6 +81,10 @@ impl Timeline {
         self.began.elapsed().as_secs_f64()
     }
 
+    pub fn journal_folder(&self) -> Option<&Path> {
+        self.journal.as_ref().map(|journal| journal.folder.as_path())
+    }
+
     /// Whether an entry was dropped for want of room.
     pub fn overflowed(&self) -> bool {
         self.overflowed.load(Ordering::Relaxed)

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use super::folder::{self, Folder, OWN, copy_tree};
 use super::state::{Merged, Staged, State};
 use super::{Runbook, RunbookError, bad_config, entries, refused, surface};
-use crate::contract::Answer;
 use crate::contract::source::{FILE_LIMIT, FORMAT, read_bounded};
 use crate::contract::template::{self, Values};
+use crate::contract::{Answer, Scope};
 use crate::dialect::HookEntry;
 use crate::run::{Binding, Folders, plan};
 use crate::sandbox::{Files, failed_to, quote, remove_tree, write_atomically};
@@ -240,7 +240,7 @@ impl Runbook {
     fn config(&self, path: &Path, hooks: &[HookEntry]) -> Result<(String, Merged), RunbookError> {
         let dialect = &self.engine.dialect;
         let old = read_config(path)?;
-        let entries = dialect.render_json(hooks);
+        let entries = dialect.render_json(hooks, Scope::Project);
         let (text, new_keys) = match (&old, dialect.has_json_config()) {
             (Some(_), false) => return Err(refused(path, "has the name of hookproof's plugin")),
             (None, false) => (dialect.render(hooks), Vec::new()),

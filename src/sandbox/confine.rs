@@ -8,11 +8,15 @@ mod mounts;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
 /// Inside, a folder in memory that no other process sees and that goes with the namespace.
 pub(crate) const PRIVATE_TEMP: &str = "/tmp";
+
+/// This process has entered a confinement, so its `/etc` is not the machine's.
+static INSIDE: AtomicBool = AtomicBool::new(false);
 
 /// What is visible inside, beside the system's own folders. A read-only `/` would not do, because
 /// Unix sockets stay reachable through it.
@@ -30,7 +34,7 @@ pub(crate) struct Confinement {
 /// called it only waits, and exits as that one does.
 pub(crate) fn enter(confinement: &Confinement) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    return linux::enter(confinement);
+    return linux::enter(confinement).inspect(|()| INSIDE.store(true, Ordering::SeqCst));
     #[cfg(not(target_os = "linux"))]
     return Err(io::Error::other(format!(
         "{} has no namespaces to put {:?} in",
@@ -46,4 +50,25 @@ pub(crate) fn cover(file: &Path, by: &Path) -> io::Result<()> {
     return mounts::cover(file, by);
     #[cfg(not(target_os = "linux"))]
     return Err(io::Error::other(format!("only Linux can put {by:?} in place of {file:?}")));
+}
+
+/// Shows each folder in `folder` in the confinement's own `/etc`, read-only. Outside a confinement
+/// it fails and touches nothing.
+pub(crate) fn add_to_etc(folder: &Path) -> io::Result<()> {
+    if INSIDE.load(Ordering::SeqCst) {
+        #[cfg(target_os = "linux")]
+        return mounts::add_to_etc(folder);
+    }
+    Err(io::Error::other(format!("only a confined run can put {folder:?} in its own /etc")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nothing_is_added_to_etc_outside_a_confinement() {
+        // The folder is empty, so even a broken check would have nothing to add.
+        let folder = tempfile::tempdir().unwrap();
+        let error = super::add_to_etc(folder.path()).unwrap_err();
+        assert!(error.to_string().contains("only a confined run"), "{error}");
+    }
 }

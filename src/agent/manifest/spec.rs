@@ -267,6 +267,8 @@ pub(crate) enum Each {
     McpServer,
     /// Sets `{dir}`.
     HookDir,
+    /// Sets `{dir}` to a plugin's root.
+    Plugin,
 }
 
 impl Each {
@@ -274,7 +276,7 @@ impl Each {
         match self {
             Self::DenyRule => &["rule"],
             Self::McpServer => &["server", "server-command"],
-            Self::HookDir => &["dir"],
+            Self::HookDir | Self::Plugin => &["dir"],
         }
     }
 }

@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::spec::{Driver, Each, Layer, PLACEHOLDERS, Spec, SurfaceSpec};
 use crate::contract::source::{Source, SourceError};
-use crate::contract::{Feature, Tool, suggestion, template};
+use crate::contract::{Feature, Scope, Tool, suggestion, template};
 use crate::dialect::Dialect;
 
 /// Something wrong in a manifest.
@@ -155,6 +155,13 @@ fn check_features(spec: &Spec, surface: &SurfaceSpec, dialect: &Dialect) -> Resu
             tools.get(&Tool::Shell).into_iter().flat_map(|shell| template::strings(&shell.input));
         let cause = "the feature `call-folder` needs `{dir}` in the input of `tools.shell`";
         ensure(input.any(|text| text.contains("{dir}")), "features", cause)?;
+    }
+    if Scope::Plugin.feature().is_some_and(|plugins| offered.contains(&plugins)) {
+        let found = dialect.spec.config.in_plugin.iter().any(|p| p.installed_in.is_some());
+        let passed_on = spec.launch.iter().any(|layer| layer.for_each == Some(Each::Plugin));
+        let cause = "the feature `plugins` needs a layer with `for-each = \"plugin\"`, or the \
+                     dialect's `config.in-plugin.installed-in`";
+        ensure(found || passed_on, "features", cause)?;
     }
     for (feature, each, name) in [
         (Feature::DenyRules, Each::DenyRule, "deny-rule"),

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +15,7 @@ use super::process::Spawner;
 use crate::contract::Event;
 use crate::dispatch::hook::Registered;
 use crate::dispatch::occasion::Delivery;
+use crate::model::Model;
 use crate::sandbox::process::{Kills, Limits, Output};
 
 /// A longer limit, in seconds, is as good as none, and could overflow a `Duration`.
@@ -29,6 +32,12 @@ pub(crate) trait Handler: Sync {
     ) -> BoxFuture<'static, io::Result<Output>>;
 }
 
+/// The result of a hook that is no process, in a process's form.
+pub(super) fn ended(code: i32, stdout: &str, stderr: &str) -> Output {
+    let status = Some(ExitStatus::from_raw(code << 8));
+    Output { status, stdout: stdout.into(), stderr: stderr.into() }
+}
+
 /// What all the hooks of a session run in.
 pub(crate) struct Setting {
     /// The project's real root. Nothing outside it is changed.
@@ -39,6 +48,8 @@ pub(crate) struct Setting {
     /// The file in which the start hook may leave `export` lines.
     pub env_file: PathBuf,
     pub spawner: Arc<dyn Spawner>,
+    /// The model that a prompt hook asks.
+    pub model: Model,
 }
 
 /// How an engine starts and ends a hook.
@@ -100,8 +111,8 @@ impl RunRules {
     /// The variables that name the project's root and the hook's plugin.
     pub fn folder_variables(&self, hook: &Registered, root: &Path) -> BTreeMap<String, String> {
         let of_project = hook.dialect.spec.variables.project.iter().map(|name| (name, root));
-        let of_plugin =
-            self.plugin_variables.iter().zip(hook.plugin.as_deref().into_iter().cycle());
+        let names = self.plugin_variables.iter().chain(hook.dialect.spec.config.plugin_variable());
+        let of_plugin = names.zip(hook.plugin.as_deref().into_iter().cycle());
         let all = of_project.chain(of_plugin);
         all.map(|(name, path)| (name.clone(), path.display().to_string())).collect()
     }

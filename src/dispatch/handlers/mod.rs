@@ -2,16 +2,19 @@
 
 mod command;
 mod handler;
+mod http;
 mod process;
+mod prompt;
 
-use super::hook::{COMMAND, Configured};
+use super::hook::Configured;
 use handler::Handler;
 
 pub(crate) use handler::{RunRules, Setting};
 pub(crate) use process::{Invocation, Spawner, spawn};
 
-/// The handler of each type. A hook of any other type is loaded, and then declined.
-const HANDLERS: [(&str, &dyn Handler); 1] = [(COMMAND, &command::Command)];
+/// The handlers of hooks that are no command, each with the part of an entry that it needs. Only
+/// the plain reference reads those parts, so an emulation never calls a user's server or a model.
+const HANDLERS: [(&str, &dyn Handler); 2] = [("url", &http::Http), ("question", &prompt::Prompt)];
 
 /// A hook that cannot be run here, though the real engine runs it.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +22,9 @@ const HANDLERS: [(&str, &dyn Handler); 1] = [(COMMAND, &command::Command)];
 pub(super) struct Declined(String);
 
 pub(super) fn find(hook: &Configured) -> Result<&'static dyn Handler, Declined> {
-    let found = HANDLERS.iter().find(|(kind, _)| *kind == hook.kind);
+    if hook.is_command() {
+        return Ok(&command::Command);
+    }
+    let found = HANDLERS.iter().find(|(part, _)| hook.parts.contains_key(*part));
     found.map(|(_, handler)| *handler).ok_or_else(|| Declined(hook.kind.clone()))
 }

@@ -97,6 +97,12 @@ impl<'a> Reader<'a> {
     fn entry(&mut self, mut hook: Configured, entry: &Node) -> Result<(), Problem> {
         if let Some(kind) = self.other_type(entry)? {
             (hook.kind, hook.entry, hook.span) = (kind.into(), entry.value(), entry.span.clone());
+            if let Some(rule) = self.grammar.types.get(kind).filter(|rule| !rule.parts.is_empty()) {
+                for (part, key) in &rule.parts {
+                    hook.parts.extend(entry.get(key).map(|found| (part.clone(), found.value())));
+                }
+                self.timeout(&mut hook, entry)?;
+            }
         } else {
             let (command, span) = self.command(entry)?;
             (hook.kind, hook.command, hook.span) = (COMMAND.into(), command.into(), span.clone());

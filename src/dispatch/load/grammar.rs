@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::timeout::TimeoutRules;
-use crate::dispatch::schema::Schema;
+use crate::contract::template;
+use crate::dialect::Config;
+use crate::dispatch::schema::{Field, Role, Schema};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
@@ -33,4 +36,46 @@ pub(crate) struct Grammar {
 pub(crate) struct HookType {
     /// The keys that its entry must have, each with a string.
     pub needs: Vec<String>,
+    /// For a type that is run: the key that holds each part of an entry, by the part's name. No
+    /// `rules.toml` can set this.
+    #[serde(skip)]
+    pub parts: BTreeMap<String, String>,
+}
+
+impl Grammar {
+    /// Accepts, and gives a meaning to, every kind of entry that the dialect can write.
+    pub fn of(config: &Config) -> Self {
+        let (mut grammar, entries) = (Self::default(), &config.entries);
+        for (template, role) in [
+            (&entries.background, Role::Background),
+            (&entries.filter, Role::Condition),
+            (&entries.arguments, Role::Arguments),
+        ] {
+            for (key, value) in template.iter().flatten() {
+                let means = if value == "{program}" { Role::Command } else { role };
+                if !config.entry.contains_key(key) {
+                    let field = Field { means: Some(means), ..Field::default() };
+                    grammar.entry.fields.insert(key.clone(), field);
+                }
+            }
+        }
+        let prompt = entries.prompt.as_ref().map(|prompt| &prompt.entry);
+        grammar.types.extend(entries.http.iter().chain(prompt).filter_map(HookType::of));
+        grammar
+    }
+}
+
+impl HookType {
+    /// The type that a dialect's template writes, and its name.
+    fn of(entry: &Map<String, Value>) -> Option<(String, Self)> {
+        let mut parts = BTreeMap::new();
+        for (key, value) in entry {
+            template::expand_with(value.as_str().unwrap_or(""), |name| {
+                parts.insert(name.to_owned(), key.clone());
+                None
+            });
+        }
+        let needs = ["url", "question"].iter().filter_map(|part| parts.get(*part)).cloned();
+        Some((entry.get("type")?.as_str()?.to_owned(), Self { needs: needs.collect(), parts }))
+    }
 }

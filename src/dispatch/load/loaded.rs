@@ -96,6 +96,9 @@ impl Loaded {
             }
         }
         for file in &files {
+            if file.switches.managed_only && file.source.rule.scope == Scope::Managed {
+                self.skip(&Skip::SwitchedOff, |hook| hook.scope != Scope::Managed);
+            }
             if file.source.rule.disables_itself && file.switches.off().is_some() {
                 self.skip(&Skip::SwitchedOff, |hook| hook.file == file.source.file);
             }

@@ -17,6 +17,7 @@ mod tree;
 mod worktree;
 
 pub(crate) use file::ConfigFile;
+pub(crate) use grammar::Grammar;
 pub(crate) use loaded::{Loaded, Skip};
 pub(crate) use loader::Loader;
 pub(crate) use problem::{Problem, ProblemKind};

@@ -45,11 +45,13 @@ pub(super) struct Parsed {
 }
 
 pub(super) fn parse(text: &str, format: &Format) -> Parsed {
-    let own_key = format.dialect.spec.config.root.as_deref();
-    let wrapper = format.rule.events_key.as_deref().or(own_key);
+    let (config, scope) = (&format.dialect.spec.config, format.rule.scope);
+    let wrapper = format.rule.events_key.as_deref().or(config.root_in(scope));
     let mut parser = Parser { format, wrapper, parsed: Parsed::default() };
     if let Some(file) = parser.tree(text) {
         parser.parsed.switches = Switches::read(&file, &format.switches);
+        parser.parsed.switches.managed_only =
+            config.managed_only().is_some_and(|keys| file.holds(keys));
         parser.settings(&file);
         parser.stray_events(&file);
         parser.own_events(&file);

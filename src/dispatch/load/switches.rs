@@ -13,6 +13,8 @@ pub(crate) struct Switches {
     pub all: Option<Switched>,
     /// The names or commands of single hooks that it switches off, and where it lists them.
     pub named: Option<(Vec<String>, Range<usize>)>,
+    /// It holds the switch for managed hooks alone, which counts only in a managed file.
+    pub managed_only: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -190,6 +190,24 @@ pub(super) fn cover(file: &Path, by: &Path) -> io::Result<()> {
         .map_err(context(format!("mount over {}", file.display())))
 }
 
+pub(super) fn add_to_etc(folder: &Path) -> io::Result<()> {
+    let root = Path::new("/");
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let at = Path::new("/etc").join(entry.file_name());
+        // An earlier start in the same case has done it.
+        if at.exists() {
+            continue;
+        }
+        set_read_only(root, false, false)?;
+        let made = fs::create_dir(&at).map_err(context(format!("make {}", at.display())));
+        make_read_only(root, false).and(made)?;
+        cover(&at, &entry.path())?;
+        make_read_only(&at, false)?;
+    }
+    Ok(())
+}
+
 fn mount_new(kind: &str, at: &Path, options: &str) -> io::Result<()> {
     fs::create_dir_all(at)?;
     mount(Some(kind), at, Some(kind), MsFlags::MS_NOSUID, Some(options))
@@ -197,9 +215,13 @@ fn mount_new(kind: &str, at: &Path, options: &str) -> io::Result<()> {
 }
 
 fn make_read_only(at: &Path, with_submounts: bool) -> io::Result<()> {
+    set_read_only(at, true, with_submounts)
+}
+
+fn set_read_only(at: &Path, read_only: bool, with_submounts: bool) -> io::Result<()> {
     let attributes = libc::mount_attr {
-        attr_set: libc::MOUNT_ATTR_RDONLY,
-        attr_clr: 0,
+        attr_set: if read_only { libc::MOUNT_ATTR_RDONLY } else { 0 },
+        attr_clr: if read_only { 0 } else { libc::MOUNT_ATTR_RDONLY },
         propagation: 0,
         userns_fd: 0,
     };
@@ -215,7 +237,6 @@ fn make_read_only(at: &Path, with_submounts: bool) -> io::Result<()> {
             size_of_val(&attributes),
         )
     })?;
-    nix::Error::result(result)
-        .map(drop)
-        .map_err(context(format!("make {} read-only", at.display())))
+    let access = if read_only { "read-only" } else { "writable" };
+    nix::Error::result(result).map(drop).map_err(context(format!("make {} {access}", at.display())))
 }
