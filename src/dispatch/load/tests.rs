@@ -133,7 +133,7 @@ proptest! {
                 command: command.clone(),
                 timeout,
                 fail_closed: fail_closed && dialect.spec.config.fail_closed.is_some(),
-                malformed: false,
+                ..HookEntry::default()
             };
             let text = dialect.render(std::slice::from_ref(&entry));
             let path = format!("project/{}", dialect.spec.config.project);
