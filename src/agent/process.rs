@@ -167,7 +167,8 @@ impl Reader {
             match serde_json::from_str(&line) {
                 Ok(message @ Value::Object(_)) => {
                     for text in self.notices.in_message(&message) {
-                        self.show(text);
+                        // In JSON it travels as an escape, and cannot act on a terminal.
+                        self.show(&text.replace('\x1b', "\\u001b"));
                     }
                     // Nobody listens once the session is dropped.
                     let _ = self.messages.send(message).await;

@@ -40,7 +40,8 @@ keyed_enum! {
             values: Option<Vec<Value>>,
             distinct: Option<usize>,
         }),
-        /// Hooks, notes (`note:WORD`) and `answer`s of the user came exactly in this order.
+        /// Hooks, notes (`note:WORD`), `answer`s of the user and the conversation's requests
+        /// (`model:request`) came exactly in this order.
         "order" => Order(OrderCheck { order: Vec<String> }),
         "model-saw" => ModelSaw(ModelSawCheck {
             model_saw: String,

@@ -134,6 +134,8 @@ pub(crate) struct Request {
     pub side: bool,
     /// All text that the model did not write itself, tool results included.
     pub text: String,
+    /// All else that was sent, which may repeat `text`. Kept only where a check searches it.
+    pub other: String,
     /// Tool results, by call id.
     pub results: BTreeMap<String, String>,
 }

@@ -85,6 +85,9 @@ pub(super) fn case(
     if let Some((value, _)) = case.values.iter().find(|(_, checks)| checks.is_empty()) {
         return Err(format!("the value `{value}` has no checks"));
     }
+    if let Some(loses) = &case.loses {
+        loses.check(&Vec::from_iter(case.values.keys().map(String::as_str)))?;
+    }
     if let Some(project) = case.project.as_deref().filter(|name| !PROJECTS.contains(name)) {
         return Err(format!("there is no project `{project}`{}", suggestion(project, PROJECTS)));
     }
@@ -181,7 +184,8 @@ fn check(check: &Check, case: &Case) -> Result<(), String> {
         Check::Hook(hook) => hook_check(hook, case),
         Check::Order(order) if order.order.is_empty() => Err("`order` is empty".into()),
         Check::Order(order) => (order.order.iter())
-            .filter(|name| *name != "answer" && !name.starts_with("note:"))
+            .filter(|name| !["answer", "model:request"].contains(&name.as_str()))
+            .filter(|name| !name.starts_with("note:"))
             .try_for_each(|id| known_hook(id, case)),
         Check::ModelSaw(saw) if saw.model_saw.is_empty() => Err("`model-saw` is empty".into()),
         Check::ModelSaw(ModelSawCheck { since: Some(hook), after, .. }) => match after {

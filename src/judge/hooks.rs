@@ -167,6 +167,7 @@ pub(super) fn order(wanted: &OrderCheck, evidence: &Evidence) -> Finding {
         Entry::Hook(run) => Some(run.hook.clone()),
         Entry::Note { word, .. } => Some(format!("note:{word}")),
         Entry::Answer(_) => Some("answer".to_owned()),
+        Entry::Request(request) if !request.side => Some("model:request".to_owned()),
         _ => None,
     });
     let seen: Vec<String> = names.filter(|name| wanted.order.contains(name)).collect();

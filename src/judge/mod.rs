@@ -252,7 +252,7 @@ fn check(one: &Check, case: &Case, evidence: &Evidence) -> Finding {
         Check::File(file) => files::check(file, evidence),
         Check::Hook(hook) => hooks::check(hook, evidence),
         Check::Order(wanted) => hooks::order(wanted, evidence),
-        Check::ModelSaw(saw) => model::saw(saw, evidence),
+        Check::ModelSaw(saw) => model::saw(saw, case, evidence),
         Check::ResultFor(result) => model::result_for(result, evidence),
         Check::Requests(count) => model::requests(count.requests, evidence),
         Check::AddedTime(time) => model::added_time(time, case, evidence),

@@ -1,8 +1,10 @@
 //! Checks on the model's record.
 
+use std::cmp::Reverse;
+
 use super::{Finding, Truth, times};
 use crate::contract::{
-    AddedTimeCheck, Case, Entry, Evidence, ModelSawCheck, Request, ResultForCheck, quoted,
+    AddedTimeCheck, Case, Entry, Evidence, ModelSawCheck, Request, ResultForCheck, quoted, template,
 };
 
 /// A call that the model made, and the request that followed.
@@ -53,14 +55,46 @@ fn requests_for<'a>(check: &ModelSawCheck, evidence: &'a Evidence) -> (String, V
     (format!("a request after the hook `{hook}` started"), requests.collect())
 }
 
-pub(super) fn saw(check: &ModelSawCheck, evidence: &Evidence) -> Finding {
+/// What the model itself said, thought or passed to a tool, where that holds this text. The longest
+/// comes first, since it may hold a shorter one.
+fn own_words(with: &str, case: &Case, evidence: &Evidence) -> Vec<String> {
+    let replies = case.turns.iter().flat_map(|turn| &turn.replies);
+    let mut words: Vec<String> = replies.map(|reply| reply.think.concat()).collect();
+    for entry in evidence.entries() {
+        if let Entry::Reply { text, calls } = entry {
+            let arguments = calls.iter().flat_map(|(_, call)| call.values().into_values());
+            words.extend(arguments.map(|argument| template::as_text(&argument)));
+            words.push(text.clone());
+        }
+    }
+    words.retain(|word| word.contains(with));
+    words.sort_by_key(|word| Reverse(word.len()));
+    words
+}
+
+/// How often a request holds a text. An engine sends the model's own words back to it, and those
+/// neither deliver a message nor leak a secret.
+fn occurrences(text: &str, request: &Request, own_words: &[String]) -> usize {
+    match request.text.matches(text).count() {
+        0 => {
+            let foreign =
+                own_words.iter().fold(request.other.clone(), |rest, own| rest.replace(own, "\n"));
+            foreign.matches(text).count()
+        }
+        count => count,
+    }
+}
+
+pub(super) fn saw(check: &ModelSawCheck, case: &Case, evidence: &Evidence) -> Finding {
     let text = quoted(&check.model_saw);
     let (place, requests) = requests_for(check, evidence);
     // A secret leaks through any request, but a message only counts in the conversation. What
     // follows a hook, such as the request for a summary, may be no part of that.
     let sides_count = check.times == Some(0) || check.since.is_some();
     let counted = requests.iter().filter(|request| !request.side || sides_count);
-    let most = counted.map(|request| request.text.matches(&check.model_saw).count()).max();
+    let own_words = own_words(&check.model_saw, case, evidence);
+    let count_in = |request: &&Request| occurrences(&check.model_saw, request, &own_words);
+    let most = counted.map(count_in).max();
     let expected = match check.times {
         None => format!("{text} in {place}"),
         Some(0) => format!("{text} never to be in {place}"),
@@ -74,6 +108,8 @@ pub(super) fn saw(check: &ModelSawCheck, evidence: &Evidence) -> Finding {
     let truth = match (most, check.times) {
         (None, Some(0)) => Truth::Unknown,
         (None, _) => Truth::Missing,
+        // Only a side request holds it. That is no delivery, but `none` must not call it unsent.
+        (Some(0), None) if requests.iter().any(|request| count_in(request) > 0) => Truth::Missing,
         (Some(most), wanted) => wanted.map_or(most > 0, |wanted| most == wanted).into(),
     };
     Finding::new(truth, expected, seen)
@@ -147,4 +183,31 @@ pub(super) fn added_time(check: &AddedTimeCheck, case: &Case, evidence: &Evidenc
     }
     let added = (timed.measured - control.measured).max(0.0);
     Finding::new(most < bound, expected, format!("the hook added {:.0} ms", added * 1000.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::{Call, Moment};
+
+    /// Whether the check holds after the model has run `echo secret`, and was then sent `other`.
+    fn holds(times: Option<usize>, other: &str) -> bool {
+        let call = Call::Shell { command: "echo secret".into(), dir: None };
+        let reply = Entry::Reply { text: String::new(), calls: vec![("1".into(), call)] };
+        let request = Entry::Request(Request { other: other.into(), ..Request::default() });
+        let timeline = [reply, request].map(|entry| Moment { at: 0.0, entry }).into();
+        let check = ModelSawCheck { model_saw: "secret".into(), after: None, since: None, times };
+        saw(&check, &Case::default(), &Evidence { timeline, ..Evidence::default() }).holds()
+    }
+
+    #[test]
+    fn the_models_own_words_neither_deliver_a_text_nor_leak_it() {
+        assert!(!holds(None, "echo secret"));
+        assert!(holds(Some(0), "echo secret"));
+    }
+
+    #[test]
+    fn a_text_that_the_engine_puts_beside_the_models_words_has_leaked() {
+        assert!(!holds(Some(0), "echo secret\nThe file says: secret"));
+    }
 }

@@ -4,16 +4,22 @@ use regex_lite::Regex;
 
 use super::{Finding, Truth};
 use crate::contract::quoted;
-use crate::contract::{Entry, Evidence, UserSawCheck, template};
+use crate::contract::{Ending, Entry, Evidence, UserSawCheck, template};
 
+/// What the user was shown. The error with which an engine refuses to start is shown too.
 fn notices(evidence: &Evidence) -> impl Iterator<Item = &str> {
-    evidence.entries().filter_map(|entry| match entry {
+    let shown = evidence.entries().filter_map(|entry| match entry {
         Entry::Notice(text) => Some(text.as_str()),
         _ => None,
-    })
+    });
+    let refusal = match &evidence.ending {
+        Ending::Exited(cause) if evidence.requests().next().is_none() => Some(cause.as_str()),
+        _ => None,
+    };
+    shown.chain(refusal)
 }
 
-/// A line without what differs from run to run: paths, markers and numbers.
+/// A line without what differs from run to run: paths, scripts, markers and numbers.
 fn gist(line: &str, evidence: &Evidence) -> String {
     // A screen may give a file a line of its own, of which nothing else would be left.
     let own_path = evidence.sandbox().and_then(|root| line.strip_prefix(root));
@@ -21,8 +27,11 @@ fn gist(line: &str, evidence: &Evidence) -> String {
         return path.to_owned();
     }
     let token = evidence.values.get("token").map(template::as_text);
-    let varies =
-        |word: &&str| word.contains('/') || token.as_ref().is_some_and(|t| word.contains(t));
+    let varies = |word: &&str| {
+        word.contains('/')
+            || word.contains(".sh")
+            || token.as_ref().is_some_and(|t| word.contains(t))
+    };
     let words = line.split_whitespace().filter(|word| !varies(word));
     words.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).collect()
 }

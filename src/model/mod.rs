@@ -28,6 +28,9 @@ pub enum Message {
         /// What the tool gave, or why it did not run.
         text: String,
     },
+    /// Anything else that goes to the provider: the model's earlier messages, its calls' arguments,
+    /// the tools' descriptions. What the model wrote itself is not held against the engine.
+    Other(String),
 }
 
 /// One piece of the model's reply. Adjacent chunks of one kind make up one text.

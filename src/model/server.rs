@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tracing::{debug, trace};
 
-use super::wire::{Body, Contents, ModelTool, Piece, Request, Wire};
+use super::wire::{Body, Contents, ModelTool, Piece, Request, Wire, all_text};
 use super::{Message, Model, ModelError, Part};
 use crate::contract::Tool;
 
@@ -91,14 +91,16 @@ impl Service {
     async fn answer(&self, request: &Request<'_>, bytes: &[u8]) -> (StatusCode, Body) {
         let Self { wire, model, .. } = self;
         let contents = request.body.is_object().then(|| wire.read(request)).flatten();
-        let Some(Contents { messages, tools }) = contents else {
+        let Some(Contents { mut messages, tools }) = contents else {
             // Whatever reaches the provider is evidence, also on a route that we do not know.
             if !bytes.is_empty() {
-                model.script.overhear(&[Message::System(String::from_utf8_lossy(bytes).into())]);
+                let raw = Message::System(String::from_utf8_lossy(bytes).into());
+                model.script.overhear(&[raw, Message::Other(all_text(request.body))]);
             }
             return self
                 .refuse(StatusCode::NOT_FOUND, "the scripted model does not know this request");
         };
+        messages.push(Message::Other(all_text(request.body)));
         // Agents hide some tools behind a search, and others in some modes, so any one will do.
         let has_tools = self.tools.values().any(|tool| tools.contains(&tool.name));
         if !has_tools && super::question::asked_in(&messages).is_none() {

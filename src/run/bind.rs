@@ -222,13 +222,14 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Capability> {
     needs.extend(Capability::named("refusal-words").filter(|_| case.user.says.is_some()));
     let mut need =
         |when: bool, feature: Feature| needs.extend(when.then(|| Capability::from(feature)));
-    let check = |test: fn(&Check) -> bool| case.checks().any(test);
     let asks = case.mode == Mode::Ask && !case.user.absent;
     // A question that is forbidden, or only one way to pass, needs no engine that can ask.
     let mut demanded =
         case.control.iter().chain(&case.expect).chain(case.values.values().flatten());
     need(asks || demanded.any(demands_a_question), Feature::Approvals);
-    need(check(|check| matches!(check, Check::UserSaw(_))), Feature::Notices);
+    let mut all =
+        [&case.control, &case.ready, &case.expect].into_iter().chain(case.values.values());
+    need(all.any(|checks| checks.iter().any(rests_on_notices)), Feature::Notices);
     need(case.mode == Mode::AcceptEdits, Feature::AcceptEdits);
     need(case.user.absent, Feature::Unattended);
     need(!case.user.edits.is_empty(), Feature::EditedApprovals);
@@ -260,6 +261,14 @@ fn features(case: &Case, engine: &Description) -> BTreeSet<Capability> {
         }
     }
     needs
+}
+
+/// Whether a check says nothing without notices. One of `any` can also hold by what a call does.
+fn rests_on_notices(check: &Check) -> bool {
+    match check {
+        Check::Any(any) if any.any.iter().any(|one| one.file().is_some()) => false,
+        other => other.with_nested().iter().any(|one| matches!(one, Check::UserSaw(_))),
+    }
 }
 
 fn demands_a_question(check: &Check) -> bool {

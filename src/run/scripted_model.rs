@@ -12,15 +12,17 @@ use super::interventions;
 use super::probe::Probe;
 use super::routes;
 use crate::contract::{
-    Call, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request, ScriptedCall,
-    Turn, clip,
+    Call, Check, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request,
+    ScriptedCall, Turn, clip,
 };
 use crate::engine::{Description, Prompt};
 use crate::model::{Message, ModelError, Part, Script};
 use crate::sandbox::paths::normalised;
 
-/// How many requests beyond its script make a turn endless.
-const REQUEST_CAP: usize = 40;
+/// How many requests beyond its script make a turn endless. An engine may well allow a hundred.
+const REQUEST_CAP: usize = 120;
+/// The same for a user's test, where each round runs the user's own hooks, which may be slow.
+const TEST_REQUEST_CAP: usize = 40;
 
 pub(super) struct ScriptedModel {
     controls: Arc<Controls>,
@@ -188,12 +190,17 @@ impl ScriptedModel {
 
     fn record_request(&self, conversation: &[Message], side: bool) {
         let mut request = Request { side, ..Request::default() };
+        let mut checks = self.controls.scene.case.checks();
+        let is_searched = checks.any(|check| matches!(check, Check::ModelSaw(_)));
         for message in conversation {
-            let (Message::System(text) | Message::User(text) | Message::Result { text, .. }) =
-                message;
-            request.text.extend([text, "\n"]);
-            if let Message::Result { id, text } = message {
-                request.results.insert(id.clone(), clip(text, 4096));
+            match message {
+                Message::System(text) | Message::User(text) => request.text.extend([text, "\n"]),
+                Message::Result { id, text } => {
+                    request.text.extend([text, "\n"]);
+                    request.results.insert(id.clone(), clip(text, 4096));
+                }
+                Message::Other(text) if is_searched => request.other.extend([text, "\n"]),
+                Message::Other(_) => {}
             }
         }
         self.controls.timeline.record(Entry::Request(request));
@@ -218,7 +225,9 @@ impl Script for ScriptedModel {
                 timeout(PATIENCE * 3, self.subagent_busy.subscribe().wait_for(|busy| !busy)).await;
         }
         let mut reply = self.next_reply(for_subagent);
-        if self.state().spare_requests > REQUEST_CAP {
+        let is_test = self.controls.scene.case.user_project.is_some();
+        let cap = if is_test { TEST_REQUEST_CAP } else { REQUEST_CAP };
+        if self.state().spare_requests > cap {
             self.controls.end_with(Ending::RequestCap);
             return Err(ModelError);
         }

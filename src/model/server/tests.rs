@@ -17,12 +17,24 @@ struct Fixed {
     fails: bool,
     asked: Mutex<Vec<Message>>,
     overheard: Mutex<Vec<Message>>,
+    other: Mutex<String>,
+}
+
+impl Fixed {
+    fn keep(&self, request: &[Message], list: &Mutex<Vec<Message>>) {
+        for message in request {
+            match message {
+                Message::Other(text) => self.other.lock().unwrap().push_str(text),
+                message => list.lock().unwrap().push(message.clone()),
+            }
+        }
+    }
 }
 
 #[async_trait]
 impl Script for Fixed {
     async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
-        self.asked.lock().unwrap().extend_from_slice(conversation);
+        self.keep(conversation, &self.asked);
         let call = Call::Shell { command: "echo \"{dir}\"".into(), dir: None };
         let (a, b) = (Part::Text("a".into()), Part::Text("b".into()));
         let parts = vec![Part::Thought("hm".into()), a, b, Part::Call { id: "c2".into(), call }];
@@ -30,7 +42,7 @@ impl Script for Fixed {
     }
 
     fn overhear(&self, request: &[Message]) {
-        self.overheard.lock().unwrap().extend_from_slice(request);
+        self.keep(request, &self.overheard);
     }
 }
 
@@ -124,4 +136,31 @@ async fn a_scripted_error_is_one_that_clients_do_not_retry() {
     let script = Arc::new(Fixed { fails: true, ..Fixed::default() });
     let (status, _) = post(&script, WireName::Chat, "/v1/chat/completions", chat("sh")).await;
     assert_eq!(status, "400");
+}
+
+#[tokio::test]
+async fn every_wire_records_assistant_messages_arguments_and_tool_descriptions() {
+    let arguments = json!({"run": "in \"arguments\""});
+    let tool = json!({"name": "sh", "description": "in a description"});
+    let anthropic = json!({"tools": [tool], "messages": [{"role": "assistant", "content": [
+        {"text": "in a message"}, {"type": "tool_use", "input": arguments}]}]});
+    let chat = json!({"tools": [{"function": tool}], "messages": [{"role": "assistant",
+        "content": "in a message", "tool_calls": [{"function": {"arguments": arguments.to_string()}}]}]});
+    let gemini = json!({"tools": [{"functionDeclarations": [tool]}], "contents": [{"role": "model",
+        "parts": [{"text": "in a message"}, {"functionCall": {"args": arguments}}]}]});
+    let responses = json!({"tools": [tool], "input": [{"role": "assistant", "content": "in a message"},
+        {"type": "function_call", "arguments": arguments.to_string()}]});
+    for (wire, path, body) in [
+        (WireName::Anthropic, "/v1/messages", anthropic),
+        (WireName::Chat, "/v1/chat/completions", chat),
+        (WireName::Gemini, "/m:generateContent", gemini),
+        (WireName::Responses, "/v1/responses", responses),
+    ] {
+        let script = Arc::<Fixed>::default();
+        post(&script, wire, path, body).await;
+        let other = script.other.lock().unwrap();
+        for text in ["in a message", "in \"arguments\"", "in a description"] {
+            assert!(other.contains(text), "{wire:?} lost {text}");
+        }
+    }
 }

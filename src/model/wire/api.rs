@@ -93,6 +93,22 @@ pub(super) fn text(content: &Value) -> String {
     }
 }
 
+/// Every key and string of a body, one on each line. It knows no API, so no part of one is missed.
+pub(crate) fn all_text(body: &Value) -> String {
+    match body {
+        // Some APIs carry a call's arguments as JSON in a string, whose escapes would hide text.
+        Value::String(text) => match serde_json::from_str(text) {
+            Ok(inner @ (Value::Object(_) | Value::Array(_))) => all_text(&inner),
+            _ => format!("{text}\n"),
+        },
+        Value::Array(items) => items.iter().map(all_text).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| format!("{key}\n{}", all_text(value))).collect()
+        }
+        _ => String::new(),
+    }
+}
+
 /// An id for one reply. Agents merge replies that share one.
 pub(super) fn reply_id(prefix: &str) -> String {
     format!("{prefix}{:016x}", fastrand::u64(..))

@@ -10,7 +10,7 @@ mod tool;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use api::{Body, Contents, Piece, Request, Wire};
+pub(crate) use api::{Body, Contents, Piece, Request, Wire, all_text};
 pub(crate) use tool::{ModelTool, Pattern};
 
 /// A model provider's API.

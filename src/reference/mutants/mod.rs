@@ -5,6 +5,7 @@ mod configs;
 mod events;
 mod inputs;
 mod mutant;
+mod near_misses;
 mod permissions;
 mod processes;
 mod variants;
@@ -15,7 +16,15 @@ pub(crate) use variants::variants;
 
 impl Mutant {
     pub fn all() -> Vec<Self> {
-        [answers::ALL, permissions::ALL, events::ALL, processes::ALL, configs::ALL, inputs::ALL]
-            .concat()
+        [
+            answers::ALL,
+            permissions::ALL,
+            events::ALL,
+            processes::ALL,
+            configs::ALL,
+            inputs::ALL,
+            near_misses::ALL,
+        ]
+        .concat()
     }
 }
