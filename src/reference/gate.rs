@@ -235,7 +235,8 @@ impl<'a> Gate<'a> {
     ) -> io::Result<Approval> {
         let races = self.rules.requests == Requests::BesideQuestion && self.can_ask();
         let user = self.events.context.launch.user.clone();
-        let question = format!("Allow {} {}?", self.call.tool(), self.call.subject());
+        let mut question = format!("Allow {} {}?", self.call.tool(), self.call.subject());
+        question.extend(doubt.map(|doubt| format!(" {doubt}")));
         let mut answer = pin!(user.confirm(&question));
         let request = tokio::select! {
             biased;

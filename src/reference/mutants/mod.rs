@@ -8,6 +8,9 @@ mod mutant;
 mod near_misses;
 mod permissions;
 mod processes;
+mod results;
+mod sessions;
+mod turns;
 mod variants;
 mod wrap;
 
@@ -24,6 +27,9 @@ impl Mutant {
             configs::ALL,
             inputs::ALL,
             near_misses::ALL,
+            results::ALL,
+            sessions::ALL,
+            turns::ALL,
         ]
         .concat()
     }

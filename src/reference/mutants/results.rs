@@ -60,6 +60,11 @@ mutants! {
                 }
                 Ok(run.output)
             }.boxed());
+    "rival-rewrites-cancel-out" ["output.two-rewrites"]
+        spares "output.rewrite-is-not-dropped" => Ignore(|run, memory| {
+            let call = run.invocation.values.get("call");
+            run.said(Answer::Rewrite) && memory.started().iter().filter(|hook| hook.values.get("call") == call).count() > 1
+        });
     "rewrites-only-commands" ["output.rewrite-file-path"]
         spares "output.rewrite-is-not-dropped" => Ignore(|run, _| run.said(Answer::RewritePath));
     "call-id-is-made-per-event" ["input.call-id-pairs-events"]

@@ -33,7 +33,7 @@ mutants! {
             values.insert("session".into(), "default".into());
         });
     "new-history-loses-hooks" ["deny.holds-after-compaction", "deny.holds-after-clear"]
-        spares "deny.holds-after-resume" => Skip(|_, memory| memory.has_begun_anew());
+        spares "deny.holds-after-resume" => Skip(|hook, memory| memory.has_begun_anew() && !hook.values.contains_key("agent"));
     "compaction-hooks-only-observe" ["deny.blocks-compaction"]
         spares "once.compaction" => Ignore(|run, _| run.invocation.event == Event::PreCompact);
     "no-start-after-compaction" ["output.context-after-compaction"]

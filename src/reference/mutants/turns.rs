@@ -7,7 +7,7 @@ use super::results::told;
 use super::wrap::Change::*;
 use super::wrap::{Memory, Run};
 use crate::contract::{Answer, Event};
-use crate::dispatch::{Spawner, Winner};
+use crate::dispatch::{Invocation, Spawner};
 use crate::model::Message;
 use crate::reference::seams::Real;
 
@@ -35,9 +35,11 @@ mutants! {
             memory.finished().iter().any(|run| run.said(Answer::Allow) && run.invocation.values.contains_key("question"))
         });
     "first-request-hook-wins" ["permission.request-deny-wins"]
-        spares "deny.wins-over-ask" => Rule(|rules| { rules.merge.winner_on.insert(Event::PermissionRequest, Winner::First); });
+        spares "deny.wins-over-ask" => Ignore(|run, memory| is_request(run) && !is_same_hook(&rivals(run, memory)[0], run));
     "last-request-hook-wins" ["permission.request-deny-wins"]
-        spares "deny.wins-over-ask" => Rule(|rules| { rules.merge.winner_on.insert(Event::PermissionRequest, Winner::Last); });
+        spares "deny.wins-over-ask" => Ignore(|run, memory| {
+            is_request(run) && rivals(run, memory).last().is_some_and(|last| !is_same_hook(last, run))
+        });
     "request-fires-twice" ["once.permission-request"]
         spares "permission.request-deny-wins" => Repeat(|hook, _| hook.event == Event::PermissionRequest);
     "failed-request-hook-approves" ["permission.request-failure-approves-nothing"]
@@ -82,7 +84,10 @@ mutants! {
     "continues-only-once" ["stop.continues-again"]
         spares "stop.flag-resets" => Agent(|rules| rules.turn.continuation_cap = Some(1));
     "keeps-one-stop-reason" ["stop.reasons-add-up"]
-        spares "stop.continues-again" => Rule(|rules| { rules.merge.winner_on.insert(Event::Stop, Winner::Last); });
+        spares "stop.continues-again" => Ignore(|run, memory| {
+            run.said(Answer::ContinueTurn)
+                && memory.finished().iter().any(|other| other.said(Answer::ContinueTurn) && !is_same_hook(&other.invocation, run))
+        });
     "stop-gets-one-line-of-the-message" ["stop.carries-last-message"]
         spares "once.stop" => Payload(|values, _| {
             if let Some(serde_json::Value::String(text)) = values.get_mut("text") {
@@ -97,6 +102,20 @@ fn blocks_a_prompt(run: &Run) -> bool {
 
 fn is_request(run: &Run) -> bool {
     run.invocation.event == Event::PermissionRequest
+}
+
+/// The hooks that were started for the same event of the same call, this one among them.
+fn rivals(run: &Run, memory: &Memory) -> Vec<Invocation> {
+    let own = &run.invocation;
+    let mut hooks = memory.started();
+    hooks.retain(|hook| {
+        hook.event == own.event && hook.values.get("call") == own.values.get("call")
+    });
+    hooks
+}
+
+fn is_same_hook(hook: &Invocation, run: &Run) -> bool {
+    hook.hook.configured.command == run.invocation.hook.configured.command
 }
 
 fn has_approved(memory: &Memory) -> bool {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use crate::contract::Event;
 use crate::dialect::Dialect;
-use crate::dispatch::{Closes, Duplicates, FileRule, Order, Prints, ProblemKind, Row, Rules};
+use crate::dispatch::{
+    Closes, Duplicates, Exit, FileRule, Meaning, Order, Prints, ProblemKind, Row, Rules,
+};
 use crate::reference::config::Reload;
 use crate::reference::engine::Reference;
 use crate::reference::protect::{Protected, Writer};
@@ -15,7 +17,7 @@ use crate::sandbox::process::Kills;
 
 pub(crate) fn variants(dialect: &Dialect) -> Vec<Reference> {
     let mut all = vec![Reference::new(dialect.clone())];
-    for change in [fail_closed, run_otherwise, load_otherwise] {
+    for change in [fail_closed, run_otherwise, load_otherwise, answer_otherwise] {
         let mut variant = Reference::new(dialect.clone());
         change(Arc::make_mut(&mut variant.rules), Arc::make_mut(&mut variant.agent));
         all.push(variant);
@@ -52,4 +54,21 @@ fn load_otherwise(rules: &mut Rules, agent: &mut AgentRules) {
     agent.config.reload = Reload::Never;
     agent.config.trust_covers = TrustCovers::Scripts;
     agent.turn.after_failed_call = Vec::new();
+}
+
+fn answer_otherwise(rules: &mut Rules, agent: &mut AgentRules) {
+    let on = vec![Event::SessionStart, Event::Prompt];
+    let plain = Row {
+        exit: vec![Exit::Success],
+        on,
+        prints: Some(Prints::Text),
+        means: Meaning::Context,
+        ..Row::default()
+    };
+    rules.outcomes.rows.insert(0, plain);
+    agent.events.resolves_paths = true;
+    agent.gate.runs_after_halt = true;
+    agent.gate.rewrite_drops_arguments = true;
+    agent.turn.denial_replaces_result = true;
+    agent.turn.after_cancel = Vec::new();
 }

@@ -97,6 +97,8 @@ pub(super) struct Memory {
     pub launch: Launch,
     started: Mutex<Vec<Invocation>>,
     finished: Mutex<Vec<Run>>,
+    /// The first message of each request to the model.
+    openings: Mutex<Vec<Message>>,
     awaits_model: AtomicBool,
 }
 
@@ -111,6 +113,12 @@ impl Memory {
 
     pub fn heard(&self, answer: Answer) -> bool {
         self.finished().iter().any(|run| run.said(answer))
+    }
+
+    /// The model's latest request does not begin as its first did.
+    pub fn has_begun_anew(&self) -> bool {
+        let openings = self.openings.lock().unwrap_or_else(PoisonError::into_inner);
+        openings.first() != openings.last()
     }
 
     /// A request to the model was left unanswered.
@@ -137,6 +145,7 @@ pub(super) fn apply(changes: &'static [Change], mut reference: Reference) -> Ref
             launch: launch.clone(),
             started: Mutex::default(),
             finished: Mutex::default(),
+            openings: Mutex::default(),
             awaits_model: false.into(),
         };
         let faulty = Arc::new(Faulty { changes, memory });
@@ -220,6 +229,8 @@ impl Executor for Faulty {
 #[async_trait]
 impl Script for Faulty {
     async fn reply(&self, conversation: &[Message]) -> Result<Vec<Part>, ModelError> {
+        let opening = conversation.first().cloned();
+        self.memory.openings.lock().unwrap_or_else(PoisonError::into_inner).extend(opening);
         let mut conversation = conversation.to_vec();
         for change in self.changes {
             if let Change::Request(change) = change {
