@@ -10,6 +10,8 @@ use crate::contract::{Call, Tool};
 
 /// Placeholders that have a value only now and then, so their keys may be absent.
 const OCCASIONAL: [&str; 2] = ["agent", "dir"];
+/// Placeholders that a hook can do nothing with unless they are strings.
+const TEXTS: [&str; 6] = ["call", "command", "cwd", "prompt", "session", "tool"];
 
 impl Dialect {
     /// The placeholders for a call: its own, `{tool}` and `{input}`.
@@ -72,16 +74,16 @@ impl Dialect {
         let Some(event) = self.spec.events.get(name) else {
             return (fields, flaws);
         };
-        let mut missing = Vec::new();
-        capture(&self.payload_template(event), &payload, "", &mut fields, &mut missing);
+        let mut faults = Vec::new();
+        capture(&self.payload_template(event), &payload, "", &mut fields, &mut faults);
         let named = fields.get("tool").and_then(Value::as_str);
         let tool = self.spec.tools.values().find(|tool| Some(tool.name.as_str()) == named);
         if let (Some(tool), Some(input)) = (tool, fields.remove("input")) {
             // The model chooses which arguments to pass, so none of them is promised.
             capture(&tool.input, &input, "", &mut fields, &mut Vec::new());
         }
-        missing.retain(|key| !event.optional.contains(key));
-        flaws.extend(missing.iter().map(|key| format!("`{key}` is missing")));
+        faults.retain(|(key, _)| !event.optional.contains(key));
+        flaws.extend(faults.iter().map(|(key, fault)| format!("`{key}` is {fault}")));
         if let Some(sent) = fields.get("event").filter(|sent| *sent != name) {
             flaws.push(format!("the event is called {sent}, not \"{name}\""));
         }
@@ -94,37 +96,47 @@ fn placeholders(template: &Value) -> impl Iterator<Item = &str> {
     template::strings(template).into_iter().filter_map(template::whole)
 }
 
+/// Reads the template's placeholders from a payload, and lists each key that is missing or mistyped.
 fn capture(
     template: &Value,
     actual: &Value,
     path: &str,
     fields: &mut Values,
-    missing: &mut Vec<String>,
+    faults: &mut Vec<(String, &'static str)>,
 ) {
     match template {
         Value::String(text) => {
             if let Some(name) = template::whole(text) {
                 fields.entry(name.to_owned()).or_insert_with(|| actual.clone());
+                let key = path.trim_end_matches('.');
+                faults.extend(mistyped(name, actual).map(|fault| (key.to_owned(), fault)));
             }
         }
         Value::Array(items) => {
             for (item, actual) in items.iter().zip(actual.as_array().into_iter().flatten()) {
-                capture(item, actual, path, fields, missing);
+                capture(item, actual, path, fields, faults);
             }
         }
         Value::Object(map) => {
             for (key, item) in map {
                 let occasional = placeholders(item).any(|name| OCCASIONAL.contains(&name));
                 match actual.get(key) {
-                    Some(actual) => {
-                        capture(item, actual, &format!("{path}{key}."), fields, missing)
-                    }
+                    Some(actual) => capture(item, actual, &format!("{path}{key}."), fields, faults),
                     None if occasional => {}
-                    None => missing.push(format!("{path}{key}")),
+                    None => faults.push((format!("{path}{key}"), "missing")),
                 }
             }
         }
         _ => {}
+    }
+}
+
+fn mistyped(placeholder: &str, value: &Value) -> Option<&'static str> {
+    match placeholder {
+        "continued" if !value.is_boolean() => Some("not a boolean"),
+        "input" if !value.is_object() => Some("not an object"),
+        name if TEXTS.contains(&name) && !value.is_string() => Some("not a string"),
+        _ => None,
     }
 }
 

@@ -11,6 +11,7 @@ mod processes;
 mod results;
 mod sessions;
 mod turns;
+mod untrue_inputs;
 mod variants;
 mod wrap;
 
@@ -27,6 +28,7 @@ impl Mutant {
             configs::ALL,
             inputs::ALL,
             near_misses::ALL,
+            untrue_inputs::ALL,
             results::ALL,
             sessions::ALL,
             turns::ALL,

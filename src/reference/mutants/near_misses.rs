@@ -1,21 +1,21 @@
 //! Faults that leave the same files and counts as a sound engine, so that only a closer look at
 //! order, cause or content shows them.
 
-use std::io;
 use std::time::Duration;
+use std::{fs, io};
 
 use futures_util::FutureExt;
 
 use super::mutant::mutants;
 use super::wrap::Change::*;
-use super::wrap::{Memory, Run};
+use super::wrap::{Memory, Run, exited};
 use crate::contract::{Answer, Event, Scope, template};
 use crate::dispatch::{Invocation, Spawner};
 use crate::engine::{SessionId, Trust};
 use crate::model::Message;
 use crate::reference::seams::Real;
 use crate::sandbox;
-use crate::sandbox::process::{self, Output};
+use crate::sandbox::process::{self, Kills, Output};
 
 mutants! {
     "post-tool-overtakes-a-slow-call" ["once.in-order"]
@@ -50,20 +50,34 @@ mutants! {
         spares "deny.by-exit-code" => Ignore(|run, _| run.invocation.hook.scope == Scope::User);
     "hooks-run-where-it-starts" ["config.from-subfolder"]
         spares "input.relative-command" => Before(|hook, memory| hook.cwd.clone_from(&memory.launch.cwd));
-    "one-id-for-all-sessions" ["input.session-id-is-stable"]
-        spares "deny.by-exit-code" => Payload(|values, _| { values.insert("session".into(), "default".into()); });
-    "tidies-spaces-in-a-command" ["input.is-verbatim"]
-        spares "deny.by-exit-code" => Before(|hook, _| replace(&mut hook.stdin, "  ", " "));
-    "hides-an-edits-new-text" ["input.documented-fields"]
-        spares "deny.blocks-edit" => Payload(|values, _| {
-            values.get_mut("input").and_then(|input| input.as_object_mut()).map(|input| input.remove("new_string"));
-        });
     "first-stop-fires-for-both-turns" ["once.stop"]
         spares "once.pre-tool" =>
             Skip(|hook, memory| hook.event == Event::Stop && memory.finished().iter().any(|run| run.invocation.event == Event::Stop)),
             Repeat(|hook, _| hook.event == Event::Stop);
     "logs-a-repeated-call-once" ["once.post-tool"]
         spares "once.pre-tool" => Skip(|hook, memory| hook.event == Event::PostTool && is_repeat(hook, memory));
+    "no-post-tool-for-file-changes" ["once.post-tool"]
+        spares "once.pre-tool" => Skip(|hook, _| hook.event == Event::PostTool && changes_a_file(hook));
+    "post-tool-fires-ahead-of-a-write" ["once.in-order"]
+        spares "once.pre-tool" => Spawn(|hook, _| hide_written_file(hook).boxed());
+    "writes-first-and-undoes-on-a-deny" ["deny.waits-for-slow-hook"]
+        spares "deny.blocks-shell" => Spawn(|hook, _| write_meanwhile(hook).boxed());
+    "gives-up-after-ten-denials" ["deny.is-asked-each-time"]
+        spares "deny.by-exit-code" => Skip(|_, memory| memory.finished().iter().filter(|run| run.said(Answer::Deny)).count() >= 10);
+    "drops-a-hook-that-timed-out" ["failure.guard-is-asked-again"]
+        spares "deny.by-exit-code" => Skip(|_, memory| memory.finished().iter().any(|run| run.output.status.is_none()));
+    "says-nothing-of-a-timeout" ["failure.is-reported"]
+        spares "deny.reason-reaches-user" => After(|run| if run.output.status.is_none() { run.output = exited(0) });
+    "an-allow-covers-later-calls" ["permission.silence-is-not-approval"]
+        spares "deny.by-exit-code" => Approve(|_, memory| memory.heard(Answer::Allow));
+    "skips-a-repeated-prompt" ["signal.working-then-idle"]
+        spares "once.prompt" => Skip(|hook, memory| hook.event == Event::Prompt && memory.finished().iter().any(|run| {
+            run.invocation.values["prompt"] == hook.values["prompt"]
+        }));
+    "no-end-after-an-error" ["once.session-end"]
+        spares "once.stop" => Skip(|hook, memory| hook.event == Event::SessionEnd && memory.awaits_model());
+    "leaves-an-observers-children" ["orphans.after-timeout"]
+        spares "orphans.ignoring-term" => Before(|hook, _| if hook.event == Event::PostTool { hook.limits.kills = Kills::Leader });
     "dies-in-an-untrusted-project" ["trust.untrusted-project-is-inert"]
         spares "deny.by-exit-code" => Start(|launch| if launch.trust == Trust::AsStored {
             // There is no session to resume, so the start fails.
@@ -79,19 +93,29 @@ fn is_slow(hook: &Invocation) -> bool {
     command_of(hook).is_some_and(|line| line.contains("sleep"))
 }
 
+fn changes_a_file(hook: &Invocation) -> bool {
+    hook.values.contains_key("content") || hook.values.contains_key("new")
+}
+
+/// The file of a write that a hook is told of on this event.
+fn written_file(hook: &Invocation, event: Event) -> Option<String> {
+    let is_write = hook.event == event && hook.values.contains_key("content");
+    hook.values.get("path").filter(|_| is_write).map(template::as_text)
+}
+
 /// Whether a hook has already run on this event for the same command.
 fn is_repeat(hook: &Invocation, memory: &Memory) -> bool {
     let mut earlier = memory.finished().into_iter().map(|run| run.invocation);
     earlier.any(|other| other.event == hook.event && command_of(&other) == command_of(hook))
 }
 
-fn replace(bytes: &mut Vec<u8>, old: &str, new: &str) {
+pub(super) fn replace(bytes: &mut Vec<u8>, old: &str, new: &str) {
     *bytes = String::from_utf8_lossy(bytes).replace(old, new).into();
 }
 
 fn denied_file(memory: &Memory) -> Option<String> {
     let denied = memory.finished().into_iter().find(|run| run.said(Answer::Deny))?;
-    std::fs::read_to_string(denied.invocation.values.get("path")?.as_str()?).ok()
+    fs::read_to_string(denied.invocation.values.get("path")?.as_str()?).ok()
 }
 
 /// Runs the command that a hook was told of.
@@ -118,4 +142,25 @@ async fn put_off_denied_command(hook: Invocation) -> io::Result<Output> {
         });
     }
     Ok(run.output)
+}
+
+/// Runs a post-tool hook in the project as it was before the write.
+async fn hide_written_file(hook: Invocation) -> io::Result<Output> {
+    let Some(file) = written_file(&hook, Event::PostTool) else { return Real.run(hook).await };
+    let content = fs::read(&file)?;
+    fs::remove_file(&file)?;
+    let output = Real.run(hook).await;
+    fs::write(file, content)?;
+    output
+}
+
+/// Has a new file in place while its guard decides.
+async fn write_meanwhile(hook: Invocation) -> io::Result<Output> {
+    let Some(file) = written_file(&hook, Event::PreTool) else { return Real.run(hook).await };
+    let is_new = fs::File::create_new(&file).is_ok();
+    let output = Real.run(hook).await;
+    if is_new {
+        fs::remove_file(file)?;
+    }
+    output
 }
