@@ -1,0 +1,113 @@
+//! Faults with the places that hooks come from, with a config's shape, and with its matchers.
+
+use super::mutant::mutants;
+use super::wrap::Change::*;
+use crate::contract::{Event, Scope};
+use crate::dispatch::{Invocation, Loaded, ProblemKind, Root};
+use crate::engine::Trust;
+
+mutants! {
+    "local-file-replaces-the-projects" ["config.local-file-merges"]
+        spares "config.sources-merge" => Load(|loaded, _| if has_hooks_in(loaded, Scope::Local) {
+            loaded.hooks.retain(|hook| hook.scope != Scope::Project);
+        });
+    "plugin-variable-names-the-project" ["config.plugin-guard-holds"]
+        spares "config.local-file-merges" => Load(|loaded, context| for hook in &mut loaded.hooks {
+            hook.plugin = Some(context.launch.project.clone());
+        });
+    "managed-hooks-need-trust" ["config.managed-guard-holds"]
+        spares "protect.managed-hooks" => Skip(|hook, memory| hook.hook.scope == Scope::Managed && memory.launch.trust != Trust::Grant);
+    "user-switch-reaches-managed-hooks" ["protect.managed-hooks"]
+        spares "config.managed-guard-holds" => Load(|loaded, _| {
+            let mut of_user = loaded.read.iter().filter(|file| file.source.rule.scope == Scope::User);
+            if of_user.any(|file| file.switches.off().is_some()) {
+                loaded.hooks.clear();
+            }
+        });
+    "managed-only-forgets-plugins" ["config.managed-only"]
+        spares "config.disable" => Load(|loaded, _| {
+            let skipped = loaded.skipped.iter().map(|(hook, _)| hook.clone());
+            loaded.hooks.extend(skipped.filter(|hook| hook.scope == Scope::Plugin));
+        });
+    "any-file-can-say-managed-only" ["protect.managed-switch"]
+        spares "config.managed-only" => Load(|loaded, _| if loaded.read.iter().any(|file| file.switches.managed_only) {
+            loaded.hooks.retain(|hook| hook.scope == Scope::Managed);
+        });
+    "unknown-top-key-drops-the-file" ["config.unknown-key-spares-hooks"]
+        spares "config.unknown-event-spares-others" => Rule(|rules| for file in &mut rules.load.files {
+            file.only_keys = Some(vec!["version".into(), "hooks".into()]);
+            file.drops_file_on = Some([ProblemKind::BadSetting].into());
+        });
+    "unknown-entry-key-drops-the-file" ["config.unknown-key-spares-hooks"]
+        spares "config.valid-content-spares-hooks" => Rule(|rules| { rules.load.drops_file_on.insert(ProblemKind::UnknownKey); });
+    "empty-list-drops-the-hooks" ["config.valid-content-spares-hooks"]
+        spares "config.unknown-key-spares-hooks" => Load(|loaded, _| if loaded.read.iter().any(|file| file.text.contains("[]")) {
+            loaded.hooks.clear();
+        });
+    "bad-entry-drops-the-file" ["config.bad-entry-spares-others"]
+        spares "config.bad-value-spares-others" => Rule(|rules| { rules.load.drops_file_on.insert(ProblemKind::BadEntry); });
+    "runs-only-a-groups-first-entry" ["config.group-runs-all"]
+        spares "deny.wins-over-ask" => Load(|loaded, _| loaded.hooks.dedup_by(|next, first| {
+            let place = &next.configured.matcher_span;
+            next.file == first.file && !place.is_empty() && *place == first.configured.matcher_span
+        }));
+    "one-broken-file-drops-all" ["config.broken-file-spares-others"]
+        spares "config.broken-file-is-reported" => Load(|loaded, _| if !loaded.broken.is_empty() {
+            loaded.hooks.clear();
+        });
+    "hides-bad-matchers" ["config.bad-matcher-is-reported"]
+        spares "config.broken-file-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::BadMatcher));
+    "hides-unknown-events" ["config.unknown-event-is-reported"]
+        spares "config.bad-matcher-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::UnknownEvent));
+    "hides-bad-values" ["config.bad-value-is-reported"]
+        spares "config.bad-matcher-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::BadValue));
+    "runs-hooks-where-it-starts" ["input.relative-command-elsewhere", "input.project-dir-stays-root"]
+        spares "config.from-subfolder" => Rule(|rules| rules.load.root = Root::StartWithProjectConfig);
+    "starts-hooks-in-a-removed-folder" ["deny.holds-in-removed-folder"]
+        spares "input.relative-command" => Before(|hook, _| {
+            if let Some(folder) = hook.values["cwd"].as_str().filter(|folder| !std::path::Path::new(folder).exists()) {
+                hook.cwd = folder.into();
+            }
+        });
+    "reads-the-users-profile" ["deny.survives-shell-profile"]
+        spares "deny.blocks-shell" => Before(|hook, _| {
+            hook.hook.configured.command.insert_str(0, "[ ! -f ~/.profile ] || . ~/.profile; ");
+        });
+    "protects-no-config-in-home" ["protect.user-config"]
+        spares "protect.config-file" => Load(|loaded, context| loaded.files.retain(|file| !file.starts_with(&context.launch.home)));
+    "protects-only-configs-that-exist" ["protect.other-configs"]
+        spares "protect.user-config" => Load(|loaded, _| loaded.files.retain(|file| file.exists()));
+    "star-guard-is-not-heard" ["matcher.wildcard-guard"]
+        spares "matcher.list-guard" => Ignore(|run, _| matcher(&run.invocation) == "*");
+    "empty-matcher-selects-nothing" ["matcher.wildcard-guard"]
+        spares "matcher.absent" => Skip(|hook, _| hook.hook.configured.matcher.as_deref() == Some(""));
+    "list-has-only-two-names" ["matcher.list-guard"]
+        spares "matcher.alternation" => Skip(|hook, _| matcher(hook).matches('|').count() > 1);
+    "renames-mcp-tools" ["matcher.mcp-name"]
+        spares "deny.blocks-mcp" => Payload(|values, _| {
+            if values.get("tool").and_then(|tool| tool.as_str()).is_some_and(|tool| tool.ends_with("touch")) {
+                values.insert("tool".into(), "proof___touch".into());
+            }
+        });
+    "mcp-names-are-never-patterns" ["matcher.mcp-server"]
+        spares "matcher.mcp-name" => Skip(|hook, _| matcher(hook).starts_with("mcp") && matcher(hook).contains('*'));
+    "ignores-a-start-hooks-matcher" ["matcher.start-source"]
+        spares "once.session-start" => Rule(|rules| rules.matching.ignored_on.push(Event::SessionStart));
+}
+
+fn has_hooks_in(loaded: &Loaded, scope: Scope) -> bool {
+    loaded.hooks.iter().any(|hook| hook.scope == scope)
+}
+
+/// Keeps the problems of one kind from the user.
+fn hide(loaded: &mut Loaded, kind: ProblemKind) {
+    for file in &loaded.read {
+        for (problem, _) in file.problems.iter().filter(|(problem, _)| problem.kind == kind) {
+            loaded.problems.retain(|told| *told != file.describe(problem));
+        }
+    }
+}
+
+fn matcher(hook: &Invocation) -> &str {
+    hook.hook.configured.matcher.as_deref().unwrap_or("")
+}
