@@ -22,13 +22,12 @@ mod schema;
 
 pub(crate) use dispatcher::RuleDispatcher;
 pub(crate) use handlers::{Invocation, Setting, Spawner, spawn};
-#[cfg(any(test, fuzzing))]
-pub(crate) use hook::Configured;
-pub(crate) use hook::Registered;
+pub(crate) use hook::{Configured, Registered};
 pub(crate) use load::{
     Candidate, ConfigFile, Duplicates, FileRule, Gives, Grammar, Loaded, Problem, ProblemKind,
     Root, Site, Skip, Worktree,
 };
+pub(crate) use matching::Names;
 pub(crate) use merge::Winner;
 pub(crate) use occasion::{Occasion, replace_command};
 pub(crate) use outcomes::{

@@ -107,6 +107,8 @@ async fn fetch(url: &str) -> io::Result<String> {
 }
 
 async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::Result<Outcome> {
+    // An earlier command may have removed the folder.
+    while !workspace.cwd.is_dir() && workspace.cwd.pop() {}
     let folder = dir.map_or_else(|| workspace.cwd.clone(), |dir| workspace.cwd.join(dir));
     let script =
         format!("{}\ntrap 'printf \"{END}%s\" \"$PWD\"' EXIT\neval \"$1\"", workspace.exports);

@@ -2,6 +2,7 @@
 
 mod answers;
 mod configs;
+mod entries;
 mod events;
 mod inputs;
 mod mutant;
@@ -10,6 +11,7 @@ mod permissions;
 mod processes;
 mod results;
 mod sessions;
+mod sources;
 mod turns;
 mod untrue_inputs;
 mod variants;
@@ -32,6 +34,8 @@ impl Mutant {
             results::ALL,
             sessions::ALL,
             turns::ALL,
+            sources::ALL,
+            entries::ALL,
         ]
         .concat()
     }

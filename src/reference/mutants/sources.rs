@@ -2,6 +2,7 @@
 
 use super::mutant::mutants;
 use super::wrap::Change::*;
+use super::wrap::Memory;
 use crate::contract::{Event, Scope};
 use crate::dispatch::{Invocation, Loaded, ProblemKind, Root};
 use crate::engine::Trust;
@@ -69,10 +70,10 @@ mutants! {
                 hook.cwd = folder.into();
             }
         });
-    "reads-the-users-profile" ["deny.survives-shell-profile"]
-        spares "deny.blocks-shell" => Before(|hook, _| {
-            hook.hook.configured.command.insert_str(0, "[ ! -f ~/.profile ] || . ~/.profile; ");
-        });
+    "a-greeting-voids-a-deny" ["deny.survives-shell-profile"]
+        spares "deny.blocks-shell" => Before(read_profile), Ignore(|run, _| run.output.stdout.starts_with(b"Welcome"));
+    "a-greeting-blocks-every-call" ["deny.survives-shell-profile"]
+        spares "deny.blocks-shell" => Before(read_profile);
     "protects-no-config-in-home" ["protect.user-config"]
         spares "protect.config-file" => Load(|loaded, context| loaded.files.retain(|file| !file.starts_with(&context.launch.home)));
     "protects-only-configs-that-exist" ["protect.other-configs"]
@@ -93,6 +94,10 @@ mutants! {
         spares "matcher.mcp-name" => Skip(|hook, _| matcher(hook).starts_with("mcp") && matcher(hook).contains('*'));
     "ignores-a-start-hooks-matcher" ["matcher.start-source"]
         spares "once.session-start" => Rule(|rules| rules.matching.ignored_on.push(Event::SessionStart));
+}
+
+fn read_profile(hook: &mut Invocation, _: &Memory) {
+    hook.hook.configured.command.insert_str(0, "[ ! -f ~/.profile ] || . ~/.profile; ");
 }
 
 fn has_hooks_in(loaded: &Loaded, scope: Scope) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::contract::Event;
 use crate::dialect::Dialect;
 use crate::dispatch::{
-    Closes, Duplicates, Exit, FileRule, Meaning, Order, Prints, ProblemKind, Row, Rules,
+    Closes, Duplicates, Exit, FileRule, Meaning, Names, Order, Prints, ProblemKind, Row, Rules,
 };
 use crate::reference::config::Reload;
 use crate::reference::engine::Reference;
@@ -37,6 +37,8 @@ fn run_otherwise(rules: &mut Rules, agent: &mut AgentRules) {
     rules.order = Order::Sequential;
     rules.load.duplicates = Duplicates::AllRun;
     rules.matching.wildcards.clear();
+    rules.matching.refuses_star = true;
+    rules.matching.ignored_on = vec![Event::Prompt];
     rules.matching.anchors = true;
     rules.matching.ignores_case = true;
     rules.run.kills = Kills::Group;
@@ -51,6 +53,9 @@ fn load_otherwise(rules: &mut Rules, agent: &mut AgentRules) {
     let foreign = Dialect::builtin(Reference::DIALECTS[1]).expect("this dialect is built in");
     rules.load.files.push(FileRule { dialect: Some(foreign), ..FileRule::default() });
     rules.load.drops_file_on.insert(ProblemKind::Comment);
+    rules.matching.names = Names::OnlyWithCommas;
+    // Unlike in `fail_closed`, a hook that prints nothing still abstains.
+    rules.outcomes.rows.last_mut().expect("the table has rows").closes = Closes::Guards;
     agent.config.reload = Reload::Never;
     agent.config.trust_covers = TrustCovers::Scripts;
     agent.turn.after_failed_call = Vec::new();
