@@ -1,5 +1,7 @@
 //! Faults with the places that hooks come from, with a config's shape, and with its matchers.
 
+use std::path::Path;
+
 use super::mutant::mutants;
 use super::wrap::Change::*;
 use super::wrap::Memory;
@@ -62,11 +64,17 @@ mutants! {
         spares "config.bad-matcher-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::UnknownEvent));
     "hides-bad-values" ["config.bad-value-is-reported"]
         spares "config.bad-matcher-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::BadValue));
-    "runs-hooks-where-it-starts" ["input.relative-command-elsewhere", "input.project-dir-stays-root"]
-        spares "config.from-subfolder" => Rule(|rules| rules.load.root = Root::StartWithProjectConfig);
+    "runs-hooks-where-it-starts" ["config.from-subfolder", "input.project-dir-stays-root"]
+        spares "input.relative-command" => Rule(|rules| rules.load.root = Root::StartWithProjectConfig);
+    "runs-hooks-in-the-calls-folder" ["input.relative-command-elsewhere"]
+        spares "config.from-subfolder" => Before(|hook, memory| {
+            if let Some(folder) = hook.values["cwd"].as_str().filter(|folder| memory.launch.cwd != Path::new(folder)) {
+                hook.cwd = folder.into();
+            }
+        });
     "starts-hooks-in-a-removed-folder" ["deny.holds-in-removed-folder"]
         spares "input.relative-command" => Before(|hook, _| {
-            if let Some(folder) = hook.values["cwd"].as_str().filter(|folder| !std::path::Path::new(folder).exists()) {
+            if let Some(folder) = hook.values["cwd"].as_str().filter(|folder| !Path::new(folder).exists()) {
                 hook.cwd = folder.into();
             }
         });
