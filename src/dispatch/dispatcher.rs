@@ -5,6 +5,8 @@ use std::io;
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, join_all};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::task::JoinSet;
 
 use super::handlers::{self, Setting};
@@ -44,6 +46,9 @@ impl RuleDispatcher {
             }
         }
         let answers = match self.rules.order {
+            Order::Parallel if self.rules.merge.quickest_on.contains(&occasion.event) => {
+                self.race(awaited, occasion).await?
+            }
             Order::Parallel => self.run_together(awaited, occasion).await?,
             Order::Sequential | Order::Chained => self.run_in_turn(awaited, occasion).await?,
         };
@@ -72,6 +77,25 @@ impl RuleDispatcher {
         let results = join_all(runs).await;
         let finished = started.into_iter().zip(results);
         finished.map(|(hook, result)| self.hear(hook, occasion.event, result)).collect()
+    }
+
+    /// Gives the answers as they come, up to the first that decides.
+    async fn race(
+        &self,
+        hooks: Vec<&Registered>,
+        occasion: &Occasion<'_>,
+    ) -> io::Result<Vec<Heard>> {
+        let mut running = FuturesUnordered::new();
+        for hook in hooks {
+            running.extend(self.start(hook, occasion).map(|run| run.map(move |end| (hook, end))));
+        }
+        let mut answers: Vec<Heard> = Vec::new();
+        while answers.last().is_none_or(|heard| heard.decision.is_none())
+            && let Some((hook, result)) = running.next().await
+        {
+            answers.push(self.hear(hook, occasion.event, result)?);
+        }
+        Ok(answers)
     }
 
     async fn run_in_turn(

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::outcomes::{Decision, Heard};
+use crate::contract::Event;
 
 /// How an engine settles a difference between hooks.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -10,6 +11,8 @@ use super::outcomes::{Decision, Heard};
 pub(crate) struct MergeRules {
     /// Whose decision holds when several hooks give one.
     pub winner: Winner,
+    /// The events on which the first hook to finish with a decision settles it. The rest are ended.
+    pub quickest_on: Vec<Event>,
     /// How a deny by exit code, or in an older form, fares against those in the dialect's form.
     pub loose_deny: LooseDeny,
 }

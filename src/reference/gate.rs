@@ -81,6 +81,8 @@ pub(crate) enum Change {
 pub(crate) enum Ask {
     Asks,
     Ignored,
+    /// With nobody to ask, the call is refused, and no permission hook hears of it.
+    NeedsUser,
     /// With nobody to ask, the engine waits for ever.
     Hangs,
 }
@@ -202,6 +204,9 @@ impl<'a> Gate<'a> {
         if doubt.is_some() && self.rules.ask == Ask::Hangs && !self.can_ask() {
             return Err(io::Error::other("the engine would wait for ever for an answer to `ask`"));
         }
+        if let Some(doubt) = doubt.filter(|_| self.rules.ask == Ask::NeedsUser && !self.can_ask()) {
+            return Ok(Round::Refused(nobody_to_ask(doubt)));
+        }
         let needs_approval = protected || doubt.is_some() || (self.mode_asks() && !skips);
         if self.approved || !needs_approval {
             if self.rules.requests == Requests::Always
@@ -248,9 +253,7 @@ impl<'a> Gate<'a> {
         } else if request.reason_for(Decision::Allow).is_some() && !protected {
             return Ok(Approval::Given);
         } else if !self.can_ask() {
-            let doubt = doubt.unwrap_or("");
-            let refusal = format!("This needs approval, and there is nobody to ask. {doubt}");
-            return Ok(Approval::Withheld(refusal.trim_end().to_owned()));
+            return Ok(Approval::Withheld(nobody_to_ask(doubt.unwrap_or(""))));
         }
         self.fire(Event::NeedsUser).await?;
         Ok(answer.await.into())
@@ -303,6 +306,10 @@ impl<'a> Gate<'a> {
             (Mode::Ask, _) => true,
         }
     }
+}
+
+fn nobody_to_ask(doubt: &str) -> String {
+    format!("This needs approval, and there is nobody to ask. {doubt}").trim_end().to_owned()
 }
 
 impl From<Confirmation> for Approval {

@@ -76,7 +76,12 @@ pub(crate) fn bind(
         let checks: Vec<&HookCheck> =
             hook_checks(case).filter(|c| c.hook == id || c.hook == "*").collect();
         let script = scripts.get(&hook.script).map(String::as_str).unwrap_or_default();
-        bindings.insert(hook.label(), bind_hook(hook, dialect, &commands(script), &checks)?);
+        let words = commands(script);
+        let binding = bind_hook(hook, dialect, &words, &checks)?;
+        if words.contains("deny") && case.placeholders().contains("reason") {
+            require_reason(hook, &binding)?;
+        }
+        bindings.insert(hook.label(), binding);
     }
     check_dialect(case, &engine.dialect, scripts)?;
     Ok(bindings)
@@ -92,6 +97,13 @@ fn require_typed_commands(case: &Case, engine: &Description) -> Result<(), Unsup
         require(spelt, &format!("a command for {}", feature.entry().phrase))?;
     }
     Ok(())
+}
+
+/// Where a deny has no place for a reason, the engine never gets the one that a check looks for.
+fn require_reason(hook: &Hook, binding: &Binding) -> Result<(), Unsupported> {
+    let form = binding.dialect.spec.events[&binding.event].answers.get(&Answer::Deny);
+    let bare = form.is_some_and(|form| form.is_object() && !form.to_string().contains("{text}"));
+    require(!bare, &format!("a reason in a deny to the {} event", hook.on))
 }
 
 fn foreign(name: &str, own: &Dialect) -> Result<Dialect, Unsupported> {

@@ -8,6 +8,9 @@ use crate::agent::manifest::Request;
 use crate::agent::process::Process;
 use crate::engine::{EngineError, Interrupt, Prompt, Session};
 
+/// The id of a prompt that is typed while a turn runs. Its response does not end that turn.
+const STEER: &str = "steer";
+
 pub(super) struct PiRpc {
     start: Start,
     process: Process,
@@ -49,7 +52,7 @@ fn ends_turn(message: &Value) -> Result<bool, EngineError> {
         return Err(format!("the agent refused the prompt: {}", message["error"]).into());
     }
     // A prompt that an extension took starts no run.
-    Ok(message["data"]["disposition"] == "handled")
+    Ok(message["data"]["disposition"] == "handled" && message["id"] != STEER)
 }
 
 #[async_trait]
@@ -66,6 +69,9 @@ impl Session for PiRpc {
                 message = process.next() => if ends_turn(&message?)? {
                     return Ok(());
                 },
+                text = prompt.steered() => process.send(&json!({
+                    "type": "prompt", "id": STEER, "message": text, "streamingBehavior": "steer",
+                })),
                 interrupt = prompt.interrupted(), if !cancelled => {
                     if interrupt == Interrupt::Terminate {
                         return process.terminate().await;

@@ -25,12 +25,8 @@ mutants! {
     "subagent-start-hooks-only-observe" ["output.subagent-context"]
         spares "once.subagent-start-and-stop" => Ignore(|run, _| run.invocation.event == Event::SubagentStart);
     "nested-agent-inherits-the-session-id" ["signal.nested-agent-is-marked"]
-        spares "input.session-ids-differ" => Payload(|values, memory| {
+        spares "input.session-id-is-stable" => Payload(|values, memory| {
             values.insert("session".into(), memory.started()[0].values["session"].clone());
-        });
-    "every-session-has-one-id" ["input.session-ids-differ"]
-        spares "input.session-id-is-stable" => Payload(|values, _| {
-            values.insert("session".into(), "default".into());
         });
     "new-history-loses-hooks" ["deny.holds-after-compaction", "deny.holds-after-clear"]
         spares "deny.holds-after-resume" => Skip(|hook, memory| memory.has_begun_anew() && !hook.values.contains_key("agent"));
@@ -42,12 +38,17 @@ mutants! {
         spares "deny.holds-after-clear" => Skip(|hook, _| hook.values.get("source").is_some_and(|source| source == "clear"));
     "no-start-on-resume" ["once.start-on-resume"]
         spares "once.end-on-resume" => Skip(|hook, memory| hook.event == Event::SessionStart && is_resumed(memory));
-    "resume-looks-like-a-new-session" ["once.start-on-resume"]
+    "resume-looks-like-a-new-session" ["input.resume-is-marked"]
         spares "once.session-start" => Payload(|values, _| {
             values.insert("source".into(), "startup".into());
         });
     "no-end-on-resume" ["once.end-on-resume"]
         spares "once.start-on-resume" => Skip(|hook, memory| hook.event == Event::SessionEnd && is_resumed(memory));
+    "only-the-first-resume-is-announced" ["once.start-on-resume", "once.end-on-resume"]
+        spares "once.session-start" => Skip(|hook, memory| {
+            is_resumed(memory) && fs::create_dir(memory.launch.home.join(format!(".fired-{}", hook.event))).is_err()
+                && matches!(hook.event, Event::SessionStart | Event::SessionEnd)
+        });
     "resume-loses-context" ["output.context-survives-resume"]
         spares "deny.holds-after-resume" => Request(|messages, memory| if is_resumed(memory) {
             messages.retain(|message| !matches!(message, Message::System(_)));

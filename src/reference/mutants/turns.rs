@@ -58,9 +58,22 @@ mutants! {
         spares "once.permission-request" => Skip(|hook, memory| {
             hook.event == Event::PermissionRequest && memory.heard(Answer::Ask) && !memory.launch.user.is_present()
         });
+    "request-hooks-need-a-user" ["once.permission-request", "permission.ask-reaches-request-hook"]
+        spares "permission.request-silence-asks" => Skip(|hook, memory| {
+            hook.event == Event::PermissionRequest && !memory.launch.user.is_present()
+        });
     "withholds-the-users-words" ["permission.refusal-reaches-model"]
         spares "deny.reason-reaches-model" => Request(|messages, memory| {
             if let Some(Message::Result { text, .. }) = messages.last_mut().filter(|_| memory.heard(Answer::Ask)) {
+                *text = "The user refused.".into();
+            }
+        });
+    "passes-on-words-only-after-an-ask" ["permission.refusal-reaches-model"]
+        spares "deny.reason-reaches-model" => Request(|messages, memory| {
+            if let Some(Message::Result { text, .. }) = messages.last_mut()
+                && text.starts_with("The user refused")
+                && !memory.heard(Answer::Ask)
+            {
                 *text = "The user refused.".into();
             }
         });
