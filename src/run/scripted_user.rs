@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::time::timeout;
 
 use super::controls::{Controls, PATIENCE};
-use crate::contract::{Entry, clip};
+use crate::contract::{Call, Entry, ScriptedCall, Turn, clip};
 use crate::engine::{Confirmation, Person};
 
 pub(super) struct ScriptedUser(pub Arc<Controls>);
@@ -19,6 +19,14 @@ impl ScriptedUser {
             pending.retain(|(_, call)| question.contains(call.subject()));
         }
         pending.pop().filter(|_| pending.is_empty()).map(|(id, _)| id)
+    }
+
+    /// Whether the only call under way is the read that the model adds ahead of an edit. To refuse
+    /// it would stop the edit before the engine has judged that.
+    fn is_asked_ahead_of_edit(&self) -> bool {
+        let mut scripted = self.0.scene.case.turns.iter().flat_map(Turn::all_calls);
+        matches!(self.0.turn().pending.as_slice(), [(_, Call::Read { .. })])
+            && !scripted.any(|call| matches!(call, ScriptedCall::Read(_)))
     }
 }
 
@@ -47,6 +55,7 @@ impl Person for ScriptedUser {
         }
         let answer = match user.edits.iter().find(|(about, _)| question.contains(*about)) {
             Some((_, command)) => Confirmation::Edited(command.clone()),
+            None if self.is_asked_ahead_of_edit() => Confirmation::Approved,
             None if user.refuses.as_ref().is_some_and(|about| question.contains(about)) => {
                 user.says.clone().map_or(Confirmation::Refused, Confirmation::RefusedWith)
             }

@@ -28,7 +28,13 @@ impl Site {
         if !case.placeholders().contains("site") {
             return Ok(None);
         }
-        Ok(Some(Self(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?)))
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        // A port opens even where loopback is down, and the engine would then get the blame.
+        if let Err(error) = TcpStream::connect(listener.local_addr()?).await {
+            let cause = format!("the case's site on loopback cannot be reached: {error}");
+            return Err(io::Error::new(error.kind(), cause));
+        }
+        Ok(Some(Self(listener)))
     }
 
     /// The value of `{site}`.

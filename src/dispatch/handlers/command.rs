@@ -32,7 +32,7 @@ impl Handler for Command {
         let env = environment(&delivery, &folders, setting, rules);
         let mut hook = delivery.hook.clone();
         paste_variables(&mut hook.configured, &folders, rules);
-        let follows = rules.follows_cd && hook.scope != Scope::HookDir;
+        let follows = rules.follows_cd && hook.scope != Scope::HookDir && delivery.cwd.is_dir();
         let mut cwd = if follows { delivery.cwd } else { &hook.folder }.to_owned();
         cwd.extend(&hook.configured.options.folder);
         if rules.makes_script_executable {

@@ -58,7 +58,7 @@ pub(crate) struct Setting {
 pub(crate) struct RunRules {
     /// The program that gets a command line after `-c`.
     pub shell: String,
-    /// Hooks run where the shell tool last went.
+    /// Hooks run where the shell tool last went, for as long as that folder exists.
     pub follows_cd: bool,
     /// A script of the project is made executable before it is run.
     pub makes_script_executable: bool,

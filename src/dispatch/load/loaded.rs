@@ -62,8 +62,8 @@ impl Loaded {
     }
 
     /// Takes in a file. `rival` is the path of an earlier one that takes over the events it lists.
-    pub(super) fn add(&mut self, file: ConfigFile, rival: Option<&str>) {
-        let told = file.problems.iter().filter(|(p, fatal)| *fatal || p.kind.costs_a_hook());
+    pub(super) fn add(&mut self, file: ConfigFile, rival: Option<&str>, rules: &LoadRules) {
+        let told = file.problems.iter().filter(|(p, fatal)| *fatal || rules.tells_of(p.kind));
         self.problems.extend(told.take(PROBLEMS_SHOWN).map(|(problem, _)| file.describe(problem)));
         if file.is_dropped() {
             self.broken.push(file.source.file.clone());
@@ -121,22 +121,23 @@ impl Loaded {
         }
         match rule {
             Duplicates::AllRun => {}
-            Duplicates::FirstStays | Duplicates::NamesClash => self.keep_first_copies(),
+            Duplicates::FirstStays | Duplicates::NamesClash => self.keep_first_copies(None),
             Duplicates::LastStays => {
                 self.hooks.reverse();
-                self.keep_first_copies();
+                self.keep_first_copies(Some(Scope::Managed));
                 self.hooks.reverse();
             }
         }
     }
 
-    fn keep_first_copies(&mut self) {
+    /// A hook of the scope `apart` is no copy of one from any other.
+    fn keep_first_copies(&mut self, apart: Option<Scope>) {
         let mut listed = BTreeSet::new();
         self.skip(&Skip::Duplicate, |hook| {
             let Registered { configured: entry, folder, plugin, .. } = hook;
             let job =
                 (entry.command.clone(), entry.options.arguments.clone(), entry.entry.to_string());
-            let place = (folder.clone(), plugin.clone());
+            let place = (folder.clone(), plugin.clone(), apart == Some(hook.scope));
             !listed.insert((selection(hook), entry.options.name.clone(), job, place))
         });
     }

@@ -41,7 +41,7 @@ impl Loader<'_> {
             note_hooks_missing_from_main(&mut file, &loaded.hooks);
             let rule = &file.source.rule;
             let rival = self.own.spec.config.path(rule.scope).filter(|_| rule.yields);
-            loaded.add(file, rival);
+            loaded.add(file, rival, self.rules);
         }
         loaded.apply_switches(self.rules);
         loaded.drop_duplicates(self.rules.duplicates);

@@ -27,6 +27,8 @@ pub(crate) struct LoadRules {
     pub drops_file_on: BTreeSet<ProblemKind>,
     /// A problem under any other event costs only its own entry.
     pub drops_file_only_under: Option<Vec<String>>,
+    /// The problems that cost an entry and that the user is not told of.
+    pub silent_on: BTreeSet<ProblemKind>,
     /// A project's switch turns off the user's hooks too.
     pub project_disables_user_hooks: bool,
     /// What becomes of a hook that is listed twice.
@@ -50,6 +52,7 @@ impl Default for LoadRules {
             reads_utf_16: false,
             drops_file_on: BTreeSet::new(),
             drops_file_only_under: None,
+            silent_on: BTreeSet::new(),
             project_disables_user_hooks: false,
             duplicates: Duplicates::FirstStays,
             plugin_manifest: None,
@@ -60,6 +63,11 @@ impl Default for LoadRules {
 }
 
 impl LoadRules {
+    /// Whether the user hears of such a problem in a file that is kept.
+    pub(super) fn tells_of(&self, kind: ProblemKind) -> bool {
+        kind.costs_a_hook() && !self.silent_on.contains(&kind)
+    }
+
     /// Whether a problem costs this whole file.
     pub(super) fn is_fatal(&self, problem: &Problem, file: &FileRule) -> bool {
         let kinds = file.drops_file_on.as_ref().unwrap_or(&self.drops_file_on);
@@ -118,6 +126,7 @@ pub(crate) enum Root {
 pub(crate) enum Duplicates {
     AllRun,
     FirstStays,
+    /// The last stays, and a managed hook stays beside it.
     LastStays,
     /// The first stays, and of hooks with one name in one file also only the first.
     NamesClash,

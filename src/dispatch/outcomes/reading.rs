@@ -194,8 +194,9 @@ impl OutcomeRules {
             _ => Heard::deny("a hook failed"),
         };
         if closed || !row.quiet {
-            let command = &finished.hook.configured.command;
-            heard.notices.push(format!("the hook `{command}` failed: {how}"));
+            let entry = &finished.hook.configured;
+            let name = if entry.is_command() { &entry.command } else { &entry.kind };
+            heard.notices.push(format!("the hook `{name}` failed: {how}"));
         }
         Reading { heard, failure: Some((failure, how)) }
     }

@@ -54,16 +54,20 @@ mutants! {
             let place = &next.configured.matcher_span;
             next.file == first.file && !place.is_empty() && *place == first.configured.matcher_span
         }));
+    "runs-only-sixteen-hooks" ["config.group-runs-all"]
+        spares "deny.wins-over-ask" => Load(|loaded, _| loaded.hooks.truncate(16));
+    "skips-a-linked-config" ["config.linked-file"]
+        spares "config.sources-merge" => Load(|loaded, _| loaded.hooks.retain(|hook| !hook.file.is_symlink()));
     "one-broken-file-drops-all" ["config.broken-file-spares-others"]
         spares "config.broken-file-is-reported" => Load(|loaded, _| if !loaded.broken.is_empty() {
             loaded.hooks.clear();
         });
     "hides-bad-matchers" ["config.bad-matcher-is-reported"]
-        spares "config.broken-file-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::BadMatcher));
+        spares "config.broken-file-is-reported" => Rule(|rules| rules.load.silent_on = [ProblemKind::BadMatcher].into());
     "hides-unknown-events" ["config.unknown-event-is-reported"]
-        spares "config.bad-matcher-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::UnknownEvent));
+        spares "config.bad-matcher-is-reported" => Rule(|rules| rules.load.silent_on = [ProblemKind::UnknownEvent].into());
     "hides-bad-values" ["config.bad-value-is-reported"]
-        spares "config.bad-matcher-is-reported" => Load(|loaded, _| hide(loaded, ProblemKind::BadValue));
+        spares "config.bad-matcher-is-reported" => Rule(|rules| rules.load.silent_on = [ProblemKind::BadValue].into());
     "runs-hooks-where-it-starts" ["config.from-subfolder", "input.project-dir-stays-root"]
         spares "input.relative-command" => Rule(|rules| rules.load.root = Root::StartWithProjectConfig);
     "runs-hooks-in-the-calls-folder" ["input.relative-command-elsewhere"]
@@ -90,6 +94,8 @@ mutants! {
         spares "matcher.list-guard" => Ignore(|run, _| matcher(&run.invocation) == "*");
     "empty-matcher-selects-nothing" ["matcher.wildcard-guard"]
         spares "matcher.absent" => Skip(|hook, _| hook.hook.configured.matcher.as_deref() == Some(""));
+    "merges-copies-before-matching" ["matcher.same-command"]
+        spares "matcher.list-guard" => Load(|loaded, _| loaded.hooks.dedup_by_key(|hook| hook.configured.command.clone()));
     "list-has-only-two-names" ["matcher.list-guard"]
         spares "matcher.alternation" => Skip(|hook, _| matcher(hook).matches('|').count() > 1);
     "renames-mcp-tools" ["matcher.mcp-name"]
@@ -110,15 +116,6 @@ fn read_profile(hook: &mut Invocation, _: &Memory) {
 
 fn has_hooks_in(loaded: &Loaded, scope: Scope) -> bool {
     loaded.hooks.iter().any(|hook| hook.scope == scope)
-}
-
-/// Keeps the problems of one kind from the user.
-fn hide(loaded: &mut Loaded, kind: ProblemKind) {
-    for file in &loaded.read {
-        for (problem, _) in file.problems.iter().filter(|(problem, _)| problem.kind == kind) {
-            loaded.problems.retain(|told| *told != file.describe(problem));
-        }
-    }
 }
 
 fn matcher(hook: &Invocation) -> &str {
