@@ -327,6 +327,8 @@ pub(crate) enum Damage {
     EmptyLists,
     /// Each event's entries stand in its first group.
     OneGroup,
+    /// Each hook is also listed, before and after, under a matcher that selects nothing.
+    IdleCopies,
 }
 
 impl Damage {

@@ -17,9 +17,24 @@ pub(crate) fn asked_in(request: &[Message]) -> Option<(String, String)> {
     for message in request {
         match message {
             Message::System(part) | Message::User(part) => text.extend([part, "\n"]),
+            // It repeats the rest of the request.
+            Message::Other(_) => {}
             _ => return None,
         }
     }
     let (name, _) = text.split_once(OPENING)?.1.split_once('.')?;
     Some((name.to_owned(), text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_is_known_beside_the_rest_of_its_request_and_not_in_a_result() {
+        let asked = [Message::User(text("judge0")), Message::Other("model".into())];
+        assert_eq!(asked_in(&asked).unwrap().0, "judge0");
+        let result = Message::Result { id: "1".into(), text: text("judge0") };
+        assert_eq!(asked_in(&[Message::User("go".into()), result]), None);
+    }
 }

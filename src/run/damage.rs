@@ -20,6 +20,14 @@ pub(super) fn damaged(dialect: &Dialect, mut entries: Vec<HookEntry>, damage: Da
             entries.insert(0, HookEntry { event, command, ..HookEntry::default() });
             dialect.render(&entries)
         }
+        Damage::IdleCopies => {
+            let idle = |entry: &HookEntry| HookEntry {
+                matcher: Some("NoSuchTool".into()),
+                ..entry.clone()
+            };
+            let copies: Vec<_> = entries.iter().map(idle).collect();
+            dialect.render(&[copies.clone(), entries, copies].concat())
+        }
         _ if damage.is_switch() => dialect.render(&entries),
         _ => {
             let config = &dialect.spec.config;

@@ -91,8 +91,7 @@ impl<'a> StagedHook<'a> {
         ];
         HookEntry {
             event: self.binding.event.clone(),
-            // Hooks with one id share a binding, and may still differ in their matchers.
-            matcher: hook.matcher.clone().or_else(|| self.binding.matcher.clone()),
+            matcher: self.binding.matcher.clone(),
             command: self.command(),
             timeout: hook.timeout.map(|seconds| seconds.saturating_mul(self.scene.stretch)),
             fail_closed: hook.fail_closed,
