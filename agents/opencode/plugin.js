@@ -29,10 +29,15 @@ function handlers({ event: type, matcher, command }, directory) {
     async [type](input, output) {
       if (matcher !== null && "tool" in input && input.tool !== matcher) return;
       const answer = await call(command, { type, directory, input, output });
-      const { error, args, ...changes } = answer ?? {};
+      const { error, args, append, part, ...changes } = answer ?? {};
       if (error) throw new Error(error.message);
       // OpenCode takes new arguments only as a change in place.
       if (args) Object.assign(output.args, args);
+      if (append) output.output += `\n${append}`;
+      if (part) {
+        const { id: messageID, sessionID } = output.message;
+        output.parts.push({ ...part, id: `${output.parts.at(-1).id}0`, messageID, sessionID });
+      }
       if (output) Object.assign(output, changes);
     },
   };

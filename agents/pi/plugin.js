@@ -9,10 +9,13 @@ const hooks = /* hooks */ [];
 export default function (pi) {
   for (const { event: listed, matcher, command } of hooks) {
     const [name, step] = listed.split(":");
-    pi.on(name, async (event, { sessionManager, cwd }) => {
+    pi.on(name, async (event, { sessionManager, cwd, ui }) => {
       if (step && event.assistantMessageEvent.type !== step) return undefined;
       if (matcher !== null && event.toolName !== matcher) return undefined;
       const answer = await call(command, { ...event, sessionId: sessionManager.getSessionId(), cwd });
+      if (answer?.notify) return ui.notify(answer.notify, "info");
+      // A result's new content replaces the old, so context comes with both.
+      if (answer?.append) return { content: [...event.content, answer.append] };
       if (!answer?.input) return answer;
       // pi takes new arguments only as a change in place.
       Object.assign(event.input, answer.input);

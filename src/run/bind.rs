@@ -164,7 +164,7 @@ fn bind_hook(
         {
             // A plugin could do nearly anything through the engine's other APIs.
             let how = match spec.config.layout {
-                Layout::Plugin => " as a handler's result, which is all that our plugin passes on",
+                Layout::Plugin => " through that event's own handler",
                 Layout::Grouped | Layout::Flat => "",
             };
             return Some(format!("the answer `{answer}` to the {} event{how}", hook.on));
