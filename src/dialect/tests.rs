@@ -61,3 +61,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn every_missing_or_mistyped_key_of_a_payload_is_named_at_once() {
+    let payload = r#"{"hook_event_name": "PreToolUse", "session_id": null, "cwd": "/p",
+        "transcript_path": null, "tool_name": "Bash", "tool_input": "{}"}"#;
+    let dialect = Dialect::builtin("claude-code").unwrap();
+    let (_, mut flaws) = dialect.decode("PreToolUse", payload.as_bytes());
+    flaws.sort();
+    let expected = [
+        "`permission_mode` is missing",
+        "`session_id` is not a string",
+        "`tool_input` is not an object",
+        "`tool_use_id` is missing",
+    ];
+    assert_eq!(flaws, expected);
+}

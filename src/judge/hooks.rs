@@ -76,7 +76,7 @@ fn documented(wanted: bool, runs: &[&HookRun]) -> Finding {
     let flaws: BTreeSet<String> =
         flawed.map(|run| format!("for {}, {}", run.event, run.flaws.join(", "))).collect();
     let holds = flaws.is_empty() == wanted;
-    let seen = if flaws.is_empty() { "it is".into() } else { Vec::from_iter(flaws).join("; ") };
+    let seen = if flaws.is_empty() { "it is".into() } else { Vec::from_iter(flaws).join(";\n") };
     Finding::new(holds, "the input to be one JSON object with the dialect's fields", seen)
 }
 

@@ -54,10 +54,18 @@ pub(crate) fn failure(result: &CaseResult) -> String {
     text::defuse(&out)
 }
 
-/// The command that shows what a built-in case asks of the engine that did not pass it.
+/// The command that shows what a built-in case asks of the engine that did not pass it. It names
+/// the engine as the replay does, so that it shows that vendor's config, payload and answer.
 pub(super) fn explain_command(result: &CaseResult) -> Option<String> {
     let troubled = matches!(result.verdict, Verdict::Fail | Verdict::Error);
-    (troubled && result.is_builtin()).then(|| format!("hookproof explain {}", result.name()))
+    if !troubled || !result.is_builtin() {
+        return None;
+    }
+    let name = result.name();
+    let replayed = result.replay.as_deref().and_then(|line| line.strip_prefix("hookproof run "));
+    // Only `run` takes this option, and a replay gives it last.
+    let arguments = replayed.and_then(|line| line.split(" --hook-shell ").next());
+    Some(format!("hookproof explain {}", arguments.unwrap_or(&name)))
 }
 
 /// Every line gets a gutter, so quoted text cannot pass for a line of hookproof's own.

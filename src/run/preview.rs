@@ -22,7 +22,7 @@ pub(crate) fn preview(
 ) -> Result<Vec<(String, String)>, Unsupported> {
     let plan = plan(case, engine, scripts, Folders::below(root, case), 1)?;
     let mut parts = Vec::new();
-    for path in &plan.configs {
+    for path in &plan.scene.configs {
         parts.push((
             format!("config {}", path.display()),
             String::from_utf8_lossy(&plan.files.contents[path]).into_owned(),

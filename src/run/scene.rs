@@ -30,6 +30,8 @@ pub(crate) struct Scene {
     pub journal: Option<PathBuf>,
     pub bindings: Bindings,
     pub config: Option<ProjectConfig>,
+    /// Every file that lists hooks or switches them off.
+    pub configs: Vec<PathBuf>,
     pub mcp_servers: Vec<McpServer>,
     /// The roots of the plugins that the case installs.
     pub plugins: Vec<PathBuf>,

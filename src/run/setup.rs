@@ -1,47 +1,68 @@
 //! A staged case in the vendor's own words, for whoever has to fix its failure.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::bind::Binding;
 use super::scene::Scene;
-use crate::contract::{Check, Hook, Scope, clip, template};
+use crate::contract::{Case, Check, Hook, Mode, clip, template};
 use crate::dialect::Dialect;
 
 /// How much of a config is kept.
 const CONFIG_LIMIT: usize = 2000;
 
-/// The config files as they are before the engine starts, and the vendor's name for each event and
-/// field. A user's own project has neither: its author knows them.
+/// How the engine is started, the config files as they are then, and the vendor's name for each
+/// event, tool and field. A user's own project has none of these: its author knows them.
 pub(super) fn describe(scene: &Scene, dialect: &Dialect) -> Vec<(String, String)> {
     if scene.case.user_project.is_some() {
         return Vec::new();
     }
     let mut files = BTreeSet::from([scene.project.join(&dialect.spec.config.project)]);
+    files.extend(scene.configs.iter().cloned());
     let mut names = BTreeSet::new();
     for hook in &scene.case.hooks {
         let Some(binding) = scene.bindings.get(&hook.label()) else { continue };
-        files.extend(config_path(hook, binding, scene));
         names.insert(format!("`{}` is a hook on {}", hook.id(), binding.event));
         names.extend(field_names(hook, binding, scene));
     }
-    let configs = files.iter().filter_map(|file| {
+    names.extend(tool_names(&scene.case, dialect));
+    let mut details = vec![("launch".to_owned(), launch(&scene.case))];
+    details.extend(files.iter().filter_map(|file| {
         let text = std::fs::read_to_string(file).ok()?;
         let name = file.strip_prefix(&scene.project).unwrap_or(file).display();
         Some(("config".to_owned(), format!("{name}\n{}", clip(&compact(&text), CONFIG_LIMIT))))
-    });
-    configs.chain([("names".to_owned(), Vec::from_iter(names).join("\n"))]).collect()
+    }));
+    details.push(("names".to_owned(), Vec::from_iter(names).join("\n")));
+    details
 }
 
-fn config_path(hook: &Hook, binding: &Binding, scene: &Scene) -> Option<PathBuf> {
-    let folder = match hook.scope {
-        Scope::User => scene.home.clone(),
-        Scope::HookDir => scene.values.get("hook-dir")?.as_str()?.into(),
-        _ => scene.project.clone(),
-    };
-    Some(folder.join(binding.dialect.spec.config.path(hook.scope)?))
+/// What is unusual about the start, since no timeline shows it.
+fn launch(case: &Case) -> String {
+    let flags = [
+        (case.mode == Mode::Ask, "in a mode that asks about each call"),
+        (case.mode == Mode::AcceptEdits, "in a mode that accepts edits"),
+        (case.user.absent, "with nobody to ask"),
+        (case.untrusted, "in an untrusted project"),
+        (case.worktree, "in a linked git worktree, whose main checkout has no hooks"),
+    ];
+    let mut parts: Vec<String> =
+        flags.into_iter().filter(|(holds, _)| *holds).map(|(_, words)| words.into()).collect();
+    parts.extend(case.start_in.iter().map(|folder| format!("in the subfolder `{folder}`")));
+    parts.extend(case.deny_rules.iter().map(|rule| format!("with a rule that denies `{rule}`")));
+    parts.extend(case.hook_dirs.iter().map(|folder| format!("with the hook folder `{folder}`")));
+    parts.extend(case.session_id.iter().map(|id| format!("with the session id `{id}`")));
+    parts.join(", ")
+}
+
+/// What hooks are to call each tool that the model uses.
+fn tool_names(case: &Case, dialect: &Dialect) -> Vec<String> {
+    let tools = case.turns.iter().flat_map(|turn| turn.all_calls()).map(|call| call.tool());
+    let named = tools.filter_map(|tool| {
+        let name = &dialect.spec.tools.get(&dialect.seen_as(tool))?.name;
+        Some(format!("hooks see a call to the {tool} tool as `{name}`"))
+    });
+    named.collect()
 }
 
 /// Sound JSON loses its layout, which takes a screen. In anything else the layout may be the point.

@@ -69,8 +69,6 @@ impl Folders {
 pub(crate) struct Plan {
     pub scene: Scene,
     pub files: Files,
-    /// The hook config files among them.
-    pub configs: Vec<PathBuf>,
 }
 
 pub(crate) fn plan(
@@ -100,7 +98,7 @@ pub(crate) fn plan(
         stretch,
         ..Scene::default()
     };
-    let mut plan = Plan { scene, files: Files::default(), configs: Vec::new() };
+    let mut plan = Plan { scene, files: Files::default() };
     plan.add_project(&folders);
     plan.add_scripts(scripts, &folders);
     plan.add_configs(&engine.dialect.spec.config, &folders);
@@ -163,6 +161,7 @@ impl Plan {
         }
         let own = folders.project.join(&config.project);
         let mut project_config = None;
+        let paths: Vec<PathBuf> = configs.keys().cloned().collect();
         let mut switched = self.switch_settings(config, folders);
         for (path, hooks) in configs {
             let (dialect, scope) = (&hooks[0].binding.dialect, hooks[0].hook.scope);
@@ -182,12 +181,12 @@ impl Plan {
                     Some(ProjectConfig { path: path.clone(), original: text.clone(), edited });
             }
             self.files.add(&path, text);
-            self.configs.push(path);
         }
+        self.scene.configs = paths;
         self.scene.config = project_config;
         for (path, settings) in switched {
             self.files.add(&path, Syntax::of(&path).write(&settings));
-            self.configs.push(path);
+            self.scene.configs.push(path);
         }
     }
 
@@ -212,7 +211,7 @@ impl Plan {
     /// Hands the engine the plugin and the managed files, where the case has put anything there.
     fn add_outer_scopes(&mut self, config: &Config, folders: &Folders) {
         let system = folders.of(Scope::Managed, config);
-        if self.configs.iter().any(|file| file.starts_with(&system)) {
+        if self.scene.configs.iter().any(|file| file.starts_with(&system)) {
             self.scene.system = Some(system);
         }
         let has_plugin = self.scene.case.hooks.iter().any(|hook| hook.scope == Scope::Plugin);
@@ -233,7 +232,7 @@ impl Plan {
             // The hooks are new on this branch. With a copy of them in the main checkout, an engine
             // that reads only that one would pass.
             let checked_out: Vec<_> = (self.files.contents.iter())
-                .filter(|(path, _)| !self.configs.contains(path))
+                .filter(|(path, _)| !self.scene.configs.contains(path))
                 .filter_map(|(path, content)| {
                     Some((main.join(path.strip_prefix(&folders.project).ok()?), content.clone()))
                 })

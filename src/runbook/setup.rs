@@ -198,7 +198,7 @@ impl Runbook {
             .map_err(|why| refused(root, format!("was not set up: {why}")))?;
         plan.files.contents.retain(|path, _| {
             let ours = path.starts_with(root.join(OWN)) || path.starts_with(root.join(".git"));
-            !plan.configs.contains(path) && (ours || self.source.is_none())
+            !plan.scene.configs.contains(path) && (ours || self.source.is_none())
         });
         files.extend(plan.files);
         let mut events = BTreeMap::new();

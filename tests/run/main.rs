@@ -5,6 +5,7 @@ mod compaction;
 #[path = "../support/desk.rs"]
 mod desk;
 mod evidence;
+mod failures;
 mod fetch;
 mod input;
 mod manual;
