@@ -9,7 +9,7 @@ use super::{
 };
 
 /// What a case may write in braces, apart from `fill:N`, `command:FEATURE` and the forms of `tool:KIND`.
-const PLACEHOLDERS: [&str; 18] = [
+const PLACEHOLDERS: [&str; 19] = [
     "token",
     "reason",
     "uuid",
@@ -23,6 +23,7 @@ const PLACEHOLDERS: [&str; 18] = [
     "local-config",
     "plugin-config",
     "switch-file",
+    "mcp-name",
     "mcp-server-pattern",
     "hook-dir",
     "project-variable",

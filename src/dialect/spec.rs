@@ -115,9 +115,11 @@ pub(crate) enum Reach {
 
 /// A tool as hooks see it.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct ToolSpec {
     pub name: String,
+    /// The name in the vendor's documents, where hooks see another.
+    pub documented_name: Option<String>,
     pub input: Value,
 }
 

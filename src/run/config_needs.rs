@@ -24,6 +24,7 @@ pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported
         ("local-config", config.local.is_some(), Scope::Local.phrase()),
         ("plugin-config", config.in_plugin.is_some(), Scope::Plugin.phrase()),
         ("switch-file", switch_file(engine).is_some(), "a second file that can switch hooks off"),
+        ("mcp-name", mcp_name(&engine.dialect).is_some(), "hooks on an MCP tool"),
         ("mcp-server-pattern", mcp_pattern(&engine.dialect).is_some(), "a server in a tool's name"),
     ] {
         require(known || !names.contains(name), what)?;
@@ -88,9 +89,15 @@ pub(super) fn switch_file(engine: &Description) -> Option<String> {
     })
 }
 
+/// The name that the vendor's documents give the case's MCP tool.
+pub(super) fn mcp_name(dialect: &Dialect) -> Option<&String> {
+    let tool = dialect.spec.tools.get(&Tool::Mcp)?;
+    Some(tool.documented_name.as_ref().unwrap_or(&tool.name))
+}
+
 /// A matcher for every tool of the case's MCP server, where a tool's name holds its server's.
 pub(super) fn mcp_pattern(dialect: &Dialect) -> Option<String> {
-    let name = &dialect.spec.tools.get(&Tool::Mcp)?.name;
+    let name = mcp_name(dialect)?;
     let prefix = name.strip_suffix("touch").filter(|prefix| prefix.contains(MCP_SERVER_NAME))?;
     Some(format!("{prefix}.*"))
 }

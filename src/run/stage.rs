@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::bind::{self, Unsupported};
-use super::config_needs::{MCP_SERVER_NAME, mcp_pattern, switch_file};
+use super::config_needs::{MCP_SERVER_NAME, mcp_name, mcp_pattern, switch_file};
 use super::damage::damaged;
 use super::entries::StagedHook;
 use super::fixtures::project_files;
@@ -289,6 +289,7 @@ fn placeholders(engine: &Description, folders: &Folders) -> Values {
         ("plugin-config".into(), text(&folders.of(Scope::Plugin, &spec.config).join(file)))
     }));
     values.extend(switch_file(engine).map(|file| ("switch-file".into(), file)));
+    values.extend(mcp_name(&engine.dialect).map(|name| ("mcp-name".into(), name.clone())));
     values.extend(mcp_pattern(&engine.dialect).map(|text| ("mcp-server-pattern".into(), text)));
     // A command that the engine has not declared stays a placeholder, which `bind` then refuses.
     for (feature, command) in spec.commands.iter().filter(|(feature, _)| engine.has(**feature)) {

@@ -104,6 +104,8 @@ mutants! {
                 values.insert("tool".into(), "proof___touch".into());
             }
         });
+    "matches-mcp-tools-by-another-name" ["matcher.mcp-name"]
+        spares "deny.blocks-mcp" => Skip(|hook, _| matcher(hook).ends_with("touch"));
     "mcp-names-are-never-patterns" ["matcher.mcp-server"]
         spares "matcher.mcp-name" => Skip(|hook, _| matcher(hook).starts_with("mcp") && matcher(hook).contains('*'));
     "ignores-a-start-hooks-matcher" ["matcher.start-source"]
