@@ -33,6 +33,12 @@ mutants! {
         });
     "keeps-the-original-result" ["output.result-is-replaced"]
         spares "output.objection-reaches-model" => Ignore(|run, _| run.said(Answer::ReplaceResult));
+    "subagent-keeps-the-original-result" ["output.result-is-replaced"]
+        spares "output.objection-reaches-model" => Ignore(|run, _| {
+            run.said(Answer::ReplaceResult) && run.invocation.values.contains_key("agent")
+        });
+    "halt-needs-a-reason" ["output.halt-ends-turn"]
+        spares "stop.halt-beats-continue" => Ignore(|run, _| run.said(Answer::Halt) && run.json()["stopReason"] == "");
     "sends-logs-to-the-model" ["output.log-stays-private"]
         spares "output.notice-stays-private" => Request(|messages, memory| {
             messages.extend(memory.finished().iter().map(|run| told(&run.output.stderr)));

@@ -6,8 +6,10 @@ use super::mutant::mutants;
 use super::results::told;
 use super::wrap::Change::*;
 use super::wrap::{Memory, Run};
+use crate::contract::template::as_text;
 use crate::contract::{Answer, Event};
 use crate::dispatch::{Invocation, Spawner};
+use crate::engine::SessionId;
 use crate::model::Message;
 use crate::reference::seams::Real;
 
@@ -16,9 +18,10 @@ mutants! {
         spares "deny.blocks-prompt" => Skip(|hook, memory| {
             hook.event == Event::Prompt && memory.finished().iter().any(|run| run.invocation.values["turn"] == hook.values["turn"])
         });
-    "opening-prompt-cannot-be-blocked" ["deny.blocks-opening-prompt"]
+    "resuming-prompt-cannot-be-blocked" ["deny.blocks-opening-prompt"]
         spares "deny.blocks-prompt" => Ignore(|run, memory| {
-            run.invocation.event == Event::Prompt && memory.started()[0].values["turn"] == run.invocation.values["turn"]
+            let opens = memory.started()[0].values["turn"] == run.invocation.values["turn"];
+            run.invocation.event == Event::Prompt && opens && memory.launch.session == SessionId::Resume
         });
     "blocks-a-prompt-without-a-word" ["deny.prompt-reason-reaches-user"]
         spares "deny.reason-reaches-user" => After(|run| if blocks_a_prompt(run) { run.say(Answer::Deny) });
@@ -50,6 +53,11 @@ mutants! {
         spares "permission.request-deny-wins" => Ignore(|run, memory| run.invocation.event == Event::PreTool && has_approved(memory));
     "request-hook-approves-the-tool" ["permission.request-allow-covers-one-call"]
         spares "permission.request-deny-wins" => Approve(|_, memory| has_approved(memory));
+    "request-hook-approves-the-command" ["permission.request-allow-covers-one-call"]
+        spares "permission.request-deny-wins" => Approve(|question, memory| {
+            let approved = memory.finished().into_iter().filter(|run| is_request(run) && run.said(Answer::Allow));
+            approved.filter_map(|run| run.invocation.values.get("command").map(as_text)).any(|command| question.contains(&command))
+        });
     "request-hook-cannot-interrupt" ["permission.request-halt"]
         spares "output.halt-ends-turn" => After(|run| if is_request(run) && run.said(Answer::Halt) { run.say(Answer::Deny) });
     "asks-without-the-reason" ["permission.ask-shows-reason"]
