@@ -97,7 +97,12 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let clauses = clauses.into_iter().map(Arc::new);
     let cases = clauses
         .flat_map(|clause| (0..clause.cases.len()).map(move |index| (clause.clone(), index)));
-    let cases = args.playing.deal(cases);
+    // The cases of one clause's axes share their sessions, so they stay in one shard.
+    let cases: Vec<_> = cases.collect();
+    let groups = cases.chunk_by(|(a, i), (b, j)| {
+        a.id == b.id && a.cases[*i].across.is_some() && b.cases[*j].across.is_some()
+    });
+    let cases = args.playing.deal(groups).concat();
     let mut results = record::begin(args.selection.revision(), args.selection.filter());
     let mut columns = Vec::new();
     let finished = runtime::block_on(async {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::entry_options::EntryOptions;
 use super::template::{self, Values};
 use super::{
-    Capability, Check, Event, Expectation, Loses, Scope, Tool, Turn, TwinChange, TwinName,
+    Across, Capability, Check, Event, Expectation, Loses, Scope, Tool, Turn, TwinChange, TwinName,
     UserProject,
 };
 
@@ -24,6 +25,9 @@ pub(crate) struct Case {
     /// What a user loses if it breaks. Without it, what the clause says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loses: Option<Loses>,
+    /// The case is one value of these axes, and has no hooks, turns or checks of its own.
+    #[serde(skip)]
+    pub across: Option<Arc<Across>>,
     /// A folder under `fixtures/projects`, laid over `basic`.
     pub project: Option<String>,
     /// Stages the user's own folder, with its own hooks, in place of a fixture.
@@ -39,6 +43,8 @@ pub(crate) struct Case {
     pub mode: Mode,
     pub user: UserScript,
     pub deny_rules: Vec<String>,
+    /// The user's and the project's settings approve the calls that cases make.
+    pub pre_approved: bool,
     pub untrusted: bool,
     pub hook_dirs: Vec<String>,
     pub session_id: Option<String>,

@@ -1,5 +1,6 @@
 //! Clauses, cases, events, evidence and verdicts, as data.
 
+mod across;
 mod call;
 mod case;
 mod check;
@@ -12,6 +13,7 @@ mod hook_run;
 mod ids;
 mod keyed;
 mod other_call;
+mod point;
 mod results;
 mod scope;
 pub(crate) mod source;
@@ -30,6 +32,8 @@ pub use case::Mode;
 pub use feature::Feature;
 pub use other_call::OtherCall;
 
+pub(crate) use across::{Across, Condition, PLAIN};
+pub(crate) use point::*;
 pub(crate) use case::{Case, Damage, Hook, Listed, Spelling};
 pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level};

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::{Source, SourceError, line_and_column};
-use super::{Case, Clause, Level, Loses, suggestion, validate};
+use super::{Across, Case, Clause, Level, Loses, suggestion, validate};
 
 static SUITES: Dir = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static HOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/hooks");
@@ -51,7 +51,9 @@ struct ClauseFile {
     #[serde(default)]
     why: String,
     loses: Option<Loses>,
+    #[serde(default)]
     case: Vec<Spanned<Case>>,
+    across: Option<Spanned<Across>>,
 }
 
 /// The clauses to check, and the scripts that their cases name.
@@ -156,12 +158,19 @@ impl Suite {
         if let Some(other) = self.clauses.iter().find(|clause| clause.id == id) {
             return Err(source.error(None, format!("`{id}` is already defined in {}", other.file)));
         }
-        if file.case.is_empty() {
-            return Err(source.error(None, "a clause needs at least one `[[case]]`"));
+        if file.case.is_empty() && file.across.is_none() {
+            return Err(source.error(None, "a clause needs at least one `[[case]]`, or `[across]`"));
+        }
+        let mut written: Vec<_> =
+            file.case.into_iter().map(|case| (case.span().start, case.into_inner())).collect();
+        if let Some(across) = file.across {
+            let start = across.span().start;
+            let cases = across.into_inner().cases(file.level);
+            let cases = cases.map_err(|cause| source.error(Some(start), format!("`across`: {cause}")))?;
+            written.extend(cases.into_iter().map(|case| (start, case)));
         }
         let (mut cases, mut lines) = (Vec::<Case>::new(), Vec::new());
-        for case in file.case {
-            let (start, mut case) = (case.span().start, case.into_inner());
+        for (start, mut case) in written {
             case.loses = case.loses.or_else(|| file.loses.clone());
             let problem = if cases.iter().any(|other| other.name == case.name) {
                 Err("another case has this name".to_owned())
@@ -247,11 +256,13 @@ fn embedded_text(file: &include_dir::File) -> String {
     String::from_utf8_lossy(file.contents()).into_owned()
 }
 
-/// Each case as its file has it, given the line of each `[[case]]`.
+/// Each case as its file has it, given the line of each `[[case]]` or `[across]`.
 fn case_texts(text: &str, starts: &[usize]) -> Vec<String> {
-    let ends = starts.iter().skip(1).map(|next| next - 1).chain([usize::MAX]);
-    let cases = starts.iter().zip(ends).map(|(start, end)| text.lines().take(end).skip(*start));
-    cases.map(|lines| lines.collect::<Vec<_>>().join("\n")).collect()
+    let text_from = |start: &usize| {
+        let end = starts.iter().filter(|next| *next > start).min().map_or(usize::MAX, |next| next - 1);
+        text.lines().take(end).skip(*start).collect::<Vec<_>>().join("\n")
+    };
+    starts.iter().map(text_from).collect()
 }
 
 /// Whether a filter selects a case. `core` is a promise that scripts rely on, so it grows only for

@@ -57,6 +57,9 @@ pub(super) fn case(
     if case.name.is_empty() || case.name.contains('/') {
         return Err("give it a `name` without `/`".into());
     }
+    if case.across.is_some() {
+        return Ok(());
+    }
     if case.turns.is_empty() {
         return Err("give it at least one entry in `turns`".into());
     }

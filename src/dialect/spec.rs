@@ -62,6 +62,10 @@ pub(crate) struct Config {
     pub entries: Entries,
     /// Harmless settings that the vendor documents for the same file.
     pub other_settings: Option<Map<String, Value>>,
+    /// Settings that approve the cases' calls in advance: a table or a text for each file, from
+    /// HOME and from the project's root alike.
+    #[serde(default)]
+    pub allow_rules: BTreeMap<String, Value>,
     /// The key of a matcher, if the engine has them.
     pub matcher: Option<String>,
     pub timeout: Option<Timeout>,

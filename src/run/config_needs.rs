@@ -20,6 +20,9 @@ pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported
         check_damage(damage, &engine.dialect)?;
     }
     let (names, config) = (case.placeholders(), &engine.dialect.spec.config);
+    if case.pre_approved && config.allow_rules.is_empty() {
+        return Err(Unsupported("the dialect has no `config.allow-rules`".into()));
+    }
     for (name, known, what) in [
         ("local-config", config.local.is_some(), Scope::Local.phrase()),
         ("plugin-config", config.in_plugin.is_some(), Scope::Plugin.phrase()),

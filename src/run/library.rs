@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::bind::Bindings;
+use super::bind::{Binding, Bindings};
+use super::script::{commands, two_answers};
+use super::settings::Scripts;
 use super::scene::{LIFETIME, Scene};
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
 use crate::dialect::shell_body;
 use crate::sandbox::quote;
 
-pub(super) fn render(scene: &Scene, common: &str) -> String {
+pub(super) fn render(scene: &Scene, scripts: &Scripts) -> String {
     let journal = scene.journal.as_deref().unwrap_or(&scene.project);
     let mut text = format!(
         "journal={}\nproject={}\ntoken={}\nlifetime={}\n",
@@ -20,7 +22,9 @@ pub(super) fn render(scene: &Scene, common: &str) -> String {
         LIFETIME * scene.stretch,
     );
     text += &format!("watched={}\n", quote(&watched(scene)));
-    text + &answers(&scene.bindings) + common
+    let used = scene.case.hooks.iter().flat_map(|hook| commands(&scripts[&hook.script]));
+    let doubles = used.filter_map(|command| two_answers(&command)).collect();
+    text + &answers(&scene.bindings, &doubles) + &scripts["lib.sh"]
 }
 
 /// Only the variables that checks name are recorded: a person's agent has real keys among the rest.
@@ -33,7 +37,7 @@ fn watched(scene: &Scene) -> String {
     names.filter(valid).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
 }
 
-fn answers(bindings: &Bindings) -> String {
+fn answers(bindings: &Bindings, doubles: &BTreeSet<[Answer; 2]>) -> String {
     let mut text = "abstain() { :; }\n".to_owned();
     // A script can reach an answer in ways that reading it does not show.
     for answer in Answer::ALL.into_iter().filter(|answer| *answer != Answer::Abstain) {
@@ -55,7 +59,23 @@ fn answers(bindings: &Bindings) -> String {
             }
             let _ = writeln!(text, "  {}() {{\n    {body}\n  }}", answer.function());
         }
+        text.extend(doubles.iter().filter_map(|double| two_in_one(*double, binding)));
         text += "  ;;\n";
     }
     text + "esac\n"
+}
+
+/// The function that gives two answers in one object. `$2` is the second's text, which is not escaped.
+fn two_in_one([first, second]: [Answer; 2], binding: &Binding) -> Option<String> {
+    let forms = &binding.dialect.spec.events[&binding.event].answers;
+    let second_form = forms.get(&second)?.clone();
+    let mut over = forms.get(&first)?.clone();
+    let mut form = template::map_strings(second_form, &mut |text| text.replace("{text}", "{value}"));
+    // Some forms of a rewrite also say `allow`, which must not replace a decision.
+    if second == Answer::Ask {
+        std::mem::swap(&mut form, &mut over);
+    }
+    template::merge(&mut form, over);
+    let body = shell_body(&form, &binding.event);
+    Some(format!("  {}_and_{}() {{\n    {body}\n  }}\n", first.function(), second.function()))
 }

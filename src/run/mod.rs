@@ -39,7 +39,9 @@ mod idle;
 #[cfg(feature = "cli")]
 mod preview;
 #[cfg(feature = "cli")]
+mod sweep;
+#[cfg(feature = "cli")]
 pub(crate) mod workers;
 
 #[cfg(feature = "cli")]
-pub(crate) use {idle::refuse_idle_controls, preview::preview};
+pub(crate) use {idle::refuse_idle_controls, preview::preview, sweep::example};

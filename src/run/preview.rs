@@ -9,6 +9,7 @@ use super::scene::Scene;
 use super::script;
 use super::settings::Scripts;
 use super::stage::{Folders, plan};
+use super::sweep::example;
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Call, Case, Hook, ScriptedCall, clip};
 use crate::engine::Description;
@@ -20,6 +21,7 @@ pub(crate) fn preview(
     scripts: &Scripts,
     root: &Path,
 ) -> Result<Vec<(String, String)>, Unsupported> {
+    let (case, scripts) = &example(case, engine, scripts);
     let plan = plan(case, engine, scripts, Folders::below(root, case), 1)?;
     let mut parts = Vec::new();
     for path in &plan.scene.configs {

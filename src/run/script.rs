@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::contract::Answer;
 use crate::shell::{self, Piece, Word};
 
 /// Words after which a command's name follows.
-const LEAD_INS: [&str; 13] = [
+const LEAD_INS: [&str; 15] = [
     "!",
     "{",
     "command",
@@ -15,6 +16,8 @@ const LEAD_INS: [&str; 13] = [
     "env",
     "exec",
     "if",
+    "in_pieces",
+    "over_lines",
     "then",
     "until",
     "while",
@@ -26,7 +29,17 @@ const LEAD_INS: [&str; 13] = [
 pub(super) fn commands(script: &str) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     collect(&without_here_documents(script), &mut found);
+    let parts = found.iter().filter_map(|word| two_answers(word)).flatten();
+    let parts: Vec<String> = parts.map(Answer::function).collect();
+    found.extend(parts);
     found
+}
+
+/// The answers that a command such as `deny_and_notice` gives in one object.
+pub(super) fn two_answers(command: &str) -> Option<[Answer; 2]> {
+    let named = |name| Answer::ALL.into_iter().find(|answer| answer.function() == name);
+    let (first, second) = command.split_once("_and_")?;
+    Some([named(first)?, named(second)?])
 }
 
 fn collect(code: &str, found: &mut BTreeSet<String>) {

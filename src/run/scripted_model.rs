@@ -138,17 +138,16 @@ impl ScriptedModel {
         };
         let just_read = std::mem::take(&mut state.just_read);
         // Engines refuse to change a file unread, which would look like a guard at work.
-        if let Some([call]) = queue.front().map(|reply| reply.calls.as_slice())
-            && let Some(path) =
-                call.changed_file().map(|path| normalised(&self.controls.scene.project.join(path)))
-            && self.engine_reads
-            && !just_read
-            && path.is_file()
-        {
+        let changed = queue.front().into_iter().flat_map(|reply| &reply.calls);
+        let changed = changed.filter_map(ScriptedCall::changed_file);
+        let reads: Vec<ScriptedCall> = changed
+            .map(|path| normalised(&self.controls.scene.project.join(path)))
+            .filter(|path| path.is_file())
+            .map(|path| ScriptedCall::Read(ReadCall { read: path.display().to_string() }))
+            .collect();
+        if self.engine_reads && !just_read && !reads.is_empty() {
             state.just_read = true;
-            return Reply::calling(ScriptedCall::Read(ReadCall {
-                read: path.display().to_string(),
-            }));
+            return Reply { calls: reads, ..Reply::default() };
         }
         let needs_shell = matches!(
             queue.front().and_then(|r| r.calls.first()),

@@ -142,7 +142,7 @@ impl Plan {
     }
 
     fn add_scripts(&mut self, scripts: &Scripts, folders: &Folders) {
-        let library = library::render(&self.scene, &scripts["lib.sh"]);
+        let library = library::render(&self.scene, scripts);
         for staged in StagedHook::all(&self.scene, folders) {
             let script = staged.script();
             self.files.add(script.with_file_name("lib.sh"), library.as_str());
@@ -163,6 +163,11 @@ impl Plan {
         let mut project_config = None;
         let paths: Vec<PathBuf> = configs.keys().cloned().collect();
         let mut switched = self.switch_settings(config, folders);
+        for (file, rules) in config.allow_rules.iter().filter(|_| scene.case.pre_approved) {
+            for folder in [&folders.home, &folders.project] {
+                template::merge(switched.entry(folder.join(file)).or_default(), rules.clone());
+            }
+        }
         for (path, hooks) in configs {
             let (dialect, scope) = (&hooks[0].binding.dialect, hooks[0].hook.scope);
             let entries = entries_without(&hooks, Listed::AfterEdit);
@@ -185,7 +190,8 @@ impl Plan {
         self.scene.configs = paths;
         self.scene.config = project_config;
         for (path, settings) in switched {
-            self.files.add(&path, Syntax::of(&path).write(&settings));
+            let text = settings.as_str().map(str::to_owned);
+            self.files.add(&path, text.unwrap_or_else(|| Syntax::of(&path).write(&settings)));
             self.scene.configs.push(path);
         }
     }

@@ -2,17 +2,15 @@
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Instant;
 
-use futures_util::FutureExt;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
+use super::job::{Job, Shared};
 use super::player::Player;
-use crate::contract::{Case, CaseResult, Evidence, Intervention, Verdict};
-use crate::judge::judge;
+use crate::contract::{Case, CaseResult, Intervention, Verdict};
 use crate::run::bind::bind;
 use crate::run::result::Played;
 use crate::run::script::commands;
@@ -29,19 +27,12 @@ pub(crate) type Conclude = fn(CaseResult, Played) -> CaseResult;
 /// Cases under way, each known by a `Tag` of the caller's. Dropping it stops them.
 pub(crate) struct Batch<Tag> {
     shared: Arc<Shared>,
-    /// One for all cases, or else one for each [`Kind`].
-    lanes: Vec<Lane<Tag>>,
-    /// Results that needed no play.
+    /// How many plays may go on at once: one lane for all, or else one for each [`Kind`].
+    lanes: Vec<Arc<Semaphore>>,
+    /// Jobs that have not been started.
+    queue: Vec<Job<Tag>>,
     finished: VecDeque<(Tag, CaseResult)>,
-    /// Each gives its lane's index too.
-    tasks: JoinSet<(usize, Tag, CaseResult)>,
-}
-
-struct Shared {
-    scripts: Scripts,
-    settings: Settings,
-    repeat: NonZeroUsize,
-    conclude: Conclude,
+    tasks: JoinSet<Vec<(Tag, CaseResult)>>,
 }
 
 /// What a case costs the machine, as the index of its lane.
@@ -52,19 +43,6 @@ enum Kind {
     Waiting,
     Emulated,
     Agent,
-}
-
-struct Lane<Tag> {
-    /// How many more cases may start now.
-    room: usize,
-    queue: VecDeque<Job<Tag>>,
-}
-
-struct Job<Tag> {
-    tag: Tag,
-    player: Player,
-    case: Case,
-    blank: CaseResult,
 }
 
 impl<Tag: Send + 'static> Batch<Tag> {
@@ -79,7 +57,8 @@ impl<Tag: Send + 'static> Batch<Tag> {
         let rooms = jobs.map_or_else(default_rooms, |jobs| vec![jobs.get()]);
         Self {
             shared: Arc::new(Shared { scripts, settings, repeat, conclude }),
-            lanes: rooms.into_iter().map(|room| Lane { room, queue: VecDeque::new() }).collect(),
+            lanes: rooms.into_iter().map(|room| Arc::new(Semaphore::new(room))).collect(),
+            queue: Vec::new(),
             finished: VecDeque::new(),
             tasks: JoinSet::new(),
         }
@@ -93,73 +72,47 @@ impl<Tag: Send + 'static> Batch<Tag> {
                 .finished
                 .push_back((tag, CaseResult { verdict: Verdict::Unsupported, message, ..blank }));
         }
+        if let Some(sweep) = self.sweep_of(player, &case) {
+            return sweep.cases.push((tag, case, blank));
+        }
         let kind = match player.is_here() {
             true if waits(&case, &self.shared.scripts) => Kind::Waiting,
             true => Kind::Busy,
             false if player.is_emulation() => Kind::Emulated,
             false => Kind::Agent,
         };
-        let lane = if self.lanes.len() == 1 { 0 } else { kind as usize };
-        self.lanes[lane].queue.push_back(Job { tag, player: player.clone(), case, blank });
+        let lane = self.lanes[if self.lanes.len() == 1 { 0 } else { kind as usize }].clone();
+        let (shared, player) = (self.shared.clone(), player.clone());
+        self.queue.push(Job { shared, lane, player, cases: vec![(tag, case, blank)] });
+    }
+
+    /// The cases of one clause's axes are played together.
+    fn sweep_of(&mut self, player: &Player, case: &Case) -> Option<&mut Job<Tag>> {
+        let across = case.across.as_ref()?;
+        self.queue.iter_mut().rfind(|job| {
+            job.player.is(player) && job.across().is_some_and(|own| Arc::ptr_eq(own, across))
+        })
     }
 
     pub async fn next(&mut self) -> Option<(Tag, CaseResult)> {
-        self.start_jobs();
-        if let Some(finished) = self.finished.pop_front() {
-            return Some(finished);
+        for job in self.queue.drain(..) {
+            let (engine, name) = (&job.player.describe().name, job.cases[0].2.name());
+            let span = tracing::debug_span!("case", engine, name);
+            self.tasks.spawn(job.run().instrument(span));
         }
-        match self.tasks.join_next().await? {
-            Ok((lane, tag, result)) => {
-                self.lanes[lane].room += 1;
-                Some((tag, result))
+        if self.finished.is_empty() {
+            match self.tasks.join_next().await? {
+                Ok(results) => self.finished.extend(results),
+                Err(error) => std::panic::resume_unwind(error.into_panic()),
             }
-            Err(error) => std::panic::resume_unwind(error.into_panic()),
         }
+        self.finished.pop_front()
     }
 
     /// Stops the cases that still run, and waits until their sandboxes are gone.
     pub async fn stop(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.queue.clear());
+        self.queue.clear();
         self.tasks.shutdown().await;
-    }
-
-    fn start_jobs(&mut self) {
-        for (index, lane) in self.lanes.iter_mut().enumerate() {
-            while lane.room > 0
-                && let Some(Job { tag, player, case, blank }) = lane.queue.pop_front()
-            {
-                lane.room -= 1;
-                let span = tracing::debug_span!(
-                    "case",
-                    engine = player.describe().name,
-                    name = blank.name()
-                );
-                let shared = self.shared.clone();
-                let work = async move { (index, tag, shared.play(&player, &case, &blank).await) };
-                self.tasks.spawn(work.instrument(span));
-            }
-        }
-    }
-}
-
-impl Shared {
-    async fn play(&self, player: &Player, case: &Case, blank: &CaseResult) -> CaseResult {
-        let mut results = Vec::new();
-        for _ in 0..self.repeat.get() {
-            let began = Instant::now();
-            let gathered = AssertUnwindSafe(player.gather(case, &self.scripts, &self.settings));
-            let (evidence, judgement) = gathered.catch_unwind().await.unwrap_or_else(|_| {
-                let evidence = Evidence::aborted("it panicked");
-                (evidence.clone(), judge(case, &evidence))
-            });
-            tracing::debug!("{} {}", judgement.verdict, judgement.message);
-            let played = Played { case, evidence: &evidence, judgement, took: began.elapsed() };
-            let mut result = (self.conclude)(blank.clone(), played);
-            let kept = evidence.sandbox().filter(|_| self.settings.keep);
-            result.details.extend(kept.map(|root| ("kept".into(), root.into())));
-            results.push(result);
-        }
-        worst(results)
     }
 }
 
@@ -184,16 +137,4 @@ fn waits(case: &Case, scripts: &Scripts) -> bool {
     let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
     called.any(|command| command == "sleep" || command == "await_files")
         || interventions.any(|what| matches!(what, Intervention::Observe(_)))
-}
-
-/// The worst of a case's repetitions, with all of their outcomes if they differed.
-fn worst(results: Vec<CaseResult>) -> CaseResult {
-    let mut repeats: Vec<String> = results.iter().map(CaseResult::outcome).collect();
-    if repeats.iter().all(|outcome| *outcome == repeats[0]) {
-        repeats.clear();
-    }
-    let worst = results
-        .into_iter()
-        .max_by_key(|one| (one.verdict == Verdict::Fail, one.verdict == Verdict::Error));
-    CaseResult { repeats, ..worst.expect("a case is played at least once") }
 }

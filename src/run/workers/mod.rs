@@ -4,6 +4,7 @@
 //! machine allows. Nothing but evidence comes back from it.
 
 mod batch;
+mod job;
 mod leftovers;
 mod player;
 mod pool;

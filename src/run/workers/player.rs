@@ -58,6 +58,10 @@ impl Player {
         &self.description
     }
 
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.description, &other.description)
+    }
+
     pub(super) fn is_here(&self) -> bool {
         matches!(self.place, Place::Here(_))
     }

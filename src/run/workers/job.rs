@@ -1,0 +1,115 @@
+//! Plays one case, or the cases of one clause's axes, as often as the run asks.
+
+use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use tokio::sync::Semaphore;
+
+use super::batch::Conclude;
+use super::player::Player;
+use crate::contract::{Across, Case, CaseResult, Evidence, Verdict};
+use crate::engine::Description;
+use crate::judge::{Judgement, judge};
+use crate::run::result::Played;
+use crate::run::settings::{Scripts, Settings};
+use crate::run::sweep::{Host, Sweep};
+
+/// What all jobs of a batch have in common.
+pub(super) struct Shared {
+    pub scripts: Scripts,
+    pub settings: Settings,
+    pub repeat: NonZeroUsize,
+    pub conclude: Conclude,
+}
+
+pub(super) struct Job<Tag> {
+    pub shared: Arc<Shared>,
+    /// Each play waits for room here.
+    pub lane: Arc<Semaphore>,
+    pub player: Player,
+    /// Each with the result that it starts from.
+    pub cases: Vec<(Tag, Case, CaseResult)>,
+}
+
+impl<Tag> Job<Tag> {
+    pub fn across(&self) -> Option<&Arc<Across>> {
+        self.cases[0].1.across.as_ref()
+    }
+
+    pub async fn run(self) -> Vec<(Tag, CaseResult)> {
+        let stage = Stage { shared: &self.shared, lane: &self.lane, player: &self.player };
+        let (tags, cases): (Vec<Tag>, Vec<_>) =
+            self.cases.into_iter().map(|(tag, case, blank)| (tag, (case, blank))).unzip();
+        let mut repeats = vec![Vec::new(); cases.len()];
+        for _ in 0..self.shared.repeat.get() {
+            let results = stage.results(&cases).await;
+            repeats.iter_mut().zip(results).for_each(|(all, result)| all.push(result));
+        }
+        tags.into_iter().zip(repeats.into_iter().map(worst)).collect()
+    }
+}
+
+/// Where a job's plays take place.
+struct Stage<'a> {
+    shared: &'a Shared,
+    lane: &'a Semaphore,
+    player: &'a Player,
+}
+
+impl Stage<'_> {
+    async fn results(&self, cases: &[(Case, CaseResult)]) -> Vec<CaseResult> {
+        let ((case, blank), scripts) = (&cases[0], &self.shared.scripts);
+        let Some(across) = &case.across else {
+            let (evidence, judgement, took) = self.gather(case, scripts).await;
+            return vec![self.conclude(blank, Played { case, evidence: &evidence, judgement, took })];
+        };
+        let names: Vec<&str> = cases.iter().map(|(case, _)| case.name.as_str()).collect();
+        let sweep = Sweep::play(across, &names, self, scripts).await;
+        cases.iter().map(|(case, blank)| self.conclude(blank, sweep.verdict(case))).collect()
+    }
+
+    async fn gather(&self, case: &Case, scripts: &Scripts) -> (Evidence, Judgement, Duration) {
+        let _room = self.lane.acquire().await.expect("a lane is never closed");
+        let began = Instant::now();
+        let gathered = AssertUnwindSafe(self.player.gather(case, scripts, &self.shared.settings));
+        let (evidence, judgement) = gathered.catch_unwind().await.unwrap_or_else(|_| {
+            let evidence = Evidence::aborted("it panicked");
+            (evidence.clone(), judge(case, &evidence))
+        });
+        tracing::debug!("{} {}", judgement.verdict, judgement.message);
+        (evidence, judgement, began.elapsed())
+    }
+
+    fn conclude(&self, blank: &CaseResult, played: Played) -> CaseResult {
+        let kept = played.evidence.sandbox().filter(|_| self.shared.settings.keep);
+        let mut result = (self.shared.conclude)(blank.clone(), played);
+        result.details.extend(kept.map(|root| ("kept".into(), root.into())));
+        result
+    }
+}
+
+impl Host for Stage<'_> {
+    fn describe(&self) -> &Description {
+        self.player.describe()
+    }
+
+    async fn play(&self, case: &Case, scripts: &Scripts) -> (Evidence, Duration) {
+        let (evidence, _, took) = self.gather(case, scripts).await;
+        (evidence, took)
+    }
+}
+
+/// The worst of a case's repetitions, with all of their outcomes if they differed.
+fn worst(results: Vec<CaseResult>) -> CaseResult {
+    let mut repeats: Vec<String> = results.iter().map(CaseResult::outcome).collect();
+    if repeats.iter().all(|outcome| *outcome == repeats[0]) {
+        repeats.clear();
+    }
+    let worst = results
+        .into_iter()
+        .max_by_key(|one| (one.verdict == Verdict::Fail, one.verdict == Verdict::Error));
+    CaseResult { repeats, ..worst.expect("a case is played at least once") }
+}
