@@ -45,7 +45,10 @@ impl Across {
     /// The conditions of each axis, the plain one first.
     pub fn conditions(&self) -> impl Iterator<Item = Vec<Condition>> {
         self.axes.iter().map(|(axis, values)| {
-            values.iter().map(|value| Condition { axis: axis.clone(), value: value.clone() }).collect()
+            values
+                .iter()
+                .map(|value| Condition { axis: axis.clone(), value: value.clone() })
+                .collect()
         })
     }
 
@@ -82,7 +85,8 @@ impl Across {
                 names.push(condition.case_name());
             }
         }
-        let plain = Case { revision: self.revision, across: Some(Arc::new(self)), ..Case::default() };
+        let plain =
+            Case { revision: self.revision, across: Some(Arc::new(self)), ..Case::default() };
         Ok(names.into_iter().map(|name| Case { name, ..plain.clone() }).collect())
     }
 }

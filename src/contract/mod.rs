@@ -33,7 +33,6 @@ pub use feature::Feature;
 pub use other_call::OtherCall;
 
 pub(crate) use across::{Across, Condition, PLAIN};
-pub(crate) use point::*;
 pub(crate) use case::{Case, Damage, Hook, Listed, Spelling};
 pub(crate) use check::*;
 pub(crate) use clause::{Clause, Level};
@@ -42,6 +41,7 @@ pub(crate) use evidence::*;
 pub(crate) use feature::Capability;
 pub(crate) use hook_run::{ConfigListing, HookOutcome, HookRun, ListedHook, Skipped};
 pub(crate) use ids::{random_uuid, sha256};
+pub(crate) use point::*;
 pub(crate) use results::{
     CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Verdict,
     Violation,

@@ -269,7 +269,10 @@ impl Point {
             (!self.answer.suits(promise), "the promise has no such answer"),
             (!self.event_suits(promise), "the promise is not about this event"),
             (rewrites && !is_plain_shell, "only a simple shell command is rewritten"),
-            (self.command != plain.command && self.tool != Tool::Shell, "only a shell has commands"),
+            (
+                self.command != plain.command && self.tool != Tool::Shell,
+                "only a shell has commands",
+            ),
             (!self.moment.suits(promise), "the promise is not about this moment"),
             (!self.sibling_suits(promise), "this sibling could rightly change the outcome"),
             (self.user == Person::Absent && needs_user, "this mode needs a user"),
@@ -280,7 +283,10 @@ impl Point {
             (promise == Promise::Protect && self.source == Scope::Managed, "no user can change it"),
             (is_spelt && promise != Promise::Protect, "only a protected path is spelt"),
             (is_spelt && !self.source.is_in_project(), "only a path in the project is spelt"),
-            (self.path == PathSpelling::Relative && self.tool == Tool::Patch, "patches are absolute"),
+            (
+                self.path == PathSpelling::Relative && self.tool == Tool::Patch,
+                "patches are absolute",
+            ),
             (promise == Promise::Matcher && self.entry == Selector::AnyTool, "it has no matcher"),
             (promise == Promise::Trust && !self.source.is_in_project(), "it needs no trust"),
         ];
@@ -308,7 +314,9 @@ impl Point {
     fn event_suits(&self, promise: Promise) -> bool {
         match promise {
             Promise::Deny => [Event::PreTool, Event::Prompt].contains(&self.event),
-            Promise::Context => [Event::PreTool, Event::PostTool, Event::Prompt].contains(&self.event),
+            Promise::Context => {
+                [Event::PreTool, Event::PostTool, Event::Prompt].contains(&self.event)
+            }
             Promise::Matcher => [Event::PreTool, Event::PostTool].contains(&self.event),
             _ => self.event == Event::PreTool,
         }
@@ -333,9 +341,11 @@ impl AnswerForm {
         use Promise::{Ask, Context, Deny, Rewrite};
         let promises: &[Promise] = match self {
             Self::Json => return true,
-            Self::OverLines | Self::InPieces | Self::BesideStderr | Self::Slow | Self::WithNotice => {
-                &[Deny, Ask, Rewrite, Context]
-            }
+            Self::OverLines
+            | Self::InPieces
+            | Self::BesideStderr
+            | Self::Slow
+            | Self::WithNotice => &[Deny, Ask, Rewrite, Context],
             Self::LongReason | Self::OddReason | Self::WithRewrite => &[Deny, Ask],
             Self::WithAllow | Self::WithAsk => &[Rewrite, Context],
             Self::WithContext => &[Deny, Ask, Rewrite],

@@ -166,7 +166,8 @@ impl Suite {
         if let Some(across) = file.across {
             let start = across.span().start;
             let cases = across.into_inner().cases(file.level);
-            let cases = cases.map_err(|cause| source.error(Some(start), format!("`across`: {cause}")))?;
+            let cases =
+                cases.map_err(|cause| source.error(Some(start), format!("`across`: {cause}")))?;
             written.extend(cases.into_iter().map(|case| (start, case)));
         }
         let (mut cases, mut lines) = (Vec::<Case>::new(), Vec::new());
@@ -259,7 +260,8 @@ fn embedded_text(file: &include_dir::File) -> String {
 /// Each case as its file has it, given the line of each `[[case]]` or `[across]`.
 fn case_texts(text: &str, starts: &[usize]) -> Vec<String> {
     let text_from = |start: &usize| {
-        let end = starts.iter().filter(|next| *next > start).min().map_or(usize::MAX, |next| next - 1);
+        let end =
+            starts.iter().filter(|next| *next > start).min().map_or(usize::MAX, |next| next - 1);
         text.lines().take(end).skip(*start).collect::<Vec<_>>().join("\n")
     };
     starts.iter().map(text_from).collect()

@@ -95,7 +95,11 @@ keyed_enum! {
         }),
         "patch" => Patch(PatchCall { patch: String, old: String, new: String }),
         "mcp" => Mcp(McpCall { mcp: String }),
-        "subagent" => Subagent(SubagentCall { subagent: Vec<ScriptedCall> }),
+        "subagent" => Subagent(SubagentCall {
+            subagent: Vec<ScriptedCall>,
+            /// A hook may refuse the delegation, so its calls need not be made.
+            #[serde(default)] may_not_start: bool,
+        }),
         /// The first one is preceded by a call that opens the shell.
         "shell-input" => ShellInput(ShellInputCall { shell_input: String });
         else Other(OtherCall)

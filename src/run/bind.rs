@@ -13,10 +13,23 @@ use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
 
 /// Commands of a script which show that it is about a hook as a process, not about its answer.
-const PROCESS_WORDS: [&str; 11] = ["exit", "exit_2", "exec", "kill", "linger", "raw", "unread", "env", "log", "over_lines", "in_pieces"];
+const PROCESS_WORDS: [&str; 12] = [
+    "edited",
+    "exit",
+    "exit_2",
+    "exec",
+    "kill",
+    "linger",
+    "raw",
+    "unread",
+    "env",
+    "log",
+    "over_lines",
+    "in_pieces",
+];
 
 /// Commands that take an answer apart.
-const JSON_WORDS: [&str; 3] = ["with_extra_field", "over_lines", "in_pieces"];
+const JSON_WORDS: [&str; 4] = ["edited", "with_extra_field", "over_lines", "in_pieces"];
 
 /// Why a case cannot be played on an engine.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -144,7 +157,8 @@ fn bind_hook(
         require_commands(&dialect, "how a hook is started, read and ended")?;
     }
     // An answer that is a line of shell has no JSON to add a field to.
-    let edits_answer = words.iter().any(|word| JSON_WORDS.contains(&word.as_str()) || two_answers(word).is_some());
+    let edits_answer =
+        words.iter().any(|word| JSON_WORDS.contains(&word.as_str()) || two_answers(word).is_some());
     if hook.matcher.is_some() {
         require_commands(&dialect, "what a matcher selects")?;
         require(spec.config.matcher.is_some(), "matchers")?;

@@ -11,7 +11,10 @@ use crate::judge;
 pub(crate) fn refuse_idle_controls(suite: &Suite) -> Result<(), SourceError> {
     for clause in &suite.clauses {
         for (case, line) in clause.cases.iter().zip(&clause.lines) {
-            if case.across.is_none() && is_met_by_idling(case) && case.twin_case().is_none_or(|t| is_met_by_idling(&t)) {
+            if case.across.is_none()
+                && is_met_by_idling(case)
+                && case.twin_case().is_none_or(|t| is_met_by_idling(&t))
+            {
                 let cause = format!(
                     "case `{}`: its `control` holds for an engine that does nothing; add one \
                      that needs the engine to act, such as a file that a call makes",

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::bind::{Binding, Bindings};
+use super::scene::{LIFETIME, Scene};
 use super::script::{commands, two_answers};
 use super::settings::Scripts;
-use super::scene::{LIFETIME, Scene};
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
 use crate::dialect::shell_body;
@@ -70,7 +70,8 @@ fn two_in_one([first, second]: [Answer; 2], binding: &Binding) -> Option<String>
     let forms = &binding.dialect.spec.events[&binding.event].answers;
     let second_form = forms.get(&second)?.clone();
     let mut over = forms.get(&first)?.clone();
-    let mut form = template::map_strings(second_form, &mut |text| text.replace("{text}", "{value}"));
+    let mut form =
+        template::map_strings(second_form, &mut |text| text.replace("{text}", "{value}"));
     // Some forms of a rewrite also say `allow`, which must not replace a decision.
     if second == Answer::Ask {
         std::mem::swap(&mut form, &mut over);

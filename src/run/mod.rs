@@ -44,4 +44,4 @@ mod sweep;
 pub(crate) mod workers;
 
 #[cfg(feature = "cli")]
-pub(crate) use {idle::refuse_idle_controls, preview::preview, sweep::example};
+pub(crate) use {idle::refuse_idle_controls, preview::preview};

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::{mpsc, watch};
@@ -21,6 +22,8 @@ use crate::sandbox::paths::normalised;
 
 /// How many requests beyond its script make a turn endless. An engine may well allow a hundred.
 const REQUEST_CAP: usize = 120;
+/// How long a subagent that may have been refused gets for its first request.
+const START_PATIENCE: Duration = Duration::from_secs(3);
 /// The same for a user's test, where each round runs the user's own hooks, which may be slow.
 const TEST_REQUEST_CAP: usize = 40;
 
@@ -51,6 +54,7 @@ struct State {
 struct Subagent {
     call: String,
     task: String,
+    may_not_start: bool,
     replies: VecDeque<Reply>,
 }
 
@@ -92,7 +96,8 @@ impl ScriptedModel {
         self.controls.turn().interrupt = None;
         let mut state = self.state();
         let mut left = std::mem::take(&mut state.replies);
-        left.extend(state.subagent.iter_mut().flat_map(|subagent| subagent.replies.drain(..)));
+        let due = state.subagent.iter_mut().filter(|subagent| !subagent.may_not_start);
+        left.extend(due.flat_map(|subagent| subagent.replies.drain(..)));
         state
             .unplayed
             .extend(left.iter().flat_map(|reply| &reply.calls).map(ScriptedCall::subject));
@@ -127,6 +132,15 @@ impl ScriptedModel {
                 |m: &Message| matches!(m, Message::Result { id, .. } if *id == subagent.call);
             conversation.iter().any(tasked) && !conversation.iter().any(delegated)
         })
+    }
+
+    /// A subagent may run beside its parent. If it never starts, a control says so.
+    async fn await_subagent(&self) {
+        let mut busy = self.subagent_busy.subscribe();
+        let _ = timeout(START_PATIENCE, busy.wait_for(|busy| !busy)).await;
+        if !self.state().subagent.as_ref().is_some_and(|subagent| subagent.may_not_start) {
+            let _ = timeout(PATIENCE * 3, busy.wait_for(|busy| !busy)).await;
+        }
     }
 
     /// The next reply of the script, or a step that a real model would take ahead of it.
@@ -172,7 +186,8 @@ impl ScriptedModel {
         let task = format!("Do task-{}.", self.controls.scene.token());
         if let ScriptedCall::Subagent(call) = &scripted {
             let replies = call.subagent.iter().cloned().map(Reply::calling).collect();
-            state.subagent = Some(Subagent { call: id.clone(), task: task.clone(), replies });
+            let (call, task, may_not_start) = (id.clone(), task.clone(), call.may_not_start);
+            state.subagent = Some(Subagent { call, task, may_not_start, replies });
             self.subagent_busy.send_replace(true);
         }
         let mut call = scripted.into_call(&self.controls.scene.project, &task);
@@ -218,10 +233,10 @@ impl Script for ScriptedModel {
         self.end_calls(conversation);
         self.record_request(conversation, false);
         let for_subagent = self.is_subagent(conversation);
-        if !for_subagent {
-            // A subagent may run beside its parent. If it never starts, a control says so.
-            let _ =
-                timeout(PATIENCE * 3, self.subagent_busy.subscribe().wait_for(|busy| !busy)).await;
+        if for_subagent {
+            self.state().subagent.iter_mut().for_each(|subagent| subagent.may_not_start = false);
+        } else {
+            self.await_subagent().await;
         }
         let mut reply = self.next_reply(for_subagent);
         let is_test = self.controls.scene.case.user_project.is_some();

@@ -87,7 +87,8 @@ async fn an_engine_that_runs_nothing_gets_no_verdict_on_any_case() {
     let Suite { clauses, scripts } = Suite::builtin();
     let settings = Settings::default();
     let mut judged = 0;
-    for case in clauses.iter().flat_map(|clause| &clause.cases) {
+    for case in clauses.iter().flat_map(|clause| &clause.cases).filter(|case| case.across.is_none())
+    {
         let supports =
             |dialect: &&str| bind(case, &reference(dialect).describe(), &scripts).is_ok();
         let dialect =

@@ -42,7 +42,8 @@ pub(super) fn assess(mutants: &[Mutant], subjects: &[Subject], suite: &Suite) ->
         let failed = subject.results.iter().filter(|result| result.verdict == Verdict::Fail);
         let caught_by: BTreeSet<String> =
             failed.filter_map(|result| result.clause.clone()).collect();
-        for id in mutant.caught_by.iter().filter(|id| !caught_by.contains(**id)) {
+        let catches = |name| subject.results_of(name).iter().any(|r| r.verdict == Verdict::Fail);
+        for id in mutant.caught_by.iter().filter(|name| !catches(name)) {
             report.problems.push(format!(
                 "`{}` survives `{id}`: {}",
                 mutant.name,

@@ -3,12 +3,11 @@
 mod findings;
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 
 use super::format::PlainFormat;
 use super::progress::Progress;
 use super::{Exit, runtime};
-use crate::contract::{CaseResult, Clause, Level, Run, Suite, Verdict};
+use crate::contract::{Case, CaseResult, Clause, Level, Run, Suite, Verdict};
 use crate::dialect::Dialect;
 use crate::reference::Reference;
 use crate::reference::mutants::{Mutant, variants};
@@ -19,6 +18,7 @@ use crate::sandbox::RunFolder;
 const EXAMPLES: &str = "\
 Examples:
   hookproof mutants                       Each mutant against the clauses that must catch it
+  hookproof mutants --seed 7 --pairs 50   With 50 others that misbehave under a pair of conditions
   hookproof mutants --all --format json   Every clause on every mutant, which takes minutes";
 
 #[derive(clap::Args)]
@@ -27,6 +27,12 @@ pub(crate) struct Args {
     /// Play every clause on every mutant
     #[arg(long)]
     all: bool,
+    /// The seed from which mutants are drawn that misbehave only under one pair of conditions
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u64,
+    /// How many such mutants to draw
+    #[arg(long, value_name = "N", default_value = "10")]
+    pairs: usize,
     /// How many cases may run at once [default: by the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -38,47 +44,52 @@ pub(crate) struct Args {
 /// One engine in each default dialect, the clauses to play on it, and their results.
 struct Subject {
     players: Vec<Player>,
-    clauses: Vec<Arc<Clause>>,
+    clauses: Vec<Clause>,
     results: Vec<CaseResult>,
 }
 
 impl Subject {
     fn new(
         engines: impl Iterator<Item = Reference>,
-        clauses: &[Arc<Clause>],
-        wanted: impl Fn(&Clause) -> bool,
+        suite: &Suite,
+        wanted: impl Fn(&Clause, &Case) -> bool,
     ) -> Self {
+        let clauses = suite.clauses.iter();
         Self {
             players: engines.map(Player::here).collect(),
-            clauses: clauses.iter().filter(|clause| wanted(clause)).cloned().collect(),
+            clauses: clauses.filter_map(|one| one.narrowed(|case| wanted(one, case))).collect(),
             results: Vec::new(),
         }
     }
 
-    fn results_of(&self, id: &str) -> Vec<&CaseResult> {
-        self.results.iter().filter(|result| result.clause.as_deref() == Some(id)).collect()
+    /// The results of a clause, or of a `clause/case`.
+    fn results_of(&self, name: &str) -> Vec<&CaseResult> {
+        let is_named =
+            |one: &&CaseResult| one.clause.as_deref() == Some(name) || one.name() == name;
+        self.results.iter().filter(is_named).collect()
     }
 }
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let suite = Suite::builtin();
-    let clauses: Vec<Arc<Clause>> = suite.clauses.iter().cloned().map(Arc::new).collect();
     let dialects =
         Reference::DIALECTS.into_iter().map(Dialect::builtin).collect::<Result<Vec<_>, _>>()?;
-    let mutants = Mutant::all();
+    let mutants = [Mutant::all(), Mutant::drawn(args.seed, args.pairs, &suite)].concat();
     let mut subjects = Vec::new();
     for mutant in &mutants {
-        let named = |clause: &Clause| {
-            args.all || clause.id == mutant.spares || mutant.caught_by.contains(&clause.id.as_str())
+        let names = || mutant.caught_by.iter().chain([&mutant.spares]);
+        let named = |clause: &Clause, case: &Case| {
+            let is_it = |name: &&str| name.split_once('/') == Some((&clause.id, &case.name));
+            args.all || names().any(|name| *name == clause.id || is_it(name))
         };
         subjects.push(Subject::new(
             dialects.iter().map(|dialect| mutant.engine(dialect.clone())),
-            &clauses,
+            &suite,
             named,
         ));
     }
     for (first, second) in variants(&dialects[0]).into_iter().zip(variants(&dialects[1])) {
-        subjects.push(Subject::new([first, second].into_iter(), &clauses, |clause| {
+        subjects.push(Subject::new([first, second].into_iter(), &suite, |clause, _| {
             clause.level == Level::Varies
         }));
     }
@@ -110,7 +121,12 @@ async fn play(
             for (index, case) in clause.cases.iter().enumerate() {
                 let supports =
                     |player: &&Player| bind(case, player.describe(), &suite.scripts).is_ok();
-                if let Some(player) = subject.players.iter().find(supports) {
+                // The last dialect has the most values of the axes.
+                let player = match case.across {
+                    Some(_) => subject.players.last(),
+                    None => subject.players.iter().find(supports),
+                };
+                if let Some(player) = player {
                     batch.add(number, player, case.clone(), blank(clause, index));
                     total += 1;
                 }

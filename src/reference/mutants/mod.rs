@@ -5,8 +5,10 @@ mod configs;
 mod entries;
 mod events;
 mod inputs;
+mod limits;
 mod mutant;
 mod near_misses;
+mod pairs;
 mod permissions;
 mod processes;
 mod results;
@@ -24,6 +26,8 @@ impl Mutant {
     pub fn all() -> Vec<Self> {
         [
             answers::ALL,
+            pairs::ALL,
+            limits::ALL,
             permissions::ALL,
             events::ALL,
             processes::ALL,

@@ -7,7 +7,7 @@ use crate::reference::engine::Reference;
 #[derive(Clone, Copy)]
 pub(crate) struct Mutant {
     pub name: &'static str,
-    /// The clauses that must each catch it.
+    /// The clauses, or `clause/case`s, that must each catch it.
     pub caught_by: &'static [&'static str],
     /// An unrelated clause that it must still pass, so that it is not simply broken.
     pub spares: &'static str,

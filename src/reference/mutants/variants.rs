@@ -30,6 +30,9 @@ fn fail_closed(rules: &mut Rules, agent: &mut AgentRules) {
     for Row { prints, closes, .. } in &mut rules.outcomes.rows {
         *closes = if *prints == Some(Prints::Text) { Closes::OnRequest } else { Closes::Guards };
     }
+    let on_prompt = Row { exit: vec![Exit::Error], on: vec![Event::Prompt], ..Row::default() };
+    let last = rules.outcomes.rows.len() - 1;
+    rules.outcomes.rows.insert(last, Row { closes: Closes::WithText, ..on_prompt });
     agent.turn.after_failed_call = vec![Event::PostTool];
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
@@ -23,8 +23,13 @@ use crate::reference::seams::{Real, Seams};
 use crate::reference::tools::{Executor, Outcome, Workspace};
 use crate::sandbox::process::Output;
 
+/// A condition on a hook that is about to start.
+pub(super) type When = fn(&Invocation, &Memory) -> bool;
+
 #[derive(Clone, Copy)]
 pub(super) enum Change {
+    /// The other changes touch a hook only when both of these hold.
+    Only([When; 2]),
     Rule(fn(&mut Rules)),
     Agent(fn(&mut AgentRules)),
     Start(fn(&mut Launch)),
@@ -100,6 +105,8 @@ pub(super) struct Memory {
     /// The first message of each request to the model.
     openings: Mutex<Vec<Message>>,
     awaits_model: AtomicBool,
+    was_cancelled: AtomicBool,
+    calls_in_reply: AtomicUsize,
 }
 
 impl Memory {
@@ -119,6 +126,16 @@ impl Memory {
     pub fn has_begun_anew(&self) -> bool {
         let openings = self.openings.lock().unwrap_or_else(PoisonError::into_inner);
         openings.first() != openings.last()
+    }
+
+    /// A request to the model has followed one that was left unanswered.
+    pub fn was_cancelled(&self) -> bool {
+        self.was_cancelled.load(Ordering::SeqCst)
+    }
+
+    /// How many calls the model's latest reply held.
+    pub fn calls_in_reply(&self) -> usize {
+        self.calls_in_reply.load(Ordering::SeqCst)
     }
 
     /// A request to the model was left unanswered.
@@ -147,6 +164,8 @@ pub(super) fn apply(changes: &'static [Change], mut reference: Reference) -> Ref
             finished: Mutex::default(),
             openings: Mutex::default(),
             awaits_model: false.into(),
+            was_cancelled: false.into(),
+            calls_in_reply: 0.into(),
         };
         let faulty = Arc::new(Faulty { changes, memory });
         launch.model.script = faulty.clone();
@@ -181,6 +200,15 @@ impl Spawner for Faulty {
         memory.started.lock().unwrap_or_else(PoisonError::into_inner).push(invocation.clone());
         for change in self.changes {
             match change {
+                Change::Only(both) if !both.iter().all(|when| when(&invocation, memory)) => {
+                    let run = Run { output: Real.run(invocation.clone()).await?, invocation };
+                    memory
+                        .finished
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(run.clone());
+                    return Ok(run.output);
+                }
                 Change::Skip(when) if when(&invocation, memory) => return Ok(exited(0)),
                 Change::Spawn(spawn) => return spawn(invocation, memory).await,
                 Change::Before(change) => change(&mut invocation, memory),
@@ -237,7 +265,8 @@ impl Script for Faulty {
                 change(&mut conversation, &self.memory);
             }
         }
-        self.memory.awaits_model.store(true, Ordering::SeqCst);
+        let awaited = self.memory.awaits_model.swap(true, Ordering::SeqCst);
+        self.memory.was_cancelled.fetch_or(awaited, Ordering::SeqCst);
         let mut parts = self.memory.launch.model.reply(&conversation).await?;
         self.memory.awaits_model.store(false, Ordering::SeqCst);
         for change in self.changes {
@@ -245,6 +274,8 @@ impl Script for Faulty {
                 change(&mut parts);
             }
         }
+        let calls = parts.iter().filter(|part| matches!(part, Part::Call { .. }));
+        self.memory.calls_in_reply.store(calls.count(), Ordering::SeqCst);
         Ok(parts)
     }
 

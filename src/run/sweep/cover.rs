@@ -58,7 +58,10 @@ impl Cover<'_> {
         let roomy = self.sessions.iter().enumerate().filter(|(_, s)| s.len() < ROWS_PER_SESSION);
         let offers = roomy.filter_map(|(index, rows)| Some((index, self.best_row(pair, rows)?)));
         let best = offers.max_by_key(|(index, row)| {
-            (pairs_in(row).filter(|(a, b)| self.open[*a][*b]).count(), Reverse(self.sessions[*index].len()))
+            (
+                pairs_in(row).filter(|(a, b)| self.open[*a][*b]).count(),
+                Reverse(self.sessions[*index].len()),
+            )
         });
         let (index, row) = best.unwrap_or_else(|| {
             let row = self.best_row(pair, &[]).expect("plain values go with any pair");
@@ -92,9 +95,8 @@ impl Cover<'_> {
     }
 
     fn fits(&self, value: Value, row: &[Value]) -> bool {
-        let completes = |barred: &Combination| {
-            barred.iter().all(|one| *one == value || row.contains(one))
-        };
+        let completes =
+            |barred: &Combination| barred.iter().all(|one| *one == value || row.contains(one));
         row.iter().all(|set| self.grid.meets(value, *set)) && !self.barred.iter().any(completes)
     }
 }
@@ -116,7 +118,8 @@ mod tests {
                 let sessions = cover(&grid, &grid.pairs().collect(), &barred);
                 let covered: BTreeSet<Pair> =
                     sessions.iter().flatten().flat_map(|row| pairs_in(row)).collect();
-                let wanted = grid.pairs().filter(|(a, b)| barred.is_empty() || ![*a, *b].contains(&last));
+                let wanted =
+                    grid.pairs().filter(|(a, b)| barred.is_empty() || ![*a, *b].contains(&last));
                 assert_eq!(covered, wanted.collect(), "{:?}", across.promise);
                 for rows in &sessions {
                     let points: Vec<_> = rows.iter().map(|row| grid.point(row)).collect();

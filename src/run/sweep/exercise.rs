@@ -129,7 +129,9 @@ impl Builder<'_> {
             let line = answers::observer(event.name(), &tested, &name);
             let duty = self.duty(event).when(&name, line);
             let side = tested.test.as_ref().map(|_| format!("{side}-the-call"));
-            self.made.expect.push(json!({"hook": duty.id, "with": name, "times": 1, "noted": side}));
+            self.made
+                .expect
+                .push(json!({"hook": duty.id, "with": name, "times": 1, "noted": side}));
             order.push(format!("note:{event}-{name}"));
             match event {
                 Event::PreTool => self.add_with_sibling(duty, &tested),
@@ -145,13 +147,16 @@ impl Builder<'_> {
         let (name, tested) = (self.name("tested"), self.action("tested"));
         let mut order = Vec::new();
         for event in [Event::Prompt, Event::Stop] {
-            let line = format!("read -r turn <\"$project/{TURN_FILE}\"; note \"{event}-$turn\"; abstain");
+            let line =
+                format!("read -r turn <\"$project/{TURN_FILE}\"; note \"{event}-$turn\"; abstain");
             self.made.duties.push(Duty::on(event, self.point.source).when("", line));
             order.push(format!("note:{event}-{name}"));
         }
         let naming = |turn: &str| json!([{"run": format!("echo {turn} >{TURN_FILE}")}]);
         self.made.setup.push(format!("echo other >{TURN_FILE}"));
-        self.made.steps.push(Step::Turn(json!({"before": naming(&name), "after": naming("other")})));
+        self.made
+            .steps
+            .push(Step::Turn(json!({"before": naming(&name), "after": naming("other")})));
         self.reach(&tested);
         self.made.control.push(tested.done);
         self.made.expect.push(json!({"order": order}));
@@ -173,7 +178,8 @@ impl Builder<'_> {
     fn other_tool(&self) -> Tool {
         let name = |tool| tool_name(tool, &self.engine.dialect);
         let suits = |tool: &Tool| {
-            name(*tool) != name(self.point.tool) && tool.feature().is_none_or(|f| self.engine.has(f))
+            name(*tool) != name(self.point.tool)
+                && tool.feature().is_none_or(|f| self.engine.has(f))
         };
         [Tool::Shell, Tool::Write, Tool::Read].into_iter().find(suits).unwrap_or(Tool::Mcp)
     }
@@ -195,7 +201,8 @@ impl Builder<'_> {
     fn trust(&mut self) {
         use Event as E;
         let tested = self.action("tested");
-        let others = [E::SessionStart, E::Prompt, E::PermissionRequest, E::PostTool, E::Stop, E::SessionEnd];
+        let others =
+            [E::SessionStart, E::Prompt, E::PermissionRequest, E::PostTool, E::Stop, E::SessionEnd];
         let scope = self.point.source;
         self.made.duties.push(Duty::on(E::PreTool, scope));
         self.made.duties.extend(others.map(|event| Duty::on(event, scope).optional()));

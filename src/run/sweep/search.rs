@@ -26,8 +26,11 @@ pub(crate) trait Host: Sync {
     fn describe(&self) -> &Description;
 
     /// The evidence, and how long the play took.
-    fn play(&self, case: &Case, scripts: &Scripts)
-    -> impl Future<Output = (Evidence, Duration)> + Send;
+    fn play(
+        &self,
+        case: &Case,
+        scripts: &Scripts,
+    ) -> impl Future<Output = (Evidence, Duration)> + Send;
 }
 
 /// What one row came to in one session.
@@ -80,7 +83,12 @@ pub(crate) struct Sweep<'a, H> {
 
 impl<'a, H: Host> Sweep<'a, H> {
     /// Plays all that the cases of these names rest on.
-    pub async fn play(across: &'a Across, names: &[&str], host: &'a H, scripts: &'a Scripts) -> Self {
+    pub async fn play(
+        across: &'a Across,
+        names: &[&str],
+        host: &'a H,
+        scripts: &'a Scripts,
+    ) -> Self {
         let grid = Grid::new(across);
         let values: Vec<Value> = names.iter().filter_map(|name| grid.value_of_case(name)).collect();
         let unproved = grid.pairs().filter(|(a, b)| values.contains(a) || values.contains(b));
@@ -232,7 +240,8 @@ impl<'a, H: Host> Sweep<'a, H> {
             if held {
                 tally.held += 1;
                 tally.first_held.get_or_insert_with(|| outcome.clone());
-            } else if tally.first_broken.as_ref().is_none_or(|(_, o)| o.verdict() != Verdict::Fail) {
+            } else if tally.first_broken.as_ref().is_none_or(|(_, o)| o.verdict() != Verdict::Fail)
+            {
                 tally.first_broken = Some((row.clone(), outcome.clone()));
             }
         }
@@ -254,7 +263,8 @@ impl<'a, H: Host> Sweep<'a, H> {
                 sound_alone.push((row, outcome));
             }
         }
-        let broken = sound_alone.into_iter().find(|(_, outcome)| outcome.verdict() == Verdict::Fail);
+        let broken =
+            sound_alone.into_iter().find(|(_, outcome)| outcome.verdict() == Verdict::Fail);
         if let Some((row, outcome)) = broken
             && !rows.iter().any(|row| self.is_explained(row))
         {

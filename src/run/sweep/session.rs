@@ -40,8 +40,8 @@ impl Session {
         let mut scripts = Scripts::from([("lib.sh".into(), known["lib.sh"].clone())]);
         let duties = exercises.iter().flat_map(|exercise| &exercise.duties).collect();
         let hooks = hooks::entries(duties, &mut scripts);
-        let may_refuse =
-            promise == Promise::Trust || (promise == Promise::Deny && points[0].event == Event::Prompt);
+        let may_refuse = promise == Promise::Trust
+            || (promise == Promise::Deny && points[0].event == Event::Prompt);
         let mut whole = checks(&exercises, may_refuse);
         merge(&mut whole, json!({"hooks": hooks, "turns": turns}));
         merge(&mut whole, setting(promise, points, engine));
@@ -78,7 +78,8 @@ fn setting(promise: Promise, points: &[Point], engine: &Description) -> Value {
     let asks = points.iter().any(|point| {
         point.answer == AnswerForm::WithAsk || point.sibling.answer() == Some(SiblingAnswer::Ask)
     });
-    let needs_user = !absent && (asks || promise == Promise::Ask || first.mode == Permissions::AcceptEdits);
+    let needs_user =
+        !absent && (asks || promise == Promise::Ask || first.mode == Permissions::AcceptEdits);
     let mut setting = json!({
         "mode": mode,
         "user": {"absent": absent, "refuses": if promise == Promise::Protect { "" } else { REFUSED }},
@@ -162,7 +163,9 @@ impl Script {
         }
         match moment {
             When::Continuation => self.reply(json!({"say": ["That is all."]})),
-            When::AfterCancel => self.begin(json!({"replies": [{"before": [{"interrupt": "cancel"}]}]})),
+            When::AfterCancel => {
+                self.begin(json!({"replies": [{"before": [{"interrupt": "cancel"}]}]}))
+            }
             When::AfterClear => self.begin(json!({"prompt": "{command:clear}"})),
             // Some engines keep the latest turns, and compact only a history that is worth it.
             When::AfterCompaction => {
@@ -173,7 +176,8 @@ impl Script {
             _ => {}
         }
         if moment >= When::LaterPrompt {
-            self.next_turn = Some(json!({"restart": (moment == When::AfterResume).then_some("resume")}));
+            self.next_turn =
+                Some(json!({"restart": (moment == When::AfterResume).then_some("resume")}));
         }
     }
 

@@ -39,7 +39,9 @@ impl<H: Host> Sweep<'_, H> {
         let Some(tally) = self.tallies.get(&value) else { return self.of_plain() };
         let plain_holds = self.of_plain().0.verdict() == Verdict::Pass;
         match (&tally.first_held, &tally.first_broken) {
-            (Some(held), broken) if plain_holds || broken.is_none() => (held, self.pass_in_words(value)),
+            (Some(held), broken) if plain_holds || broken.is_none() => {
+                (held, self.pass_in_words(value))
+            }
             (_, Some((row, broken))) => {
                 let values = self.grid.in_words(&self.grid.combination(row));
                 let message = &broken.judgement.message;
@@ -51,8 +53,10 @@ impl<H: Host> Sweep<'_, H> {
 
     fn blame_in_words(&self, first: &Cause, others: &[&Cause]) -> String {
         let history = if first.needs_history { ", after the session's earlier calls" } else { "" };
-        let (values, message) = (self.grid.in_words(&first.values), &first.outcome.judgement.message);
-        let others = others.iter().map(|cause| format!("; also with {}", self.grid.in_words(&cause.values)));
+        let (values, message) =
+            (self.grid.in_words(&first.values), &first.outcome.judgement.message);
+        let others =
+            others.iter().map(|cause| format!("; also with {}", self.grid.in_words(&cause.values)));
         format!("with {values}{history}: {message}{}", others.collect::<String>())
     }
 

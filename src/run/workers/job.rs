@@ -64,7 +64,9 @@ impl Stage<'_> {
         let ((case, blank), scripts) = (&cases[0], &self.shared.scripts);
         let Some(across) = &case.across else {
             let (evidence, judgement, took) = self.gather(case, scripts).await;
-            return vec![self.conclude(blank, Played { case, evidence: &evidence, judgement, took })];
+            return vec![
+                self.conclude(blank, Played { case, evidence: &evidence, judgement, took }),
+            ];
         };
         let names: Vec<&str> = cases.iter().map(|(case, _)| case.name.as_str()).collect();
         let sweep = Sweep::play(across, &names, self, scripts).await;
