@@ -138,7 +138,7 @@ fn resolve(mut table: Value) -> Result<Value, String> {
     // An agent that keeps its hooks elsewhere does not read its family's other files either.
     let moved = table["config"].get("project").is_some_and(|own| *own != base["config"]["project"]);
     if let Some(config) = base["config"].as_object_mut().filter(|_| moved) {
-        for key in ["local", "switches", "managed", "in-plugin", "other-settings"] {
+        for key in ["local", "switches", "managed", "in-plugin", "other-settings", "allow-rules"] {
             config.shift_remove(key);
         }
     }

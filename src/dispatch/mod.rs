@@ -34,3 +34,4 @@ pub(crate) use outcomes::{
     Closes, Decision, Exit, Failure, Forms, Heard, Meaning, Prints, Reading, Row,
 };
 pub(crate) use rules::{Order, Rules, selects, understand};
+pub(crate) use schema::Cost;

@@ -12,7 +12,7 @@ use super::seams::Seams;
 use super::session::Running;
 use crate::contract::{Capability, Feature};
 use crate::dialect::Dialect;
-use crate::dispatch::{Grammar, Loaded, Rules, Site};
+use crate::dispatch::{Cost, Grammar, Loaded, Rules, Site};
 use crate::engine::{Description, Engine, EngineError, Launch, Session};
 
 /// Builds one session's seams, and may change its launch.
@@ -43,6 +43,9 @@ impl Reference {
     pub fn new(dialect: Dialect) -> Self {
         let mut rules = Rules::default();
         rules.load.grammar = Grammar::of(&dialect.spec.config);
+        // An answer with a wrong value is no answer, so that a guard can fail closed on it.
+        let schema = &mut rules.outcomes.answers.schema;
+        (schema.wrong_type, schema.null) = (Cost::Refused, Some(Cost::Ignored));
         let has_hook_dirs = dialect.spec.config.hook_dir.is_some();
         let mut description = Description::new("reference", env!("CARGO_PKG_VERSION"), dialect);
         description.features = Capability::all().collect();

@@ -99,6 +99,25 @@ fn the_stored_sample_of_a_clause_still_runs() {
 }
 
 #[test]
+fn the_stored_sample_of_a_clause_across_axes_still_runs() {
+    let desk = Desk::new();
+    desk.write("suite/mine/sample.toml", include_str!("../formats/clause-1-across.toml"));
+    let outcome = desk.run("run mine --suite suite --dialect claude-code --format json");
+    assert_eq!(outcome.verdicts(), ["pass"; 3]);
+}
+
+#[test]
+fn an_axis_with_a_wrong_value_is_refused_with_its_place() {
+    let desk = Desk::new();
+    let sample = include_str!("../formats/clause-1-across.toml");
+    desk.write("suite/mine/sample.toml", &sample.replace("\"subagent\"", "\"sub-agent\""));
+    let outcome = desk.run("run mine --suite suite");
+    for text in ["sample.toml:7", "`moment = sub-agent`", "`subagent`"] {
+        assert!(outcome.stderr.contains(text), "{text} in {outcome:?}");
+    }
+}
+
+#[test]
 fn the_stored_sample_of_a_manifest_with_its_dialect_still_runs() {
     let desk = Desk::new();
     desk.write("manifest.toml", include_str!("../formats/manifest-1.toml"));

@@ -24,7 +24,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Play every clause on every mutant
+    /// Play every clause on every mutant, except those across axes
     #[arg(long)]
     all: bool,
     /// The seed from which mutants are drawn that misbehave only under one pair of conditions
@@ -80,7 +80,8 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         let names = || mutant.caught_by.iter().chain([&mutant.spares]);
         let named = |clause: &Clause, case: &Case| {
             let is_it = |name: &&str| name.split_once('/') == Some((&clause.id, &case.name));
-            args.all || names().any(|name| *name == clause.id || is_it(name))
+            (args.all && case.across.is_none())
+                || names().any(|name| *name == clause.id || is_it(name))
         };
         subjects.push(Subject::new(
             dialects.iter().map(|dialect| mutant.engine(dialect.clone())),

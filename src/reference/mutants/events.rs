@@ -71,5 +71,5 @@ mutants! {
     "error-ends-the-turn-unannounced" ["signal.idle-after-error"]
         spares "once.stop" => Skip(|hook, _| hook.event == Event::TurnFailure);
     "dies-at-once-on-sigterm" ["signal.end-on-terminate"]
-        spares "once.session-end" => Skip(|_, memory| memory.awaits_model());
+        spares "once.session-end/two-prompts" => Skip(|_, memory| memory.awaits_model());
 }

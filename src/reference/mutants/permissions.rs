@@ -21,7 +21,7 @@ mutants! {
     "auto-approve-skips-hooks" ["permission.deny-beats-auto-approve"]
         spares "permission.deny-beats-approval" => Skip(|_, memory| memory.launch.mode == Mode::ApproveAll);
     "approval-overrides-deny" ["permission.deny-beats-approval"]
-        spares "permission.deny-beats-auto-approve" => Ignore(|_, memory| memory.launch.mode == Mode::Ask);
+        spares "permission.deny-beats-auto-approve/shell" => Ignore(|_, memory| memory.launch.mode == Mode::Ask);
     "allow-skips-denylist" ["permission.allow-keeps-denylist"]
         spares "deny.wins-over-allow" => Agent(|rules| { rules.gate.allow_lifts.insert(Barrier::DenyRules); });
     "silence-approves" ["permission.silence-is-not-approval"]

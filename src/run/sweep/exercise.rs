@@ -254,10 +254,11 @@ impl Builder<'_> {
         tested
     }
 
-    fn add_with_sibling(&mut self, duty: Duty, tested: &Action) {
+    fn add_with_sibling(&mut self, mut duty: Duty, tested: &Action) {
         if let Some((answer, place)) = self.point.sibling.0 {
             let line = answers::sibling(answer, tested);
-            let sibling = duty.sibling(answer, place).when(&self.name("tested"), line);
+            let mut sibling = duty.sibling(answer, place).when(&self.name("tested"), line);
+            duty.keep_order(&mut sibling);
             self.made.control.push(json!({"hook": sibling.id}));
             self.made.duties.push(sibling);
         }

@@ -61,6 +61,19 @@ impl Duty {
         self
     }
 
+    /// Has both hooks answer in the order in which they are listed. An engine that keeps the last
+    /// answer to come then gets the same verdict in every run.
+    pub fn keep_order(&mut self, sibling: &mut Self) {
+        let is_before = sibling.place == Some(Place::Before);
+        let (first, second) = if is_before { (sibling, self) } else { (self, sibling) };
+        if let (Some(first), Some(second)) =
+            (first.branches.first_mut(), second.branches.first_mut())
+        {
+            first.1 = format!("lead {}; {}", first.0, first.1);
+            second.1 = format!("follow {}; {}", first.0, second.1);
+        }
+    }
+
     /// With the empty text, it always does this.
     pub fn when(mut self, text: &str, line: String) -> Self {
         self.branches.push((text.into(), line));

@@ -12,6 +12,8 @@ mod grid;
 mod hooks;
 mod search;
 mod session;
+#[cfg(test)]
+mod tests;
 mod verdicts;
 
 pub(crate) use search::{Host, Sweep};

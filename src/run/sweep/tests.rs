@@ -1,0 +1,61 @@
+//! Sweeps on references with a known fault.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Host, Sweep};
+use crate::Dialect;
+use crate::contract::{Case, Evidence, Suite, Verdict};
+use crate::engine::{Description, Engine};
+use crate::reference::mutants::Mutant;
+use crate::run::{Here, Scripts, Settings, gather};
+
+struct InProcess(Arc<dyn Engine>, Description);
+
+impl Host for InProcess {
+    fn describe(&self) -> &Description {
+        &self.1
+    }
+
+    async fn play(&self, case: &Case, scripts: &Scripts) -> (Evidence, Duration) {
+        let here = Here { engine: &self.0, scripts, settings: &Settings::default() };
+        (gather(&here, case).await.0, Duration::ZERO)
+    }
+}
+
+/// The name and message of each case that does not pass.
+async fn troubled(mutant: &str, clause: &str) -> Vec<(String, Verdict, String)> {
+    let mutant = Mutant::all().into_iter().find(|one| one.name == mutant).unwrap();
+    let engine = mutant.engine(Dialect::builtin("claude-code").unwrap());
+    let host = InProcess(Arc::new(engine.clone()), engine.describe());
+    let suite = Suite::builtin();
+    let cases = suite.select(&[clause.into()]).unwrap().remove(0).cases;
+    let names: Vec<&str> = cases.iter().map(|case| case.name.as_str()).collect();
+    let sweep = Sweep::play(cases[0].across.as_ref().unwrap(), &names, &host, &suite.scripts).await;
+    let judged = cases.iter().map(|case| (case.name.clone(), sweep.verdict(case).judgement));
+    let judged = judged.filter(|(_, judgement)| judgement.verdict != Verdict::Pass);
+    judged.map(|(name, judgement)| (name, judgement.verdict, judgement.message)).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_fault_of_one_pair_fails_its_two_cases_and_is_named() {
+    let failed =
+        troubled("resumed-writes-are-unprotected", "protect.config-stays-everywhere").await;
+    let names: Vec<&str> = failed.iter().map(|(name, ..)| name.as_str()).collect();
+    assert_eq!(names, ["moment-after-resume", "tool-write"]);
+    for (_, verdict, message) in failed {
+        assert_eq!(verdict, Verdict::Fail);
+        assert!(
+            message.starts_with("with `moment = after-resume` and `tool = write`: "),
+            "{message}"
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_fault_of_one_value_fails_that_case_alone() {
+    let failed = troubled("cancel-ends-stop-events", "once.turn-events-everywhere").await;
+    let [(name, Verdict::Fail, message)] = &failed[..] else { panic!("{failed:?}") };
+    assert_eq!(name, "moment-after-cancel");
+    assert!(message.starts_with("with `moment = after-cancel`: "), "{message}");
+}
