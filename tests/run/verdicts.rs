@@ -110,7 +110,7 @@ fn the_stored_sample_of_a_clause_across_axes_still_runs() {
 fn an_axis_with_a_wrong_value_is_refused_with_its_place() {
     let desk = Desk::new();
     let sample = include_str!("../formats/clause-1-across.toml");
-    desk.write("suite/mine/sample.toml", &sample.replace("\"subagent\"", "\"sub-agent\""));
+    desk.write("suite/mine/sample.toml", sample.replace("\"subagent\"", "\"sub-agent\""));
     let outcome = desk.run("run mine --suite suite");
     for text in ["sample.toml:7", "`moment = sub-agent`", "`subagent`"] {
         assert!(outcome.stderr.contains(text), "{text} in {outcome:?}");

@@ -114,12 +114,14 @@ impl Builder<'_> {
         }
         self.reach(&tested);
         let text = format!("{}-{{token}}", answers::context(&self.name("tested")));
-        let mut arrives = json!({"model-saw": text, "times": 1});
+        self.expect_unless_stopped(json!({"model-saw": text, "times": 1}), &tested);
         // A parent's request may come between a subagent's call and its next request.
         if self.point.event != Event::Prompt && self.point.moment != When::Subagent {
-            arrives["after"] = json!(tested.subject);
+            self.expect_unless_stopped(
+                json!({"model-saw": text, "after": tested.subject}),
+                &tested,
+            );
         }
-        self.expect_unless_stopped(arrives, &tested);
     }
 
     fn call_events(&mut self) {
