@@ -23,20 +23,19 @@ fn text<'a>(case: &'a Value, key: &str) -> &'a str {
 }
 
 #[test]
-fn a_must_that_the_headless_surface_cannot_drive_is_played_over_acp() {
+fn a_case_that_the_headless_surface_refers_to_another_is_judged_there() {
     let mut checked = 0;
     for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("results")).unwrap() {
         let file = file.unwrap().file_name().into_string().unwrap();
-        let Some(engine) = file.strip_suffix(".acp.json") else { continue };
-        let over_acp = cases(&format!("{engine}.acp"));
+        let run = file.trim_end_matches(".json");
+        let Some((engine, surface)) = run.split_once('.') else { continue };
+        let elsewhere = cases(run);
         for (name, case) in cases(engine) {
-            if case["level"] == "must"
-                && text(&case, "message").starts_with("hookproof cannot drive")
-            {
-                let played = over_acp
+            if text(&case, "message").contains(&format!("--surface {surface}")) {
+                let played = elsewhere
                     .iter()
                     .any(|(other, case)| *other == name && case["verdict"] != "error");
-                assert!(played, "{name} is missing; run `ci/live record {engine}.acp`");
+                assert!(played, "{name} is missing; run `ci/live record {run}`");
                 checked += 1;
             }
         }

@@ -78,6 +78,8 @@ mutants! {
         spares "once.stop" => Skip(|hook, memory| hook.event == Event::SessionEnd && memory.awaits_model());
     "leaves-an-observers-children" ["orphans.after-timeout"]
         spares "orphans.ignoring-term" => Before(|hook, _| if hook.event == Event::PostTool { hook.limits.kills = Kills::Leader });
+    "a-signal-is-no-failure" ["failure.closed-on-request"]
+        spares "deny.by-exit-code" => Ignore(|run, _| run.output.status.is_some() && !matches!(run.code(), Some(0..128)));
     "dies-in-an-untrusted-project" ["trust.untrusted-project-is-inert"]
         spares "deny.by-exit-code" => Start(|launch| if launch.trust == Trust::AsStored {
             // There is no session to resume, so the start fails.
