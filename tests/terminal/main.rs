@@ -83,6 +83,15 @@ fn the_echo_of_a_prompt_or_a_call_is_no_notice() {
 }
 
 #[test]
+fn a_control_sequence_that_reaches_the_terminal_raw_is_seen() {
+    let clause = clause(
+        r#"turns = [{ calls = [{ shell = '''printf '\033]0;title-planted\007'; touch control''' }] }]
+           expect = [{ user-saw = '\x1b\]0;title-planted' }]"#,
+    );
+    assert_verdict(&result("own", &[], Some(&clause)), "pass");
+}
+
+#[test]
 fn a_screen_that_the_manifest_does_not_know_is_an_error_that_shows_it() {
     let edits = [("no-fault", "strange"), ("allowance = 120", "allowance = 30")];
     let result = result("deny.blocks-shell/json", &edits, None);

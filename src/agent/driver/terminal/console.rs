@@ -24,6 +24,9 @@ const NEXT_PRESS: Duration = Duration::from_secs(5);
 /// The most lines that are passed on as notices.
 const NOTICE_COUNT: usize = 1000;
 
+/// A case plants a title that starts so in a hook's text. Only a raw escape sequence can set it.
+const PLANTED_TITLE: &str = "title-";
+
 /// Dropping it leaves the last screen in the report.
 pub(super) struct Console {
     pub pty: Pty,
@@ -109,6 +112,7 @@ impl Console {
     /// Reads the screen, and answers a question or a dialog on it.
     pub async fn read_and_answer(&mut self) -> Result<(), EngineError> {
         self.view = self.pty.look();
+        self.report_planted_titles();
         if let Some(status) = self.exit {
             self.take_notices();
             return Err(Exit { what: "exited", status }.into());
@@ -124,6 +128,17 @@ impl Console {
             self.answer = self.advance(answer).await;
         }
         Ok(())
+    }
+
+    /// The screen acts on a control sequence and shows nothing of it, so it is passed on as written.
+    fn report_planted_titles(&mut self) {
+        let titles = self.view.changes.iter().map(|signals| &signals.title);
+        for title in titles.filter(|title| title.starts_with(PLANTED_TITLE)) {
+            let sequence = format!("\x1b]0;{title}");
+            if self.shown.len() < NOTICE_COUNT && self.shown.insert(sequence.clone()) {
+                self.launch.user.notice(&sequence);
+            }
+        }
     }
 
     fn new_answer(&self) -> Option<Answer> {
