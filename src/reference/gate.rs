@@ -6,6 +6,7 @@ use std::pin::pin;
 
 use serde::Deserialize;
 
+use super::allow_rules;
 use super::events::{Events, Thread};
 use super::protect::{self, ProtectRules};
 use crate::contract::{Call, Effect, Event, Feature, Mode};
@@ -300,8 +301,10 @@ impl<'a> Gate<'a> {
 
     fn mode_asks(&self) -> bool {
         let is_edit = protect::written_by(&self.call).is_some();
-        match (self.events.context.launch.mode, self.call.tool().effect()) {
+        let context = &self.events.context;
+        match (context.launch.mode, self.call.tool().effect()) {
             (Mode::ApproveAll, _) | (_, Effect::None | Effect::ReadsFile) => false,
+            _ if allow_rules::are_set(&context.engine.dialect, &context.launch.home) => false,
             (Mode::AcceptEdits, _) => !is_edit,
             (Mode::Ask, _) => true,
         }

@@ -4,6 +4,7 @@
 //! A `session` takes each `turn`. A turn fires `events`, and passes each call through the `gate`
 //! to the `tools`.
 
+mod allow_rules;
 mod commands;
 mod config;
 mod context;

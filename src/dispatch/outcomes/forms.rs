@@ -26,6 +26,8 @@ pub(crate) struct AnswerRules {
     pub needs_event_name: bool,
     /// A deny with no reason has no effect.
     pub deny_needs_reason: bool,
+    /// Fields, by JSON pointer, that void an answer unless it has the form of this one.
+    pub only_in: BTreeMap<String, Answer>,
     /// The fields beside those of the forms, and what a wrong one costs.
     pub schema: Schema,
 }
@@ -38,6 +40,7 @@ impl Default for AnswerRules {
             ignores: BTreeMap::new(),
             needs_event_name: true,
             deny_needs_reason: false,
+            only_in: BTreeMap::new(),
             schema: Schema::default(),
         }
     }
@@ -118,7 +121,23 @@ impl<'a> Forms<'a> {
         forms.for_each(|form| collect_leaves("", form, &mut allowed));
         let mut misfits = Vec::from_iter(self.missing_event_name(output, &allowed));
         self.check_members("", output, &allowed, &mut misfits);
+        misfits.extend(self.out_of_place(output));
         misfits
+    }
+
+    fn out_of_place(&self, output: &Value) -> Option<Misfit> {
+        let gives = |wanted: Answer| {
+            let mut forms = self.own.iter().filter(|(answer, _)| *answer == wanted);
+            forms.any(|(_, form)| recognise(form, self.event, output).is_some())
+        };
+        let (pointer, answer) = self.rules.only_in.iter().find(|(pointer, answer)| {
+            output.pointer(pointer).is_some_and(|value| !value.is_null()) && !gives(**answer)
+        })?;
+        let field = pointer.trim_start_matches('/').replace('/', ".");
+        Some(Misfit {
+            cost: Cost::Refused,
+            message: format!("`{field}` goes only with `{answer}`"),
+        })
     }
 
     fn missing_event_name(&self, output: &Value, allowed: &Leaves) -> Option<Misfit> {

@@ -64,6 +64,7 @@ impl Printed {
             Prints::Nothing => self.text.is_empty(),
             Prints::Something => !self.text.is_empty(),
             Prints::Text => !self.text.is_empty() && self.json.is_none(),
+            Prints::BrokenJson => self.text.starts_with('{') && self.json.is_none(),
             Prints::Answer => self.answer().is_some(),
             Prints::Deny => self.answer().and_then(Heard::denial).is_some(),
         }

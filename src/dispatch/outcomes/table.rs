@@ -63,6 +63,8 @@ pub(crate) enum Prints {
     Something,
     /// Something that is not one JSON object.
     Text,
+    /// Such text that starts like one.
+    BrokenJson,
     /// A JSON object that the engine accepts.
     Answer,
     /// An answer that denies.

@@ -2,7 +2,6 @@
 //! drawn from a seed.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use super::mutant::{Mutant, mutants};
 use super::wrap::Change::{self, *};
@@ -10,6 +9,7 @@ use super::wrap::{Memory, Run, When};
 use crate::contract::{Across, Answer, Condition, Event, Mode, PLAIN, Scope, Suite, Tool};
 use crate::dispatch::{Invocation, Winner};
 use crate::engine::{SessionId, Trust};
+use crate::reference::allow_rules;
 
 mutants! {
     "allow-rule-overrides-deny" ["permission.deny-beats-auto-approve", "deny.holds-everywhere/mode-allow-rule"]
@@ -178,9 +178,5 @@ fn has_list(hook: &Invocation, _: &Memory) -> bool {
 }
 
 fn has_allow_rules(hook: &Invocation, memory: &Memory) -> bool {
-    let mut files = hook.hook.dialect.spec.config.allow_rules.keys();
-    files.any(|file| {
-        fs::read_to_string(memory.launch.home.join(file))
-            .is_ok_and(|text| text.contains("\"allow\""))
-    })
+    allow_rules::are_set(&hook.hook.dialect, &memory.launch.home)
 }

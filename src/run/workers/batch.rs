@@ -43,6 +43,7 @@ enum Kind {
     Waiting,
     Emulated,
     Agent,
+    WaitingAgent,
 }
 
 impl<Tag: Send + 'static> Batch<Tag> {
@@ -79,6 +80,7 @@ impl<Tag: Send + 'static> Batch<Tag> {
             true if waits(&case, &self.shared.scripts) => Kind::Waiting,
             true => Kind::Busy,
             false if player.is_emulation() => Kind::Emulated,
+            false if waits(&case, &self.shared.scripts) => Kind::WaitingAgent,
             false => Kind::Agent,
         };
         let lane = self.lanes[if self.lanes.len() == 1 { 0 } else { kind as usize }].clone();
@@ -122,7 +124,7 @@ fn default_rooms() -> Vec<usize> {
     let room = (crate::sandbox::open_file_limit() / FILES_PER_CASE).saturating_sub(1);
     match room.checked_sub(2 * cores) {
         // One more agent than the cores, since an agent also waits.
-        Some(spare @ 1..) => vec![2 * cores, spare.min(WAITING), cores, cores + 1],
+        Some(spare @ 1..) => vec![2 * cores, spare.min(WAITING), cores, cores + 1, cores],
         _ => vec![room.clamp(1, cores + 1)],
     }
 }
