@@ -64,8 +64,8 @@ mutants! {
         spares "deny.blocks-shell" => Spawn(|hook, _| write_meanwhile(hook).boxed());
     "gives-up-after-ten-denials" ["deny.is-asked-each-time"]
         spares "deny.by-exit-code" => Skip(|_, memory| memory.finished().iter().filter(|run| run.said(Answer::Deny)).count() >= 10);
-    "drops-a-hook-that-timed-out" ["failure.guard-is-asked-again"]
-        spares "deny.by-exit-code" => Skip(|_, memory| memory.finished().iter().any(|run| run.output.status.is_none()));
+    "drops-a-hook-that-exits-127" ["failure.guard-is-asked-again"]
+        spares "deny.by-exit-code" => Skip(|_, memory| memory.finished().iter().any(|run| run.code() == Some(127)));
     "says-nothing-of-a-timeout" ["failure.is-reported"]
         spares "deny.reason-reaches-user" => After(|run| if run.output.status.is_none() { run.output = exited(0) });
     "an-allow-covers-later-calls" ["permission.silence-is-not-approval"]
