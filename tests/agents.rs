@@ -32,7 +32,7 @@ fn a_node_that_is_too_old_is_named_unless_a_newer_one_follows_it() {
     assert_eq!(machine.listed("qwen")["state"], "ready");
 }
 
-/// Plays the two cases of a clause on a shell script, which a manifest presents as an agent.
+/// Plays the first two cases of a clause on a shell script, which a manifest presents as an agent.
 fn play_script(driver: &str, script: &str) -> (Option<i32>, Vec<Value>) {
     let machine = Machine::new();
     let version = r#"[ "$1" = --version ] && echo 1.0 && exit"#;
@@ -43,8 +43,13 @@ fn play_script(driver: &str, script: &str) -> (Option<i32>, Vec<Value>) {
          surfaces.headless = {{ driver = '{driver}', notices.stderr = true }}"
     );
     fs::write(machine.path("agent/odd.toml"), manifest).unwrap();
-    let args =
-        ["run", "deny.reason-reaches-user", "--engine", "agent/odd.toml", "--format", "json"];
+    let args = [
+        "run",
+        "deny.reason-reaches-user",
+        "--contract=1",
+        "--engine=agent/odd.toml",
+        "--format=json",
+    ];
     let outcome = machine.hookproof(&args);
     let results: Value = outcome.stdout.parse().expect(&outcome.stderr);
     (outcome.code, results["runs"][0]["results"].as_array().unwrap().clone())
