@@ -115,6 +115,9 @@ pub(super) fn fit_for_a_person(case: &Case) -> Result<(), String> {
     for check in case.checks() {
         match check {
             Check::File(_) | Check::Hook(_) | Check::Any(_) | Check::None(_) => {}
+            Check::Order(check) if check.order.iter().any(|name| name == "model:request") => {
+                return Err(manual("it has no record of the model's requests"));
+            }
             Check::Order(check) if !check.order.iter().any(|name| name == "answer") => {}
             Check::Order(_) | Check::UserSaw(_) | Check::UserAsked(_) => {
                 return Err(manual("it has no record of what the user is shown or asked"));
@@ -130,6 +133,7 @@ pub(super) fn fit_for_a_person(case: &Case) -> Result<(), String> {
     needs.retain(|feature| *feature == Feature::LongSession.into());
     let plain =
         Case { name, hooks, turns, may_refuse, control, expect, values, needs, ..Case::default() };
+    let plain = Case { loses: case.loses.clone(), ..plain };
     require(plain == *case, "the case needs a project or a start of the agent of its own")?;
     for one in &case.hooks {
         let plain = hook("", one.on, one.tool, &one.script);
