@@ -28,10 +28,12 @@ pub(crate) use folder::Folder;
 pub(crate) use page::Shell;
 
 /// What a runbook holds when no clause is chosen.
-pub(crate) const DEFAULT_ACTS: [&str; 4] = [
+pub(crate) const DEFAULT_ACTS: [&str; 6] = [
     "deny.blocks-shell/json",
-    "deny.blocks-edit",
-    "deny.is-asked-each-time",
+    "deny.blocks-edit/edit",
+    "deny.blocks-edit/patch",
+    "deny.blocks-edit/write",
+    "deny.is-asked-each-time/approved-once",
     "stop.settles-on-evidence",
 ];
 
