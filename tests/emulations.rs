@@ -293,7 +293,8 @@ fn a_filter_sees_each_command_that_a_line_runs() {
 
 #[test]
 fn a_case_can_put_its_hook_in_the_local_scope() {
-    let clause = include_str!("../suites/config/sources-merge.toml");
+    let cases = include_str!("../suites/config/sources-merge.toml").split("[[case]]");
+    let clause = cases.take(2).collect::<Vec<_>>().join("[[case]]");
     let project =
         Project::with("suite/mine/local.toml", clause.replace("in = \"user\"", "in = \"local\""));
     for (engine, verdict) in

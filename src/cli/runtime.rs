@@ -8,7 +8,11 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    run_on(Builder::new_multi_thread(), work)
+    // Staging and teardown wait for the disk, which must not leave a core idle.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut runtime = Builder::new_multi_thread();
+    runtime.worker_threads(4 * cores);
+    run_on(runtime, work)
 }
 
 /// For a command that only waits for its workers, where handing tasks between threads costs more

@@ -161,7 +161,9 @@ impl Case {
     /// The name of every placeholder that the case uses.
     pub fn placeholders(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        self.map_placeholders(|name| {
+        let text = serde_json::to_string(self).expect("a case is plain data");
+        // JSON's own braces open no name, since a quote follows them.
+        template::expand_with(&text, |name| {
             names.insert(name.to_owned());
             None
         });

@@ -12,6 +12,9 @@ use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
 use crate::dialect::shell_body;
 use crate::sandbox::quote;
 
+/// With turns of this many bytes, some input of a hook may be long.
+const LONG_SCRIPT: usize = 80_000;
+
 pub(super) fn render(scene: &Scene, scripts: &Scripts) -> String {
     let journal = scene.journal.as_deref().unwrap_or(&scene.project);
     let mut text = format!(
@@ -22,9 +25,19 @@ pub(super) fn render(scene: &Scene, scripts: &Scripts) -> String {
         LIFETIME * scene.stretch,
     );
     text += &format!("watched={}\n", quote(&watched(scene)));
+    if has_plain_inputs(scene) {
+        text += "plain_inputs=yes\n";
+    }
     let used = scene.case.hooks.iter().flat_map(|hook| commands(&scripts[&hook.script]));
     let doubles = used.filter_map(|command| two_answers(&command)).collect();
     text + &answers(&scene.bindings, &doubles) + &scripts["lib.sh"]
+}
+
+/// Whether the hooks' inputs are short, and no check is about their very bytes.
+fn has_plain_inputs(scene: &Scene) -> bool {
+    let is_exact = |check: &Check| matches!(check, Check::Hook(hook) if hook.documented.is_some());
+    let script = serde_json::to_vec(&scene.case.turns).expect("a case is plain data");
+    script.len() < LONG_SCRIPT && !scene.case.checks().any(is_exact)
 }
 
 /// Only the variables that checks name are recorded: a person's agent has real keys among the rest.
