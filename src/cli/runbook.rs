@@ -9,7 +9,7 @@ use super::destination::Destination;
 use super::inputs::{Inputs, is_manifest_path};
 use super::output::OutputArgs;
 use super::selection::{ContractArg, Selection};
-use super::{Exit, record, runtime};
+use super::{Exit, record};
 use crate::agent::{Manifest, version_in};
 use crate::contract::{CaseResult, LATEST_REVISION};
 use crate::report::text;
@@ -126,9 +126,7 @@ fn set_up(
         super::warn("no version was given with `--agent-version`, so the results say `unknown`");
         "unknown".into()
     });
-    let folder = runtime::block_on(async {
-        Ok(runbook.set_up(dir, manifest, version, home.as_deref()).await?)
-    })?;
+    let folder = runbook.set_up(dir, manifest, version, home.as_deref())?;
     let acts = text::count(runbook.act_count(), "act");
     let merged = folder.user_config().map(|path| format!(", with entries in {}", path.display()));
     Ok(format!("set up {acts} in {}{}", folder.root().display(), merged.unwrap_or_default()))

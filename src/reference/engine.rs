@@ -43,6 +43,7 @@ impl Reference {
     pub fn new(dialect: Dialect) -> Self {
         let mut rules = Rules::default();
         rules.load.grammar = Grammar::of(&dialect.spec.config);
+        rules.run.skips_shell = true;
         // An answer with a wrong value is no answer, so that a guard can fail closed on it.
         let schema = &mut rules.outcomes.answers.schema;
         (schema.wrong_type, schema.null) = (Cost::Refused, Some(Cost::Ignored));

@@ -96,7 +96,7 @@ impl Here<'_> {
         let site = Site::open_for(case).await?;
         let site_values = site.as_ref().map_or(Ok(Values::new()), Site::values)?;
         let case = case.expand(&site_values);
-        let mut scene = self.stage(&case, &self.engine.describe(), &sandbox, stretch).await?;
+        let mut scene = self.stage(&case, &self.engine.describe(), &sandbox, stretch)?;
         scene.values.extend(site_values);
         let timeline = Arc::new(Timeline::open(scene.journal.as_deref(), &scene.bindings)?);
         let played =
@@ -109,7 +109,7 @@ impl Here<'_> {
         Ok(evidence)
     }
 
-    async fn stage(
+    fn stage(
         &self,
         case: &Case,
         engine: &Description,
@@ -119,7 +119,7 @@ impl Here<'_> {
         tracing::debug!("staging the case in {}", sandbox.root().display());
         let mut plan =
             plan(case, engine, self.scripts, Folders::below(sandbox.root(), case), stretch)?;
-        plan.write(self.settings.hook_shell.as_deref()).await?;
+        plan.write(self.settings.hook_shell.as_deref())?;
         plan.scene.env.extend(sandbox.env());
         Ok(plan.scene)
     }

@@ -108,13 +108,13 @@ pub(crate) fn plan(
 }
 
 impl Plan {
-    pub async fn write(&mut self, hook_shell: Option<&str>) -> Result<(), SandboxError> {
+    pub fn write(&mut self, hook_shell: Option<&str>) -> Result<(), SandboxError> {
         for content in self.files.contents.values_mut() {
             if let (Some(shell), Some(rest)) = (hook_shell, content.strip_prefix(b"#!/bin/sh\n")) {
                 *content = [b"#!", shell.as_bytes(), b"\n", rest].concat();
             }
         }
-        self.files.write().await?;
+        self.files.write()?;
         for (link, target) in &self.scene.case.links {
             let link = self.scene.project.join(link);
             let folder = link.parent().unwrap_or(&link);

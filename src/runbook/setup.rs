@@ -57,7 +57,7 @@ fn free_slot(slots: &mut Vec<Slot>, hook: &Binding, act: usize) -> usize {
 impl Runbook {
     /// `manifest` is what loads the manifest again. With a `home`, the entries go into the user's
     /// own config and not into the project's.
-    pub async fn set_up(
+    pub fn set_up(
         &self,
         dir: &Path,
         manifest: String,
@@ -84,7 +84,7 @@ impl Runbook {
             left_out: self.left_out.clone(),
             user_config: None,
         };
-        if let Err(error) = self.fill(state, user_config).await {
+        if let Err(error) = self.fill(state, user_config) {
             // All that is in the folder is ours, and would only stand in the way of a second try.
             for entry in fs::read_dir(&root).into_iter().flatten().flatten() {
                 let _ = fs::remove_file(entry.path());
@@ -117,11 +117,7 @@ impl Runbook {
         Err(refused(dir, format!("was not set up: {} {cause}", self.engine.name)))
     }
 
-    async fn fill(
-        &self,
-        mut state: State,
-        user_config: Option<PathBuf>,
-    ) -> Result<(), RunbookError> {
+    fn fill(&self, mut state: State, user_config: Option<PathBuf>) -> Result<(), RunbookError> {
         let root = state.root.clone();
         self.check_path(&root)?;
         if let Some(source) = &self.source {
@@ -137,7 +133,7 @@ impl Runbook {
         files.add(&dispatcher, self.dispatcher(&root, &slots));
         // Or an agent that shows the project's changes would list the whole journal.
         files.add(root.join(OWN).join(".gitignore"), "*\n");
-        files.write().await?;
+        files.write()?;
         copy_tree(&root, &folder::start(&root), |path| {
             let name = path.file_name().unwrap_or_default();
             path.parent() == Some(&root) && folder::is_fixed(name, &self.engine)

@@ -5,7 +5,6 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use super::paths::{folder_of, is_executable};
 use super::{SandboxError, failed_to};
@@ -32,45 +31,33 @@ impl Files {
         self.folders.extend(more.folders);
     }
 
-    /// Writes them all.
-    ///
-    /// A script that this process held open for writing while another thread forked could fail to
-    /// start with "Text file busy". So scripts are written as drafts, and `cp` makes the real ones.
-    pub async fn write(&self) -> Result<(), SandboxError> {
-        let mut scripts = BTreeMap::<&Path, Vec<&Path>>::new();
+    pub fn write(&self) -> Result<(), SandboxError> {
         for folder in &self.folders {
             fs::create_dir_all(folder).map_err(failed_to("make", folder))?;
         }
         for (path, content) in &self.contents {
-            let folder = path.parent().unwrap_or(path);
-            let mut target = path.clone();
+            let folder = folder_of(path);
+            fs::create_dir_all(folder).map_err(failed_to("make", folder))?;
             if content.starts_with(b"#!") {
-                scripts.entry(folder).or_default().push(path);
-                target = draft(path);
-            }
-            let parent = target.parent().unwrap_or(folder);
-            fs::create_dir_all(parent).map_err(failed_to("make", parent))?;
-            fs::write(&target, content).map_err(failed_to("write", path))?;
-        }
-        for (folder, paths) in scripts {
-            let mut copy = tokio::process::Command::new("/bin/cp");
-            copy.env_clear().arg("--").args(paths.iter().map(|path| draft(path))).arg(folder);
-            let copied = copy.stdin(Stdio::null()).output().await;
-            let copied = copied.map_err(failed_to("copy scripts to", folder))?;
-            if !copied.status.success() {
-                let cause = std::io::Error::other(String::from_utf8_lossy(&copied.stderr).trim());
-                return Err(failed_to("copy scripts to", folder)(cause));
-            }
-            for path in paths {
-                let executable = fs::Permissions::from_mode(0o755);
-                fs::set_permissions(path, executable)
-                    .map_err(failed_to("set the mode of", path))?;
+                write_script(path, content).map_err(failed_to("write", path))?;
                 check_runnable(path)?;
+            } else {
+                fs::write(path, content).map_err(failed_to("write", path))?;
             }
-            remove_tree(&folder.join(DRAFTS));
         }
         Ok(())
     }
+}
+
+/// A script fails to start with "Text file busy" while a fork in another thread still holds the
+/// descriptor that it was written through. The lock goes with the last copy of that descriptor.
+fn write_script(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    let mut file = fs::File::create(path)?;
+    file.write_all(content)?;
+    file.set_permissions(fs::Permissions::from_mode(0o755))?;
+    file.lock()?;
+    drop(file);
+    fs::File::open(path)?.lock_shared()
 }
 
 /// Fails for a script of ours that the system will not start, which no engine could mend.
@@ -80,12 +67,6 @@ pub(crate) fn check_runnable(script: &Path) -> Result<(), SandboxError> {
     }
     let cause = "its file system is mounted `noexec`; set TMPDIR to a folder where programs run";
     Err(failed_to("run", script)(std::io::Error::other(cause)))
-}
-
-const DRAFTS: &str = ".hookproof-drafts";
-
-fn draft(path: &Path) -> PathBuf {
-    path.with_file_name(DRAFTS).join(path.file_name().unwrap_or_default())
 }
 
 /// Replaces a file in one step, so that a full disk or a crash leaves the old one whole.

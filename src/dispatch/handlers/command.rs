@@ -41,6 +41,7 @@ impl Handler for Command {
         let invocation = Invocation {
             stdin: format!("{}\n", delivery.payload).into_bytes(),
             shell: rules.shell.clone(),
+            skips_shell: rules.skips_shell,
             limits: rules.limits(&hook, delivery.event),
             event: delivery.event,
             values: delivery.values,

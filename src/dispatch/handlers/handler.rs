@@ -58,6 +58,8 @@ pub(crate) struct Setting {
 pub(crate) struct RunRules {
     /// The program that gets a command line after `-c`.
     pub shell: String,
+    /// A command that is only an absolute path and plain words is started without it.
+    pub skips_shell: bool,
     /// Hooks run where the shell tool last went, for as long as that folder exists.
     pub follows_cd: bool,
     /// A script of the project is made executable before it is run.
@@ -90,6 +92,7 @@ impl Default for RunRules {
     fn default() -> Self {
         Self {
             shell: "/bin/sh".into(),
+            skips_shell: false,
             follows_cd: false,
             makes_script_executable: false,
             variables: BTreeMap::new(),

@@ -20,6 +20,8 @@ pub(crate) struct Invocation {
     pub values: Values,
     pub stdin: Vec<u8>,
     pub shell: String,
+    /// A command that is only an absolute path and plain words needs no shell.
+    pub skips_shell: bool,
     pub cwd: PathBuf,
     pub env: BTreeMap<String, String>,
     pub limits: process::Limits,
@@ -34,10 +36,18 @@ pub(crate) trait Spawner: Send + Sync {
 pub(crate) async fn spawn(invocation: Invocation) -> io::Result<process::Output> {
     let hook = &invocation.hook.configured;
     let (program, arguments) = match &hook.options.arguments {
-        Some(arguments) => (&hook.command, arguments.clone()),
-        None => (&invocation.shell, vec!["-c".into(), hook.command.clone()]),
+        Some(arguments) => (hook.command.clone(), arguments.clone()),
+        None if invocation.skips_shell && is_plain(&hook.command) => {
+            let mut words = hook.command.split_whitespace().map(str::to_owned);
+            (words.next().unwrap_or_default(), words.collect())
+        }
+        None => (invocation.shell.clone(), vec!["-c".into(), hook.command.clone()]),
     };
     let mut command = sandbox::command(program, &invocation.cwd, &invocation.env);
     command.args(arguments);
     process::run(&mut command, &invocation.stdin, invocation.limits).await
+}
+
+fn is_plain(command: &str) -> bool {
+    command.starts_with('/') && command.split(' ').all(|word| sandbox::quote(word) == word)
 }

@@ -33,13 +33,18 @@ pub(super) struct Exercise {
     pub twin_control: Vec<Value>,
 }
 
+/// The controls that a session has so far, each with the point that it was made for.
+pub(super) type Controls = Vec<(Point, Value)>;
+
 pub(super) fn exercise(
     promise: Promise,
     point: &Point,
     number: usize,
     engine: &Description,
+    controls: &mut Controls,
 ) -> Exercise {
-    let mut builder = Builder { promise, point, number, engine, made: Exercise::default() };
+    let mut builder =
+        Builder { promise, point, number, engine, controls, made: Exercise::default() };
     match promise {
         Promise::Deny => builder.deny(),
         Promise::Ask => builder.ask(),
@@ -60,6 +65,7 @@ struct Builder<'a> {
     /// It tells this point's files and texts from those of the others in the session.
     number: usize,
     engine: &'a Description,
+    controls: &'a mut Controls,
     made: Exercise,
 }
 
@@ -268,9 +274,19 @@ impl Builder<'_> {
     }
 
     /// The same kind of action with no objection, which shows that it would have taken effect.
+    /// A call needs none of its own if the session has one for its kind and one at its moment.
     fn control(&mut self, role: &str) {
+        let Point { tool, command, moment, event, .. } = *self.point;
+        let of_kind = self.controls.iter().find(|(p, _)| (p.tool, p.command) == (tool, command));
+        let at_moment = self.controls.iter().find(|(point, _)| point.moment == moment);
+        if let Some(((_, first), (_, second))) = of_kind.zip(at_moment)
+            && event != Event::Prompt
+        {
+            return self.made.control.extend([first.clone(), second.clone()]);
+        }
         let control = self.action(role);
         self.take(&control);
+        self.controls.push((*self.point, control.done.clone()));
         self.made.control.push(control.done);
     }
 

@@ -33,8 +33,9 @@ pub(crate) fn example(case: &Case, engine: &Description, scripts: &Scripts) -> (
 impl Session {
     /// Each two of the points must be able to share a session.
     pub fn new(promise: Promise, points: &[Point], engine: &Description, known: &Scripts) -> Self {
+        let mut controls = Vec::new();
         let mut exercises: Vec<Exercise> = (points.iter().zip(1..))
-            .map(|(point, number)| exercise(promise, point, number, engine))
+            .map(|(point, number)| exercise(promise, point, number, engine, &mut controls))
             .collect();
         let turns = Script::default().write(points, &mut exercises);
         let mut scripts = Scripts::from([("lib.sh".into(), known["lib.sh"].clone())]);
