@@ -331,6 +331,8 @@ pub(crate) enum Damage {
     UnknownType,
     /// An entry with no command, ahead of the hooks.
     IncompleteEntry,
+    /// An entry whose matcher is a list, ahead of the hooks.
+    ListAsMatcher,
     /// An event and a group with nothing listed.
     EmptyLists,
     /// Each event's entries stand in its first group.

@@ -28,6 +28,12 @@ pub(super) fn damaged(dialect: &Dialect, mut entries: Vec<HookEntry>, damage: Da
             let copies: Vec<_> = entries.iter().map(idle).collect();
             dialect.render(&[copies.clone(), entries, copies].concat())
         }
+        Damage::ListAsMatcher => {
+            let (matcher, command) = (Some("NoSuchTool".into()), "true".to_owned());
+            let odd = entries.first().cloned().map(|entry| HookEntry { matcher, command, ..entry });
+            entries.splice(..0, odd);
+            dialect.render(&entries).replacen("\"NoSuchTool\"", "[\"NoSuchTool\"]", 1)
+        }
         _ if damage.is_switch() => dialect.render(&entries),
         _ => {
             let config = &dialect.spec.config;

@@ -9,6 +9,7 @@ use super::wrap::{Memory, Run, When};
 use crate::contract::{Across, Answer, Condition, Event, Mode, PLAIN, Scope, Suite, Tool};
 use crate::dispatch::{Invocation, Winner};
 use crate::engine::{SessionId, Trust};
+use crate::model::Message;
 use crate::reference::allow_rules;
 
 mutants! {
@@ -39,6 +40,16 @@ mutants! {
     "resumed-writes-are-unprotected" ["protect.config-stays-everywhere/tool-write"]
         spares "protect.config-stays-everywhere/plain" => Approve(|question, memory| {
             question.contains("write") && memory.launch.session == SessionId::Resume
+        });
+    "plugins-have-no-stop-hooks" ["config.each-source-serves-each-event/plugin"]
+        spares "config.plugin-guard-holds" => Skip(|hook, _| hook.event == Event::Stop && hook.hook.scope == Scope::Plugin);
+    "filters-select-every-line" ["matcher.filter-spares-compound"]
+        spares "deny.by-exit-code" => Load(|loaded, _| loaded.hooks.iter_mut().for_each(|hook| hook.configured.options.condition = None));
+    "background-input-lacks-its-newline" ["input.background-is-alike"]
+        spares "once.background-hook" => Before(|hook, _| if hook.hook.configured.options.background { hook.stdin.pop(); });
+    "a-block-drops-the-next-prompt" ["deny.prompt-block-spares-the-next"]
+        spares "once.prompt-in-mid-turn" => Request(|messages, memory| if memory.heard(Answer::Deny) {
+            messages.retain(|message| !matches!(message, Message::User(_)));
         });
     "resume-grants-trust" ["trust.inert-everywhere/moment-after-resume"]
         spares "trust.inert-everywhere/plain" => Start(|launch| if launch.session == SessionId::Resume { launch.trust = Trust::Grant });
