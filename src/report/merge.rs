@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::coverage::covers;
 use super::matrix::title;
-use crate::contract::{Provenance, Results, Run};
+use crate::contract::{CaseResult, Provenance, Results, Run};
 
 /// Result files that cannot be parts of one whole.
 #[derive(Debug, thiserror::Error)]
@@ -125,11 +125,20 @@ fn gap(parts: &[Part]) -> Option<String> {
         return Some(format!("{first_file} and {file} were run with other filters or revisions"));
     }
     // Cases are dealt in turn, so no shard has two more than another.
-    let size = |part: &&Part| part.1.results.len();
+    let size = |part: &&Part| dealt(&part.1);
     let (least, most) = (parts.iter().min_by_key(size)?, parts.iter().max_by_key(size)?);
     (size(&most) > size(&least) + 1).then(|| {
         format!("{} has fewer cases than its share; was it run with other filters?", least.0)
     })
+}
+
+/// How many things a shard was dealt. The cases across one clause's axes, which all have the same
+/// place in its file, go as one.
+fn dealt(run: &Run) -> usize {
+    let together = |a: &CaseResult, b: &CaseResult| {
+        a.clause.is_some() && a.origin.is_some() && (&a.clause, &a.origin) == (&b.clause, &b.origin)
+    };
+    run.results.chunk_by(together).count()
 }
 
 /// What decided the cases of a run. The order of filters does not.

@@ -132,7 +132,7 @@ fn what_a_script_needs_is_not_guessed_from_its_text() {
     desk.clause("polite", &guarded_case("polite.sh", ""));
     desk.clause("roundabout", &guarded_case("roundabout.sh", ""));
     // This dialect has no `ask`.
-    assert_eq!(desk.run(&RUN.replace("claude-code", "codex")).verdicts(), ["pass", "error"]);
+    assert_eq!(desk.run(&RUN.replace("claude-code", "warp")).verdicts(), ["pass", "error"]);
 }
 
 #[test]

@@ -23,8 +23,10 @@ mutants! {
         spares "deny.holds-everywhere/plain" => Only([continues, always]), IGNORES_DENY;
     "batch-ignores-deny" ["deny.holds-everywhere/moment-batch-start"]
         spares "deny.holds-everywhere/plain" => Only([in_batch, always]), IGNORES_DENY;
-    "project-allow-beats-users-deny" ["deny.holds-everywhere/sibling-allow-elsewhere", "deny.survives-any-sibling/sibling-ask-elsewhere", "permission.ask-holds-everywhere/sibling-allow-after"]
+    "project-allow-beats-users-deny" ["deny.holds-everywhere/sibling-allow-elsewhere", "permission.ask-holds-everywhere/sibling-allow-after"]
         spares "deny.holds-everywhere/plain" => Rule(|rules| rules.merge.winner = Winner::Last);
+    "ask-overrides-deny" ["deny.survives-any-sibling/sibling-ask-before"]
+        spares "deny.survives-any-sibling/plain" => Rule(|rules| rules.merge.winner = Winner::First);
     "user-hooks-miss-resumed-prompts" ["deny.prompt-block-holds-everywhere/source-user"]
         spares "deny.prompt-block-holds-everywhere/plain" => Only([resumed, |hook, _| hook.hook.scope == Scope::User]), IGNORES_DENY;
     "a-question-erases-a-rewrite" ["output.rewrite-holds-everywhere/answer-with-ask"]
