@@ -79,7 +79,6 @@ pages! {
     findings: "docs/findings.md",
     formats: "docs/formats.md",
     manifests: "docs/manifests.md",
-    mutants: "docs/mutants.md",
     runbooks: "docs/runbooks.md",
     test_your_hooks: "docs/test-your-hooks.md",
     write_a_clause: "docs/write-a-clause.md",

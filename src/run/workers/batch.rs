@@ -124,7 +124,7 @@ fn default_rooms() -> Vec<usize> {
     let room = (crate::sandbox::open_file_limit() / FILES_PER_CASE).saturating_sub(1);
     match room.checked_sub(4 * cores) {
         // One more agent than the cores, since an agent also waits.
-        Some(spare @ 1..) => vec![4 * cores, spare.min(WAITING), cores, cores + 1, cores],
+        Some(spare @ 1..) => vec![4 * cores, spare.min(WAITING), cores, cores + 1, 2 * cores],
         _ => vec![room.clamp(1, cores + 1)],
     }
 }
