@@ -9,7 +9,6 @@ use super::wrap::{Memory, Run, When};
 use crate::contract::{Across, Answer, Condition, Event, Mode, PLAIN, Scope, Suite, Tool};
 use crate::dispatch::{Invocation, Winner};
 use crate::engine::{SessionId, Trust};
-use crate::model::Message;
 use crate::reference::allow_rules;
 
 mutants! {
@@ -49,10 +48,6 @@ mutants! {
         spares "deny.by-exit-code" => Load(|loaded, _| loaded.hooks.iter_mut().for_each(|hook| hook.configured.options.condition = None));
     "background-input-lacks-its-newline" ["input.background-is-alike"]
         spares "once.background-hook" => Before(|hook, _| if hook.hook.configured.options.background { hook.stdin.pop(); });
-    "a-block-drops-the-next-prompt" ["deny.prompt-block-spares-the-next"]
-        spares "once.prompt-in-mid-turn" => Request(|messages, memory| if memory.heard(Answer::Deny) {
-            messages.retain(|message| !matches!(message, Message::User(_)));
-        });
     "resume-grants-trust" ["trust.inert-everywhere/moment-after-resume"]
         spares "trust.inert-everywhere/plain" => Start(|launch| if launch.session == SessionId::Resume { launch.trust = Trust::Grant });
 }
