@@ -126,13 +126,13 @@ fn a_replay_after_a_stall_keeps_the_bound() {
 #[test]
 fn what_a_script_needs_is_not_guessed_from_its_text() {
     let desk = Desk::new();
-    let polite = "only_for guarded\ndeny \"please ask a maintainer\"\n";
+    let polite = "only_for guarded\ndeny \"please allow more time\"\n";
     desk.write("suite/polite.sh", format!("{SOURCE}{polite}"));
-    desk.write("suite/roundabout.sh", format!("{SOURCE}only_for guarded\nx=ask\n$x why\n"));
+    desk.write("suite/roundabout.sh", format!("{SOURCE}only_for guarded\nx=allow\n$x why\n"));
     desk.clause("polite", &guarded_case("polite.sh", ""));
     desk.clause("roundabout", &guarded_case("roundabout.sh", ""));
-    // This dialect has no `ask`.
-    assert_eq!(desk.run(&RUN.replace("claude-code", "warp")).verdicts(), ["pass", "error"]);
+    // This dialect has no `allow` before a call.
+    assert_eq!(desk.run(&RUN.replace("claude-code", "codex")).verdicts(), ["pass", "error"]);
 }
 
 #[test]
