@@ -113,7 +113,10 @@ impl Suite {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if name.ends_with(".toml") {
                 clauses.push(path);
-            } else if self.scripts.insert(name.clone(), Source::read(&path)?.text).is_some() {
+                continue;
+            }
+            self.give_way_to(&name);
+            if self.scripts.insert(name.clone(), Source::read(&path)?.text).is_some() {
                 return Err(error(format!("there is already a script named `{name}`")));
             }
         }
@@ -126,6 +129,28 @@ impl Suite {
         }
         self.sort();
         Ok(())
+    }
+
+    /// Renames a built-in script that only later revisions use, since a user's script may have had
+    /// its name first.
+    #[cfg(feature = "cli")]
+    fn give_way_to(&mut self, name: &str) {
+        let is_early = self.cases().any(|(_, case)| {
+            case.since() == FIRST_REVISION && case.all_hooks().any(|hook| hook.script == name)
+        });
+        let renamed = format!("built-in-{name}");
+        if is_early || name == "lib.sh" || self.scripts.contains_key(&renamed) {
+            return;
+        }
+        let Some(file) = HOOKS.get_file(name) else { return };
+        self.scripts.remove(name);
+        self.scripts.insert(renamed.clone(), embedded_text(file));
+        for case in self.clauses.iter_mut().flat_map(|clause| &mut clause.cases) {
+            let of_twin = case.twin.iter_mut().flat_map(|twin| twin.hooks.iter_mut().flatten());
+            for hook in case.hooks.iter_mut().chain(of_twin).filter(|hook| hook.script == name) {
+                hook.script.clone_from(&renamed);
+            }
+        }
     }
 
     /// The clauses and scripts at any depth of a user's folder.

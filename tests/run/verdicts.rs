@@ -107,6 +107,16 @@ fn the_stored_sample_of_a_clause_across_axes_still_runs() {
 }
 
 #[test]
+fn a_users_script_keeps_a_name_that_a_later_revision_has_taken() {
+    let desk = Desk::new();
+    let clause = include_str!("../formats/clause-1.toml");
+    desk.write("suite/mine/sample.toml", clause.replace("deny-guarded.sh", "hang-always.sh"));
+    desk.write("suite/hang-always.sh", include_str!("../../fixtures/hooks/deny-guarded.sh"));
+    let run = "run mine stop.timeout-does-not-continue --suite suite --dialect claude-code";
+    assert_eq!(desk.run(&format!("{run} --format json")).verdicts(), ["pass"; 3]);
+}
+
+#[test]
 fn an_axis_with_a_wrong_value_is_refused_with_its_place() {
     let desk = Desk::new();
     let sample = include_str!("../formats/clause-1-across.toml");

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Host, Sweep};
-use crate::Dialect;
 use crate::contract::{Case, Evidence, Suite, Verdict};
 use crate::engine::{Description, Engine};
 use crate::reference::mutants::Mutant;
 use crate::run::{Here, Scripts, Settings, gather};
+use crate::{Dialect, Reference};
 
 struct InProcess(Arc<dyn Engine>, Description);
 
@@ -26,7 +26,7 @@ impl Host for InProcess {
 /// The name and message of each case that does not pass.
 async fn troubled(mutant: &str, clause: &str) -> Vec<(String, Verdict, String)> {
     let mutant = Mutant::all().into_iter().find(|one| one.name == mutant).unwrap();
-    let engine = mutant.engine(Dialect::builtin("claude-code").unwrap());
+    let engine = mutant.engine(Dialect::builtin(Reference::DIALECTS[1]).unwrap());
     let host = InProcess(Arc::new(engine.clone()), engine.describe());
     let suite = Suite::builtin();
     let cases = suite.select(&[clause.into()]).unwrap().remove(0).cases;
