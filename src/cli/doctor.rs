@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::Exit;
-use super::destination::Destination;
 use super::inputs::Inputs;
 use crate::doctor::{self, Report, Severity, render};
+use crate::report::destination::Destination;
 use crate::testfile::FILE_NAME;
 
 const EXAMPLES: &str = "\

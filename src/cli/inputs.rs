@@ -1,8 +1,6 @@
-//! The files that a command reads, so that none of its outputs can overwrite one.
+//! Finds the files that a command reads: configs, scripts and manifests.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::named_files;
@@ -10,18 +8,12 @@ use crate::agent::Manifest;
 use crate::contract::source::Source;
 use crate::dialect::Dialect;
 use crate::dispatch::ConfigFile;
-use crate::sandbox::paths::{folder_of, normalised};
+pub(super) use crate::report::inputs::Inputs;
+use crate::report::inputs::resolved;
+use crate::sandbox::paths::folder_of;
 use crate::testfile::{TestFile, survey};
 
-/// Paths, each with what it is to the user. A folder stands for all that it holds.
-#[derive(Clone, Default)]
-pub(super) struct Inputs(Vec<(PathBuf, &'static str)>);
-
 impl Inputs {
-    pub fn add(&mut self, path: impl Into<PathBuf>, what: &'static str) {
-        self.0.push((path.into(), what));
-    }
-
     /// Adds a test file, and the hooks of the project that it tests.
     pub fn add_tests(&mut self, path: &Path, file: &TestFile) {
         self.add(path, "the test file");
@@ -76,15 +68,6 @@ impl Inputs {
         self.0.extend(named.into_iter().map(|path| (path, "a file that the agent uses")));
         Ok(())
     }
-
-    /// What writing to `path` would overwrite.
-    pub fn at(&self, path: &Path) -> Option<&'static str> {
-        let target = resolved(path);
-        let mut inputs = self.0.iter();
-        let found = inputs
-            .find(|(input, _)| target.starts_with(resolved(input)) || is_same_file(input, &target));
-        found.map(|(_, what)| *what)
-    }
 }
 
 /// Whether an `--engine` is a file, and not the name of a built-in engine.
@@ -106,21 +89,4 @@ fn collect_hook_files(file: &ConfigFile, folders: &[&Path], named: &mut BTreeSet
             named_files::collect(text, &[folders, &[own_folder.as_path()]].concat(), named);
         }
     }
-}
-
-/// The absolute path with links followed, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
-    let Ok(absolute) = std::path::absolute(path) else { return path.to_owned() };
-    let real = absolute.ancestors().find_map(|start| {
-        Some(start.canonicalize().ok()?.join(absolute.strip_prefix(start).ok()?))
-    });
-    normalised(real.as_ref().unwrap_or(&absolute))
-}
-
-/// Names that differ can be one file, as on a file system that ignores case.
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    matches!(
-        (fs::metadata(a), fs::metadata(b)),
-        (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino())
-    )
 }

@@ -1,6 +1,5 @@
 //! The command line: one file per subcommand, and the only code that prints or exits.
 
-mod destination;
 mod diff;
 mod doctor;
 mod engine_choice;

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::contract::{CaseResult, Verdict};
-use crate::run::workers::{Batch, Conclude, Shard};
+use crate::run::schedule::{Batch, Conclude, Shard};
 use crate::run::{Scripts, Settings};
 use crate::sandbox::RunFolder;
 

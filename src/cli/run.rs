@@ -15,7 +15,8 @@ use super::progress::Progress;
 use super::selection::Selection;
 use super::{Exit, record, runtime};
 use crate::contract::{CaseResult, Clause, Results, Run, Suite, Verdict};
-use crate::run::workers::{Batch, Player, Pool};
+use crate::run::schedule::{Batch, Player};
+use crate::run::workers::Pool;
 use crate::run::{Settings, blank, concluded};
 use crate::sandbox::command_line;
 

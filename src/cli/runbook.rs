@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::Subcommand;
 
-use super::destination::Destination;
 use super::inputs::{Inputs, is_manifest_path};
 use super::output::OutputArgs;
 use super::selection::{ContractArg, Selection};
 use super::{Exit, record};
 use crate::agent::{Manifest, version_in};
 use crate::contract::{CaseResult, LATEST_REVISION};
+use crate::report::destination::Destination;
 use crate::report::text;
 use crate::runbook::{DEFAULT_ACTS, Folder, Runbook, Shell};
 use crate::testfile::TestFile;

@@ -105,7 +105,6 @@ impl Suite {
     }
 
     /// Adds `AREA/NAME.toml` files as the clauses `AREA.NAME`, and `.sh` files as scripts.
-    #[cfg(feature = "cli")]
     pub fn extend(&mut self, folder: &Path) -> Result<(), SourceError> {
         let error = |cause| SourceError { file: folder.display().to_string(), place: None, cause };
         let mut clauses = Vec::new();
@@ -133,7 +132,6 @@ impl Suite {
 
     /// Renames a built-in script that only later revisions use, since a user's script may have had
     /// its name first.
-    #[cfg(feature = "cli")]
     fn give_way_to(&mut self, name: &str) {
         let is_early = self.cases().any(|(_, case)| {
             case.since() == FIRST_REVISION && case.all_hooks().any(|hook| hook.script == name)
@@ -154,7 +152,6 @@ impl Suite {
     }
 
     /// The clauses and scripts at any depth of a user's folder.
-    #[cfg(feature = "cli")]
     pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
         let mut files = Vec::new();
         for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {

@@ -1,9 +1,9 @@
 //! The scripted model, as an engine sees it.
 
 pub(crate) mod question;
-#[cfg(feature = "cli")]
+#[cfg(feature = "http-model")]
 pub(crate) mod server;
-#[cfg(feature = "cli")]
+#[cfg(feature = "http-model")]
 pub(crate) mod wire;
 
 use std::fmt;

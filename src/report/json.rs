@@ -101,6 +101,7 @@ fn check(results: &Results, run: &Run) -> Result<(), String> {
 }
 
 /// The JSON Schema of a result file.
+#[cfg(feature = "cli")]
 pub(crate) fn schema() -> String {
     format!("{:#}\n", schemars::schema_for!(Results).as_value())
 }

@@ -44,7 +44,6 @@ pub(crate) fn defuse(text: &str) -> String {
 }
 
 /// Inline Markdown that reads as `text`, in a table cell too.
-#[cfg(feature = "cli")]
 pub(crate) fn markdown(text: &str) -> String {
     let mut escaped = String::new();
     let text = line(text);
@@ -61,7 +60,6 @@ pub(crate) fn markdown(text: &str) -> String {
 }
 
 /// `markdown` for a sentence whose `code spans` are kept.
-#[cfg(feature = "cli")]
 pub(crate) fn markdown_prose(text: &str) -> String {
     if text.matches('`').count() % 2 == 1 || text.contains("``") {
         return markdown(text);
@@ -74,7 +72,6 @@ pub(crate) fn markdown_prose(text: &str) -> String {
 }
 
 /// A Markdown code span where one can hold `text`, and escaped text where not.
-#[cfg(feature = "cli")]
 pub(crate) fn markdown_code(text: &str) -> String {
     let shown = defuse(&line(text));
     match shown.is_empty() || shown.contains(['`', '|', '<']) {

@@ -7,13 +7,16 @@ mod damage;
 mod entries;
 mod fixtures;
 mod gather;
+mod idle;
 mod interventions;
 mod library;
 mod play;
+mod preview;
 mod probe;
 mod result;
 mod routes;
 mod scene;
+pub(crate) mod schedule;
 mod script;
 mod scripted_model;
 mod scripted_user;
@@ -22,26 +25,19 @@ mod setup;
 mod site;
 mod stage;
 mod stalls;
+mod sweep;
 #[cfg(all(test, feature = "reference"))]
 mod tests;
 mod timeline;
+#[cfg(feature = "cli")]
+pub(crate) mod workers;
 
 pub(crate) use bind::{Binding, Bindings, bind};
 pub(crate) use gather::{Here, gather};
+pub(crate) use idle::refuse_idle_controls;
+pub(crate) use preview::preview;
 pub(crate) use result::{LAST_REQUEST, Played, blank, concluded};
 pub(crate) use scene::Scene;
 pub(crate) use settings::{Scripts, Settings};
 pub(crate) use stage::{Folders, plan};
 pub(crate) use timeline::read_entry;
-
-#[cfg(feature = "cli")]
-mod idle;
-#[cfg(feature = "cli")]
-mod preview;
-#[cfg(feature = "cli")]
-mod sweep;
-#[cfg(feature = "cli")]
-pub(crate) mod workers;
-
-#[cfg(feature = "cli")]
-pub(crate) use {idle::refuse_idle_controls, preview::preview};

@@ -10,7 +10,6 @@ pub(crate) mod orphans;
 mod os;
 pub(crate) mod paths;
 pub(crate) mod process;
-#[cfg(feature = "cli")]
 mod run_folder;
 mod tail;
 
@@ -22,7 +21,6 @@ use std::path::{Path, PathBuf};
 #[cfg(feature = "cli")]
 pub(crate) use files::remove_tree;
 pub(crate) use files::{Files, write_atomically};
-#[cfg(feature = "cli")]
 pub(crate) use run_folder::RunFolder;
 pub(crate) use tail::Tail;
 
@@ -173,14 +171,12 @@ pub(crate) fn is_exhaustion(error: &(dyn std::error::Error + 'static)) -> bool {
     codes.any(|code| [EAGAIN, EDQUOT, EMFILE, ENFILE, ENOMEM, ENOSPC].contains(&code))
 }
 
-#[cfg(feature = "cli")]
 pub(crate) fn open_file_limit() -> usize {
     use nix::sys::resource::{Resource, getrlimit};
     getrlimit(Resource::RLIMIT_NOFILE).map_or(256, |(soft, _)| soft.min(1 << 20) as usize)
 }
 
 /// Makes room for many cases at once, as far as the hard limit allows.
-#[cfg(feature = "cli")]
 pub(crate) fn raise_open_file_limit() {
     use nix::sys::resource::{Resource, getrlimit, setrlimit};
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {

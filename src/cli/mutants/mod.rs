@@ -11,7 +11,7 @@ use crate::contract::{Case, CaseResult, Clause, Level, Run, Suite, Verdict};
 use crate::dialect::Dialect;
 use crate::reference::Reference;
 use crate::reference::mutants::{Mutant, variants};
-use crate::run::workers::{Batch, Player};
+use crate::run::schedule::{Batch, Player};
 use crate::run::{Settings, bind, blank, concluded};
 use crate::sandbox::RunFolder;
 

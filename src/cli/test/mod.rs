@@ -13,7 +13,8 @@ use super::playing::{PlayArgs, unplayed};
 use super::progress::Progress;
 use super::{Exit, record, runtime};
 use crate::contract::{CaseResult, LATEST_REVISION, Results, Run, Verdict};
-use crate::run::workers::{Batch, Player, Pool};
+use crate::run::schedule::{Batch, Player};
+use crate::run::workers::Pool;
 use crate::run::{Scripts, Settings};
 use crate::sandbox::command_line;
 use crate::testfile::{

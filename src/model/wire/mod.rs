@@ -7,14 +7,14 @@ mod gemini;
 mod responses;
 mod tool;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use api::{Body, Contents, Piece, Request, Wire, all_text};
 pub(crate) use tool::{ModelTool, Pattern};
 
 /// A model provider's API.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum WireName {
     /// Anthropic Messages.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use regex_lite::Regex;
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,7 +10,8 @@ use crate::contract::{Call, template};
 use crate::model::Message;
 
 /// A tool as the model calls it.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct ModelTool {
     pub name: String,
@@ -48,9 +48,10 @@ fn number_or_text(text: &str) -> Value {
 }
 
 /// A regular expression.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
-pub(crate) struct Pattern(#[schemars(with = "String")] pub Regex);
+pub(crate) struct Pattern(#[cfg_attr(feature = "cli", schemars(with = "String"))] pub Regex);
 
 impl TryFrom<String> for Pattern {
     type Error = regex_lite::Error;

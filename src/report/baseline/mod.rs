@@ -1,6 +1,7 @@
 //! The verdicts that one engine is known to get on one surface.
 
 mod bless;
+mod file;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
@@ -9,6 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub(crate) use bless::bless;
+pub(crate) use file::Expectations;
 
 use super::outcome::Outcome;
 use crate::contract::source::{Source, SourceError};

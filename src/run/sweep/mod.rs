@@ -12,7 +12,7 @@ mod grid;
 mod hooks;
 mod search;
 mod session;
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests;
 mod verdicts;
 

@@ -1,8 +1,9 @@
-//! An engine, and where its cases are played.
+//! Players whose cases go to workers.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
 use super::pool::Pool;
@@ -11,20 +12,9 @@ use crate::agent::Agent;
 use crate::contract::{Case, Evidence, TwinName};
 use crate::engine::{Description, Engine};
 use crate::judge::Judgement;
-use crate::run::gather::{Here, Play, gather, play_twin};
+use crate::run::gather::{Play, gather, play_twin};
+use crate::run::schedule::{Place, Player, Weight};
 use crate::run::settings::{Scripts, Settings};
-
-#[derive(Clone)]
-pub(crate) struct Player {
-    description: Arc<Description>,
-    place: Place,
-}
-
-#[derive(Clone)]
-enum Place {
-    Here(Arc<dyn Engine>),
-    Worker(Arc<InWorker>),
-}
 
 struct InWorker {
     pool: Arc<Pool>,
@@ -34,11 +24,6 @@ struct InWorker {
 }
 
 impl Player {
-    /// Plays in this process, which is only for fixture cases on our own engines.
-    pub fn here(engine: impl Engine + 'static) -> Self {
-        Self { description: Arc::new(engine.describe()), place: Place::Here(Arc::new(engine)) }
-    }
-
     /// For an agent that [`Pool::prepare`] has given back.
     pub fn agent(agent: Agent, pool: &Arc<Pool>) -> Self {
         Self::in_worker(agent.describe(), EngineChoice::Agent(Box::new(agent)), pool)
@@ -50,36 +35,20 @@ impl Player {
     }
 
     fn in_worker(description: Description, engine: EngineChoice, pool: &Arc<Pool>) -> Self {
-        let place = InWorker { pool: pool.clone(), engine, twins: Mutex::default() };
-        Self { description: Arc::new(description), place: Place::Worker(Arc::new(place)) }
+        Self::new(description, InWorker { pool: pool.clone(), engine, twins: Mutex::default() })
+    }
+}
+
+#[async_trait]
+impl Place for InWorker {
+    async fn gather(&self, case: &Case, scripts: &Scripts, _: &Settings) -> (Evidence, Judgement) {
+        gather(&Apart { place: self, scripts, keep: true }, case).await
     }
 
-    pub fn describe(&self) -> &Description {
-        &self.description
-    }
-
-    pub(super) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.description, &other.description)
-    }
-
-    pub(super) fn is_here(&self) -> bool {
-        matches!(self.place, Place::Here(_))
-    }
-
-    pub(super) fn is_emulation(&self) -> bool {
-        let Place::Worker(place) = &self.place else { return false };
-        matches!(place.engine, EngineChoice::Emulation(_))
-    }
-
-    pub(super) async fn gather(
-        &self,
-        case: &Case,
-        scripts: &Scripts,
-        settings: &Settings,
-    ) -> (Evidence, Judgement) {
-        match &self.place {
-            Place::Here(engine) => gather(&Here { engine, scripts, settings }, case).await,
-            Place::Worker(place) => gather(&Apart { place, scripts, keep: true }, case).await,
+    fn weight(&self) -> Weight {
+        match self.engine {
+            EngineChoice::Emulation(_) => Weight::Emulation,
+            EngineChoice::Agent(_) => Weight::Agent,
         }
     }
 }

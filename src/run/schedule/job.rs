@@ -76,7 +76,8 @@ impl Stage<'_> {
     async fn gather(&self, case: &Case, scripts: &Scripts) -> (Evidence, Judgement, Duration) {
         let _room = self.lane.acquire().await.expect("a lane is never closed");
         let began = Instant::now();
-        let gathered = AssertUnwindSafe(self.player.gather(case, scripts, &self.shared.settings));
+        let gathered =
+            AssertUnwindSafe(self.player.place.gather(case, scripts, &self.shared.settings));
         let (evidence, judgement) = gathered.catch_unwind().await.unwrap_or_else(|_| {
             let evidence = Evidence::aborted("it panicked");
             (evidence.clone(), judge(case, &evidence))

@@ -1,18 +1,28 @@
-//! Files that the CLI writes: checked before a run, and replaced in one step after it.
+//! Files that results are written to: checked before a run, and replaced in one step after it.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
 use nix::unistd::{AccessFlags, access};
 
 use super::inputs::Inputs;
 use crate::sandbox::paths::folder_of;
-use crate::sandbox::write_atomically;
+use crate::sandbox::{SandboxError, write_atomically};
+
+/// A file that cannot be written.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WriteError {
+    #[error("cannot write {}: {cause}", path.display())]
+    Unusable { path: PathBuf, cause: io::Error },
+    #[error("`{option}{}` would overwrite {what}; name another file", path.display())]
+    Overwrites { option: &'static str, path: PathBuf, what: &'static str },
+    #[error(transparent)]
+    Replacing(#[from] SandboxError),
+}
 
 /// A path that could be written when it was checked.
-pub(super) struct Destination {
+pub(crate) struct Destination {
     /// As the user gave it.
     pub path: PathBuf,
     /// With links resolved, so that a link is written through and not replaced.
@@ -22,21 +32,33 @@ pub(super) struct Destination {
 }
 
 impl Destination {
-    /// The file behind `--output`, which may be none of the command's inputs.
-    pub fn output(path: &Path, inputs: &Inputs) -> anyhow::Result<Self> {
-        let file =
-            Self::resolve(path).with_context(|| format!("cannot write {}", path.display()))?;
+    /// The file behind `--output`.
+    pub fn output(path: &Path, inputs: &Inputs) -> Result<Self, WriteError> {
+        Self::named_by("--output ", path, inputs)
+    }
+
+    /// A file that may be none of the inputs. `option` is what the user wrote ahead of its path.
+    pub fn named_by(
+        option: &'static str,
+        path: &Path,
+        inputs: &Inputs,
+    ) -> Result<Self, WriteError> {
+        let file = Self::resolve(path).map_err(unusable(path))?;
         if !file.stream {
-            spare(inputs, "--output", path)?;
+            spare(inputs, option, path)?;
         }
         Ok(file)
     }
 
-    /// The file that `--bless` writes, which may be no other input. Its folder is made if need be.
-    pub fn baseline(path: &Path, inputs: &Inputs) -> anyhow::Result<Self> {
-        spare(inputs, "--baseline", path)?;
+    /// Such a file, whose folder is made if need be.
+    pub fn with_folder(
+        option: &'static str,
+        path: &Path,
+        inputs: &Inputs,
+    ) -> Result<Self, WriteError> {
+        spare(inputs, option, path)?;
         let file = fs::create_dir_all(folder_of(path)).and_then(|()| Self::resolve(path));
-        file.with_context(|| format!("cannot write {}", path.display()))
+        file.map_err(unusable(path))
     }
 
     fn resolve(path: &Path) -> io::Result<Self> {
@@ -70,22 +92,24 @@ impl Destination {
     }
 
     /// A reader sees the old text or the new, never a part.
-    pub fn write(&self, text: &str) -> anyhow::Result<()> {
+    pub fn write(&self, text: &str) -> Result<(), WriteError> {
         if !self.stream {
             return Ok(write_atomically(&self.path, text.as_bytes())?);
         }
         let stream = File::options().append(true).open(&self.target);
         let written = stream.and_then(|mut stream| stream.write_all(text.as_bytes()));
-        written.with_context(|| format!("cannot write {}", self.path.display()))
+        written.map_err(unusable(&self.path))
     }
 }
 
-/// Fails if writing to `path`, which `flag` gave, would overwrite an input.
-fn spare(inputs: &Inputs, flag: &str, path: &Path) -> anyhow::Result<()> {
+fn unusable(path: &Path) -> impl FnOnce(io::Error) -> WriteError {
+    move |cause| WriteError::Unusable { path: path.into(), cause }
+}
+
+/// Fails if writing to `path` would overwrite an input.
+fn spare(inputs: &Inputs, option: &'static str, path: &Path) -> Result<(), WriteError> {
     match inputs.at(path) {
-        Some(what) => {
-            bail!("`{flag} {}` would overwrite {what}; name another file", path.display())
-        }
+        Some(what) => Err(WriteError::Overwrites { option, path: path.into(), what }),
         None => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use super::job::{Job, Shared};
-use super::player::Player;
+use super::player::{Player, Weight};
 use crate::contract::{Case, CaseResult, Intervention, Verdict};
 use crate::run::bind::bind;
 use crate::run::result::Played;
@@ -55,7 +55,8 @@ impl<Tag: Send + 'static> Batch<Tag> {
         repeat: NonZeroUsize,
         conclude: Conclude,
     ) -> Self {
-        let rooms = jobs.map_or_else(default_rooms, |jobs| vec![jobs.get()]);
+        let rooms =
+            jobs.map_or_else(default_rooms, |jobs| vec![jobs.get().min(Semaphore::MAX_PERMITS)]);
         Self {
             shared: Arc::new(Shared { scripts, settings, repeat, conclude }),
             lanes: rooms.into_iter().map(|room| Arc::new(Semaphore::new(room))).collect(),
@@ -76,12 +77,12 @@ impl<Tag: Send + 'static> Batch<Tag> {
         if let Some(sweep) = self.sweep_of(player, &case) {
             return sweep.cases.push((tag, case, blank));
         }
-        let kind = match player.is_here() {
-            true if waits(&case, &self.shared.scripts) => Kind::Waiting,
-            true => Kind::Busy,
-            false if player.is_emulation() => Kind::Emulated,
-            false if waits(&case, &self.shared.scripts) => Kind::WaitingAgent,
-            false => Kind::Agent,
+        let kind = match player.place.weight() {
+            Weight::InProcess if waits(&case, &self.shared.scripts) => Kind::Waiting,
+            Weight::InProcess => Kind::Busy,
+            Weight::Emulation => Kind::Emulated,
+            Weight::Agent if waits(&case, &self.shared.scripts) => Kind::WaitingAgent,
+            Weight::Agent => Kind::Agent,
         };
         let lane = self.lanes[if self.lanes.len() == 1 { 0 } else { kind as usize }].clone();
         let (shared, player) = (self.shared.clone(), player.clone());
