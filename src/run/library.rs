@@ -12,8 +12,9 @@ use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
 use crate::dialect::shell_body;
 use crate::sandbox::quote;
 
-/// With turns of this many bytes, some input of a hook may be long.
-const LONG_SCRIPT: usize = 80_000;
+/// With turns of this many bytes, some input may be so long that starting `tee` costs less than
+/// having the shell read it.
+const LONG_SCRIPT: usize = 20_000;
 
 pub(super) fn render(scene: &Scene, scripts: &Scripts) -> String {
     let journal = scene.journal.as_deref().unwrap_or(&scene.project);

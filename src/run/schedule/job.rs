@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use tokio::sync::Semaphore;
 
 use super::batch::Conclude;
+use super::lanes::Lane;
 use super::player::Player;
 use crate::contract::{Across, Case, CaseResult, Evidence, Verdict};
 use crate::engine::Description;
@@ -28,7 +28,9 @@ pub(super) struct Shared {
 pub(super) struct Job<Tag> {
     pub shared: Arc<Shared>,
     /// Each play waits for room here.
-    pub lane: Arc<Semaphore>,
+    pub lane: Arc<Lane>,
+    /// About how many seconds it spends waiting.
+    pub wait: f64,
     pub player: Player,
     /// Each with the result that it starts from.
     pub cases: Vec<(Tag, Case, CaseResult)>,
@@ -55,7 +57,7 @@ impl<Tag> Job<Tag> {
 /// Where a job's plays take place.
 struct Stage<'a> {
     shared: &'a Shared,
-    lane: &'a Semaphore,
+    lane: &'a Lane,
     player: &'a Player,
 }
 
@@ -63,6 +65,7 @@ impl Stage<'_> {
     async fn results(&self, cases: &[(Case, CaseResult)]) -> Vec<CaseResult> {
         let ((case, blank), scripts) = (&cases[0], &self.shared.scripts);
         let Some(across) = &case.across else {
+            let _room = self.lane.enter().await;
             let (evidence, judgement, took) = self.gather(case, scripts).await;
             return vec![
                 self.conclude(blank, Played { case, evidence: &evidence, judgement, took }),
@@ -74,7 +77,6 @@ impl Stage<'_> {
     }
 
     async fn gather(&self, case: &Case, scripts: &Scripts) -> (Evidence, Judgement, Duration) {
-        let _room = self.lane.acquire().await.expect("a lane is never closed");
         let began = Instant::now();
         let gathered =
             AssertUnwindSafe(self.player.place.gather(case, scripts, &self.shared.settings));
@@ -100,6 +102,7 @@ impl Host for Stage<'_> {
     }
 
     async fn play(&self, case: &Case, scripts: &Scripts) -> (Evidence, Duration) {
+        let _room = self.lane.enter_first().await;
         let (evidence, _, took) = self.gather(case, scripts).await;
         (evidence, took)
     }

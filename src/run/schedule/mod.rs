@@ -2,6 +2,7 @@
 
 mod batch;
 mod job;
+mod lanes;
 mod player;
 mod shard;
 

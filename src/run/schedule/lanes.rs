@@ -1,0 +1,106 @@
+//! How many plays may go on at once, and which of them goes first.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
+
+use super::player::Weight;
+use crate::contract::{Case, Intervention};
+use crate::run::script::commands;
+use crate::run::settings::Scripts;
+
+/// About what one case holds open at its peak.
+const FILES_PER_CASE: usize = 20;
+/// The most cases that may be waiting at once.
+const WAITING: usize = 48;
+
+/// One lane for all plays, or else one for each [`Kind`].
+pub(super) struct Lanes(Vec<Arc<Lane>>);
+
+/// What a case costs the machine, as the index of its lane.
+#[derive(Clone, Copy)]
+enum Kind {
+    Busy,
+    /// It spends its time waiting, on an engine that then costs nothing.
+    Waiting,
+    Emulated,
+    Agent,
+    WaitingAgent,
+}
+
+impl Lanes {
+    /// At most `jobs` plays at once. By default, as many as the cores and open files allow.
+    pub fn new(jobs: Option<NonZeroUsize>) -> Self {
+        let rooms =
+            jobs.map_or_else(default_rooms, |jobs| vec![jobs.get().min(Semaphore::MAX_PERMITS)]);
+        Self(rooms.into_iter().map(|rooms| Arc::new(Lane::new(rooms))).collect())
+    }
+
+    pub fn for_case(&self, weight: Weight, waits: bool) -> Arc<Lane> {
+        let kind = match weight {
+            Weight::InProcess if waits => Kind::Waiting,
+            Weight::InProcess => Kind::Busy,
+            Weight::Emulation => Kind::Emulated,
+            Weight::Agent if waits => Kind::WaitingAgent,
+            Weight::Agent => Kind::Agent,
+        };
+        self.0[if self.0.len() == 1 { 0 } else { kind as usize }].clone()
+    }
+}
+
+/// How many cases of each [`Kind`] may run at once, or of all if open files are scarce.
+fn default_rooms() -> Vec<usize> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let room = (crate::sandbox::open_file_limit() / FILES_PER_CASE).saturating_sub(1);
+    // Even a busy case waits for much of its time: on a hook, on the model, or on a timer.
+    let (busy, agents) = ((12 * cores).min(room / 2), 2 * cores + 1);
+    if busy < cores + 1 {
+        return vec![room.clamp(1, cores + 1)];
+    }
+    vec![busy, (room - busy).min(WAITING), cores, agents, 2 * cores]
+}
+
+pub(super) struct Lane {
+    rooms: Semaphore,
+    /// Lets one lone case at a time queue for a room.
+    turnstile: Mutex<()>,
+}
+
+impl Lane {
+    fn new(rooms: usize) -> Self {
+        Self { rooms: Semaphore::new(rooms), turnstile: Mutex::default() }
+    }
+
+    /// Waits for a room, ahead of the lone cases. A sweep plans each round from the one before, so
+    /// if it queued behind them, its later rounds would be left to run on an idle machine.
+    pub async fn enter_first(&self) -> SemaphorePermit<'_> {
+        self.rooms.acquire().await.expect("a lane is never closed")
+    }
+
+    pub async fn enter(&self) -> SemaphorePermit<'_> {
+        let _turn = self.turnstile.lock().await;
+        self.enter_first().await
+    }
+}
+
+/// Roughly how many seconds a case spends waiting. It decides only where and when the case starts.
+pub(super) fn seconds_waited(case: &Case, scripts: &Scripts) -> f64 {
+    let in_hooks = case.hooks.iter().filter_map(|hook| scripts.get(&hook.script));
+    let interventions = case.turns.iter().flat_map(|turn| turn.interventions());
+    let observed = interventions.map(|what| match what {
+        Intervention::Observe(what) => what.observe,
+        _ => 0.0,
+    });
+    in_hooks.map(|script| seconds_slept(script)).chain(observed).sum()
+}
+
+/// A wait whose length the script does not spell out counts as a second.
+fn seconds_slept(script: &str) -> f64 {
+    let called = commands(script);
+    if !called.contains("sleep") && !called.contains("await_files") {
+        return 0.0;
+    }
+    let arguments = script.split("sleep ").filter_map(|rest| rest.split_whitespace().next());
+    arguments.filter_map(|word| word.parse().ok()).fold(1.0, f64::max)
+}
