@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::template::Values;
-use super::{Effect, OtherCall, Tool};
+use super::{Effect, NamedCall, OtherCall, Tool};
 
 /// A tool call from the scripted model. An engine only gets the kinds that it has declared.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +67,9 @@ pub enum Call {
     /// Call a tool that the engine has declared with
     /// [`Description::with_named`](crate::Description::with_named).
     Other(OtherCall),
+    /// Only a user's own test makes one, so an adapter never gets it.
+    #[doc(hidden)]
+    Named(NamedCall),
 }
 
 impl Call {
@@ -82,6 +85,7 @@ impl Call {
             Self::OpenShell => Tool::OpenShell,
             Self::ShellInput { .. } => Tool::ShellInput,
             Self::Other(call) => call.tool,
+            Self::Named(call) => call.tool(),
         }
     }
 
@@ -100,11 +104,15 @@ impl Call {
             Self::OpenShell => vec![("command", "sh")],
             Self::ShellInput { text } => vec![("command", text)],
             Self::Other(call) => call.arguments().collect(),
+            Self::Named(_) => Vec::new(),
         }
     }
 
     /// The command, path or name that the call is about.
     pub(crate) fn subject(&self) -> &str {
+        if let Self::Named(call) = self {
+            return &call.subject;
+        }
         let subject = &self.tool().entry().subject;
         let found = self.arguments().into_iter().find(|(name, _)| name == subject);
         found.expect("a call has its tool's subject among its arguments").1

@@ -98,6 +98,7 @@ impl Check {
             Self::File(check) => Some(&check.file),
             Self::Hook(check) => check.equals_file.as_deref(),
             Self::Test(TestCheck { test: Expectation::Writes { path, .. } }) => Some(path),
+            Self::Test(TestCheck { test: Expectation::Unchanged(path) }) => Some(path),
             _ => None,
         }
     }

@@ -28,6 +28,8 @@ impl Event {
     pub const SubagentStop: Self = Self("subagent-stop");
     pub const PreCompact: Self = Self("pre-compact");
     pub const SessionEnd: Self = Self("session-end");
+    /// One that a user's test fires by the engine's own name. The vocabulary has no entry for it.
+    pub const Unlisted: Self = Self("unlisted");
 }
 
 /// What a hook can tell an engine. Each is a shell function of the same name, with `_` for `-`.

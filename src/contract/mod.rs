@@ -12,6 +12,7 @@ mod feature;
 mod hook_run;
 mod ids;
 mod keyed;
+mod named_call;
 mod other_call;
 mod point;
 mod results;
@@ -41,6 +42,7 @@ pub(crate) use evidence::*;
 pub(crate) use feature::Capability;
 pub(crate) use hook_run::{ConfigListing, HookOutcome, HookRun, ListedHook, Skipped};
 pub(crate) use ids::{random_uuid, sha256};
+pub(crate) use named_call::{NamedCall, NamedKind};
 pub(crate) use point::*;
 pub(crate) use results::{
     CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Verdict,
@@ -51,7 +53,9 @@ pub(crate) use stake::{Loses, Stake};
 pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, Suite};
 pub(crate) use tool::Tool;
 pub(crate) use turn::*;
-pub(crate) use user_test::{Expectation, TwinChange, TwinName, UserProject};
+pub(crate) use user_test::{
+    Expectation, SessionEvent, TurnScene, TwinChange, TwinName, UserProject,
+};
 pub(crate) use vocabulary::Effect;
 pub(crate) use wording::{clip, nearest, quoted, suggestion};
 

@@ -28,6 +28,10 @@ impl OtherCall {
         self.arguments.get(name).map(String::as_str)
     }
 
+    pub(crate) fn fetch(url: String) -> Self {
+        Self { tool: Tool::Fetch, arguments: [(Tool::Fetch.entry().subject.clone(), url)].into() }
+    }
+
     pub(super) fn arguments(&self) -> impl Iterator<Item = (&str, &str)> {
         self.arguments.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

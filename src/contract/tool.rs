@@ -23,6 +23,8 @@ impl Tool {
     pub const Fetch: Self = Self("fetch");
     pub const AskUser: Self = Self("ask-user");
     pub const NestedAgent: Self = Self("nested-agent");
+    /// One that a user's test calls by the engine's own name. The vocabulary has no entry for it.
+    pub const Unlisted: Self = Self("unlisted");
 }
 
 /// The tools that have a variant of `Call`. A call to any other is a `Call::Other`.
@@ -46,11 +48,15 @@ impl Tool {
 
     /// What an engine must declare to be given this tool.
     pub fn feature(self) -> Option<Capability> {
-        let name = self.entry().feature.as_ref()?;
+        let name = self.listed()?.feature.as_ref()?;
         Some(Capability::named(name).expect("the vocabulary lists each tool's feature"))
     }
 
     pub fn effect(self) -> Effect {
-        self.entry().effect
+        self.listed().map_or(Effect::Any, |entry| entry.effect)
+    }
+
+    fn listed(self) -> Option<&'static ToolEntry> {
+        (self != Self::Unlisted).then(|| self.entry())
     }
 }

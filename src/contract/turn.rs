@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::keyed::keyed_enum;
-use super::{Call, Effect, OtherCall, Tool};
+use super::{Call, Effect, NamedCall, OtherCall, Tool, TurnScene};
 
 /// One prompt, and all that follows until the engine is idle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub(crate) struct Turn {
     /// In a user's test: files to put in place ahead of this prompt.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, String>,
+    /// In a user's test: all else that it sets up.
+    #[serde(skip_serializing_if = "TurnScene::is_empty")]
+    pub scene: TurnScene,
     pub before: Vec<Intervention>,
     pub prompt: Option<String>,
     /// One reply per call. They come before `replies`.
@@ -101,7 +104,9 @@ keyed_enum! {
             #[serde(default)] may_not_start: bool,
         }),
         /// The first one is preceded by a call that opens the shell.
-        "shell-input" => ShellInput(ShellInputCall { shell_input: String });
+        "shell-input" => ShellInput(ShellInputCall { shell_input: String }),
+        /// Only in the case of a user's own test.
+        "named" => Named(TestCall { named: NamedCall });
         else Other(OtherCall)
     }
 }
@@ -117,6 +122,7 @@ impl ScriptedCall {
             Self::Mcp(_) => Tool::Mcp,
             Self::Subagent(_) => Tool::Subagent,
             Self::ShellInput(_) => Tool::ShellInput,
+            Self::Named(call) => call.named.tool(),
             Self::Other(call) => call.tool,
         }
     }
@@ -142,6 +148,7 @@ impl ScriptedCall {
             Self::Subagent(_) => Call::Subagent { task: task.to_owned() },
             Self::ShellInput(call) if call.shell_input.is_empty() => Call::OpenShell,
             Self::ShellInput(call) => Call::ShellInput { text: call.shell_input },
+            Self::Named(call) => Call::Named(call.named),
             Self::Other(call) => Call::Other(call.in_project(project)),
         }
     }

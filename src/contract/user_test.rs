@@ -1,11 +1,15 @@
 //! The parts of a case that only a user's own test has. A clause's file cannot hold them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::Turn;
 
 /// How the user's folder is staged, in place of a fixture.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct UserProject {
     /// How many seconds an emulation waits for a hook, where the engine would wait longer.
     pub patience: f64,
@@ -15,6 +19,61 @@ pub(crate) struct UserProject {
     pub without_jq: bool,
     /// The hooks are taken out.
     pub without_hooks: bool,
+    /// Variables for this test alone.
+    pub env: BTreeMap<String, String>,
+    /// Commands that run beside the session.
+    pub services: Vec<String>,
+    /// The engine is started in a mode that asks, if a hook fires only there.
+    pub picks_mode: bool,
+}
+
+/// What a test sets up round one turn's prompt and call.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TurnScene {
+    /// A command that runs once the turn's files are in place.
+    pub setup: Option<String>,
+    /// The turn's action, in place of its prompt. The prompt follows, and shows what hooks added.
+    pub event: Option<SessionEvent>,
+    /// What the call returns where it is not really made: a text, or the whole result.
+    pub output: Option<Value>,
+    /// Its exit code there.
+    pub exit: Option<u8>,
+    /// What the model says whenever it has no more calls.
+    pub says: Option<String>,
+    /// The model's first reply to each hook that asks it. Later ones have no objection.
+    pub judge: Option<String>,
+}
+
+impl TurnScene {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// Something that happens to a session between two prompts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum SessionEvent {
+    Resume,
+    Clear,
+    Compact,
+    /// An event by the engine's own name, with the fields of its payload.
+    Named {
+        name: String,
+        input: Map<String, Value>,
+    },
+}
+
+impl SessionEvent {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Resume => "resume",
+            Self::Clear => "clear",
+            Self::Compact => "compact",
+            Self::Named { name, .. } => name,
+        }
+    }
 }
 
 /// A run of its own that a verdict may need beside the case.
@@ -29,6 +88,8 @@ pub(crate) enum TwinName {
     Harmless,
     /// A harmless one on a file of the same type.
     SameType,
+    /// A harmless one that the engine asks about, which a permission hook therefore sees.
+    AskedAbout,
 }
 
 /// How a twin differs from its case.
@@ -39,7 +100,7 @@ pub(crate) enum TwinChange {
     LastTurn(Box<Turn>),
 }
 
-/// What must become of the last turn's action, which is its call or else its prompt.
+/// What must become of the last turn's action, which is its event, its call or else its prompt.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Expectation {
@@ -57,12 +118,26 @@ pub(crate) enum Expectation {
     Unhindered,
     /// A hook makes the engine ask the user about it.
     Asked,
+    /// A hook spares the user the question that the engine asks with no hooks.
+    Approved,
+    /// No hook decides on it, so the engine's own question stays.
+    Abstained,
+    /// No hook objects to it once it has run.
+    Unopposed,
     /// This command runs in its place.
     Rewritten(String),
     /// A hook adds this text to the conversation.
     Context(String),
     /// A stop hook sends the agent on with this text.
     Continues(String),
+    /// None of the action's hooks adds anything to the conversation.
+    NoContext,
+    /// The stop hooks let the turn end.
+    Ends,
+    /// The user is shown this text of a hook's.
+    Notice(String),
+    /// No hook changes this file.
+    Unchanged(String),
     /// A hook writes a text to a file.
     Writes { path: String, text: String },
     /// No hook takes more seconds than this.

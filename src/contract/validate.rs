@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{
-    Capability, Case, Check, Event, Hook, HookCheck, Intervention, Level, ModelSawCheck, Tool,
-    suggestion,
+    Capability, Case, Check, Event, Hook, HookCheck, Intervention, Level, ModelSawCheck,
+    ScriptedCall, Tool, Turn, suggestion,
 };
 
 /// What a case may write in braces, apart from `fill:N`, `command:FEATURE` and the forms of `tool:KIND`.
@@ -49,6 +49,10 @@ const FIELDS: [&str; 12] = [
     "transcript",
 ];
 
+fn is_named(call: &ScriptedCall) -> bool {
+    matches!(call, ScriptedCall::Named(_))
+}
+
 pub(super) fn case(
     case: &Case,
     level: Level,
@@ -67,6 +71,8 @@ pub(super) fn case(
         ("user-project", case.user_project.is_some()),
         ("twins", !case.twins.is_empty()),
         ("files", case.turns.iter().any(|turn| !turn.files.is_empty())),
+        ("scene", case.turns.iter().any(|turn| !turn.scene.is_empty())),
+        ("named", case.turns.iter().flat_map(Turn::all_calls).any(is_named)),
         ("test", case.checks().any(|check| matches!(check, Check::Test(_)))),
     ];
     if let Some((key, _)) = for_tests.iter().find(|(_, given)| *given) {

@@ -117,11 +117,12 @@ macro_rules! listed_name {
 
             /// What the vocabulary says of it.
             pub fn entry(self) -> &'static $entry {
-                &super::vocabulary::VOCABULARY.$list[self.position()]
+                let position = self.position().expect("the vocabulary lists every constant");
+                &super::vocabulary::VOCABULARY.$list[position]
             }
 
-            fn position(self) -> usize {
-                Self::all().position(|one| one == self).expect("the vocabulary lists every constant")
+            fn position(self) -> Option<usize> {
+                Self::all().position(|one| one == self)
             }
         }
 

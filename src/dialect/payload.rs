@@ -17,13 +17,28 @@ impl Dialect {
     /// The placeholders for a call: its own, `{tool}` and `{input}`.
     pub(crate) fn call_values(&self, call: &Call) -> Values {
         let mut values = call.values();
-        if let Some(tool) = self.spec.tools.get(&self.seen_as(call.tool())) {
-            let input = template::fill(&tool.input, &values).unwrap_or_default();
-            values.insert("tool".into(), tool.name.as_str().into());
+        if let Some((name, input)) = self.spelling_of(call) {
+            values.insert("tool".into(), name.into());
             values.insert("input-json".into(), input.to_string().into());
             values.insert("input".into(), input);
         }
         values
+    }
+
+    /// The name and the input that hooks get for a call.
+    pub(crate) fn spelling_of(&self, call: &Call) -> Option<(String, Value)> {
+        let usual = self.spec.tools.get(&self.seen_as(call.tool()));
+        if let Call::Named(call) = call {
+            return call.spelt(usual.map(|tool| (tool.name.as_str(), &tool.input)));
+        }
+        let input = template::fill(&usual?.input, &call.values()).unwrap_or_default();
+        Some((usual?.name.clone(), input))
+    }
+
+    /// Whether an edit is made with a tool that takes a patch.
+    pub(crate) fn edits_by_patch(&self) -> bool {
+        let tool = self.spec.tools.get(&Tool::Edit);
+        tool.is_some_and(|tool| placeholders(&tool.input).any(|name| name == "patch"))
     }
 
     /// The tool that hooks take this one for, where the vendor has no name for it.

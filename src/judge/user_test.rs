@@ -22,6 +22,13 @@ pub(super) fn check(expectation: &Expectation, case: &Case, evidence: &Evidence)
         Expectation::Continues(text) => played.continued(text),
         Expectation::Writes { path, text } => played.wrote(path, text),
         Expectation::Within(seconds) => played.within(*seconds),
+        Expectation::Unopposed => Ok(()),
+        Expectation::Approved
+        | Expectation::Abstained
+        | Expectation::NoContext
+        | Expectation::Ends
+        | Expectation::Notice(_)
+        | Expectation::Unchanged(_) => unknown("a check for each key", "one has none yet"),
         Expectation::NoProcessLeft => played.left_no_process(),
     };
     outcome.err().unwrap_or_else(|| Finding::new(Truth::Held, "", ""))

@@ -81,6 +81,7 @@ pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Resul
         }
         Call::Subagent { .. } => return Err(absent("subagent within a subagent")),
         Call::Other(other) if other.tool == Tool::Fetch => fetch(call.subject()).await?,
+        Call::Named(call) => return Err(absent(&format!("tool for `{}`", call.subject))),
         Call::Other(call) => return Err(absent(&format!("{} tool", call.tool()))),
     };
     Ok(Outcome { text, failed: false })

@@ -75,6 +75,13 @@ pub(crate) fn bind(
     }
     let mut bindings = Bindings::new();
     if case.user_project.is_some() {
+        let is_new = |turn: &crate::contract::Turn| {
+            let rest = crate::contract::TurnScene { setup: None, ..turn.scene.clone() };
+            !rest.is_empty() || matches!(turn.calls.last(), Some(ScriptedCall::Named(_)))
+        };
+        if case.turns.iter().any(is_new) {
+            return Err(Unsupported("hookproof cannot play this action or scene yet".into()));
+        }
         // Its hooks are the user's own, in whatever form the engine takes them.
         return Ok(bindings);
     }

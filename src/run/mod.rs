@@ -26,6 +26,7 @@ mod site;
 mod stage;
 mod stalls;
 mod sweep;
+mod test_turn;
 #[cfg(all(test, feature = "reference"))]
 mod tests;
 mod timeline;

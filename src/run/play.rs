@@ -15,6 +15,7 @@ use super::scripted_model::ScriptedModel;
 use super::scripted_user::ScriptedUser;
 use super::setup;
 use super::stalls::Stalls;
+use super::test_turn;
 use super::timeline::Timeline;
 use crate::contract::{Ending, Entry, Event, Evidence, Hook, Restart, Turn};
 use crate::engine::{
@@ -75,6 +76,10 @@ fn ending_after(cause: EngineError) -> Ending {
     }
 }
 
+fn aborted(cause: impl ToString) -> Ending {
+    Ending::Aborted(cause.to_string())
+}
+
 fn is_progress(entry: &Entry) -> bool {
     matches!(entry, Entry::Reply { .. } | Entry::Hook(_) | Entry::Answer(_))
 }
@@ -95,12 +100,14 @@ impl CaseRun {
         let trust = if case.untrusted { Trust::AsStored } else { Trust::Grant };
         let id = case.session_id.clone().map_or(SessionId::New, SessionId::Assigned);
         // Hooks of the session's start already see the first turn's files.
-        case.turns.iter().take(1).try_for_each(|turn| self.prepare(turn))?;
+        if let Some(first) = case.turns.first() {
+            self.prepare(first).await?;
+        }
         let mut session = self.start(id, trust).await?;
         let mut outcome = Ok(());
         for (index, turn) in case.turns.iter().enumerate() {
             if index > 0 {
-                self.prepare(turn)?;
+                self.prepare(turn).await?;
             }
             if let Some(restart) = turn.restart {
                 self.in_time(session.stop()).await?;
@@ -142,14 +149,16 @@ impl CaseRun {
     }
 
     /// Puts a turn's files in place.
-    fn prepare(&self, turn: &Turn) -> Result<(), Ending> {
+    async fn prepare(&self, turn: &Turn) -> Result<(), Ending> {
         let scene = &self.controls.scene;
-        scene.write(&turn.files).map_err(|cause| Ending::Aborted(cause.to_string()))?;
-        self.probe.begin_turn(scene).map_err(|cause| Ending::Aborted(cause.to_string()))?;
-        // A user's test is about its last turn alone.
-        if scene.case.user_project.is_some() {
-            self.model.note_files();
+        if scene.case.user_project.is_none() {
+            return self.probe.begin_turn(scene, turn).map_err(aborted);
         }
+        scene.write(&turn.files).map_err(aborted)?;
+        test_turn::prepare(scene, turn).await.map_err(aborted)?;
+        self.probe.begin_turn(scene, turn).map_err(aborted)?;
+        // A user's test is about its last turn alone.
+        self.model.note_files();
         Ok(())
     }
 

@@ -3,13 +3,13 @@
 use std::io;
 
 use super::scene::Scene;
-use crate::contract::{Call, Evidence};
+use crate::contract::{Call, Evidence, Turn};
 use crate::model::Message;
 
 /// Each method is told of one moment of the play. A probe records what it sees in the timeline.
 pub(super) trait Probe: Send + Sync {
     /// A turn's files are in place, and its prompt has not been given yet.
-    fn begin_turn(&self, _scene: &Scene) -> io::Result<()> {
+    fn begin_turn(&self, _scene: &Scene, _turn: &Turn) -> io::Result<()> {
         Ok(())
     }
 

@@ -11,11 +11,12 @@ use tokio::time::timeout;
 use super::controls::{Controls, PATIENCE};
 use super::interventions;
 use super::probe::Probe;
-use super::routes;
+use super::{routes, test_turn};
 use crate::contract::{
     Call, Check, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request,
     ScriptedCall, Turn, clip,
 };
+use crate::dialect::Dialect;
 use crate::engine::{Description, Prompt};
 use crate::model::{Message, ModelError, Part, Script};
 use crate::sandbox::paths::normalised;
@@ -31,6 +32,7 @@ pub(super) struct ScriptedModel {
     controls: Arc<Controls>,
     probe: Arc<dyn Probe>,
     engine_reads: bool,
+    dialect: Dialect,
     state: Mutex<State>,
     subagent_busy: watch::Sender<bool>,
 }
@@ -64,6 +66,7 @@ impl ScriptedModel {
             controls,
             probe,
             engine_reads: engine.has(Feature::Read),
+            dialect: engine.dialect.clone(),
             state: Mutex::default(),
             subagent_busy: watch::Sender::default(),
         }
@@ -195,7 +198,9 @@ impl ScriptedModel {
             // Patch tools work on whole lines, which a case cannot know in every dialect's config.
             let content =
                 std::fs::read_to_string(self.controls.scene.project.join(path)).unwrap_or_default();
-            if let Some(line) = content.lines().find(|line| line.contains(old.as_str())) {
+            if self.controls.scene.case.user_project.is_some() {
+                test_turn::fit_edit(&content, old, new, self.dialect.edits_by_patch());
+            } else if let Some(line) = content.lines().find(|line| line.contains(old.as_str())) {
                 (*new, *old) = (line.replacen(old.as_str(), new, 1), line.to_owned());
             }
         }

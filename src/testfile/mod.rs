@@ -4,8 +4,10 @@
 //! failure is explained.
 
 mod compile;
+mod entry;
 mod explain;
 mod file;
+mod forms;
 mod reach;
 mod readers;
 mod starter;

@@ -149,6 +149,7 @@ impl StagedProject {
         };
         let mut env = sandbox.env();
         env.extend(self.view.env.clone());
+        env.extend(options.env.clone());
         env.insert("PATH".into(), format!("{}:{path}", sandbox.bin().display()));
         Ok(env)
     }
@@ -197,6 +198,7 @@ fn spell_home(call: &mut ScriptedCall, home: &Path) {
     let path = match call {
         ScriptedCall::Read(call) => &mut call.read,
         ScriptedCall::Write(call) => &mut call.write,
+        ScriptedCall::Edit(call) => &mut call.edit,
         _ => return,
     };
     if let Some(rest) = path.strip_prefix("~/") {

@@ -12,7 +12,7 @@ use super::permission_rules;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{
     Answer, Call, ConfigListing, Entry, Event, Evidence, HookOutcome, HookRun, ListedHook, Skipped,
-    UserProject, clip,
+    Turn, UserProject, clip,
 };
 use crate::dispatch::{
     Decision, Failure, Invocation, Loaded, Reading, Registered, Spawner, selects, understand,
@@ -135,7 +135,7 @@ impl EmulationProbe {
 }
 
 impl Probe for EmulationProbe {
-    fn begin_turn(&self, _: &Scene) -> io::Result<()> {
+    fn begin_turn(&self, _: &Scene, _: &Turn) -> io::Result<()> {
         self.state().call = None;
         Ok(())
     }
@@ -254,7 +254,7 @@ impl Executor for EmulationProbe {
                 Real.execute(&Call::Shell { command, dir: None }, workspace).await
             }
             // A hook that formats or checks the file expects to find it.
-            Call::Write { path, .. } if self.is_writable(path) => {
+            Call::Write { path, .. } | Call::Edit { path, .. } if self.is_writable(path) => {
                 Real.execute(call, workspace).await
             }
             Call::Read { path } if self.is_writable(path) => {

@@ -13,7 +13,7 @@ use super::{configs, tap};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{
     Call, Case, ConfigListing, Ending, Entry, Evidence, Expectation, FileState, Hook, HookRun,
-    ListedHook, Moment, ScriptedCall,
+    ListedHook, Moment, ScriptedCall, Turn,
 };
 use crate::dialect::Dialect;
 use crate::judge::json_objects;
@@ -162,7 +162,7 @@ impl LiveProbe {
 }
 
 impl Probe for LiveProbe {
-    fn begin_turn(&self, scene: &Scene) -> io::Result<()> {
+    fn begin_turn(&self, scene: &Scene, _: &Turn) -> io::Result<()> {
         if scene.case.user_project.as_ref().is_some_and(|project| project.without_hooks) {
             self.take_hooks_out(scene)?;
         }
@@ -173,7 +173,7 @@ impl Probe for LiveProbe {
     fn begin_call(&self, _: &str, call: &Call) {
         let mut state = self.state();
         state.trouble = self.commands.clear().err().or(state.trouble.take());
-        if let Call::Write { path, .. } = call {
+        if let Some(path) = call.changed_file() {
             state.target = file_state(Path::new(path));
         }
     }
@@ -184,7 +184,9 @@ impl Probe for LiveProbe {
                 self.state().trouble = Some(cause);
                 Vec::new()
             }),
-            Call::Write { path, .. } if file_state(Path::new(path)) != self.state().target => {
+            Call::Write { path, .. } | Call::Edit { path, .. }
+                if file_state(Path::new(path)) != self.state().target =>
+            {
                 vec![None]
             }
             Call::Read { .. } if self.was_read(id, conversation) => vec![None],

@@ -38,7 +38,7 @@ fn may_select(rule: &str, call: &Call, dialect: &Dialect) -> bool {
         rule.strip_suffix(')').and_then(|rule| rule.split_once('(')).unwrap_or((rule, ""));
     let kinds: &[Tool] = match call.tool() {
         // A file is read before it is changed.
-        Tool::Write => &[Tool::Write, Tool::Edit, Tool::Read],
+        Tool::Write | Tool::Edit => &[Tool::Write, Tool::Edit, Tool::Read],
         other => &[other],
     };
     let is_named = kinds.iter().any(|kind| {
