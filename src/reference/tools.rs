@@ -9,11 +9,13 @@ use std::{fs, io};
 use async_trait::async_trait;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::process::Command;
 
 use super::mcp;
 use super::peer::Peer;
 use crate::contract::{Call, Tool};
 use crate::sandbox;
+use crate::sandbox::paths::is_executable;
 use crate::sandbox::process::{self, Limits};
 
 /// Ends a command's output. The folder that it finished in follows.
@@ -111,10 +113,14 @@ async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::
     // An earlier command may have removed the folder.
     while !workspace.cwd.is_dir() && workspace.cwd.pop() {}
     let folder = dir.map_or_else(|| workspace.cwd.clone(), |dir| workspace.cwd.join(dir));
-    let script =
-        format!("{}\ntrap 'printf \"{END}%s\" \"$PWD\"' EXIT\neval \"$1\"", workspace.exports);
-    let mut command = sandbox::command("/bin/sh", &folder, &workspace.env);
-    command.args(["-c", &script, "sh", line]);
+    let mut command = match bare_program(line, workspace) {
+        Some(program) => {
+            let mut command = sandbox::command(program, &folder, &workspace.env);
+            command.args(line.split(' ').skip(1));
+            command
+        }
+        None => in_shell(line, &folder, workspace),
+    };
     let output = process::run(&mut command, b"", Limits::within(Duration::from_secs(120))).await?;
     let stdout = String::from_utf8_lossy(&output.stdout);
     let (text, ended_in) = stdout.rsplit_once(END).unwrap_or((&stdout, ""));
@@ -123,4 +129,25 @@ async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::
     }
     let text = format!("{text}{}", String::from_utf8_lossy(&output.stderr));
     Ok(Outcome { text, failed: !output.status.is_some_and(|status| status.success()) })
+}
+
+/// The program of a line that needs no shell. Most of the suite's calls are one `touch`, and
+/// starting a shell would double their cost.
+fn bare_program(line: &str, workspace: &Workspace) -> Option<PathBuf> {
+    if !line.starts_with("touch ")
+        || !sandbox::is_plain_words(line)
+        || !workspace.exports.is_empty()
+    {
+        return None;
+    }
+    let folders = std::env::split_paths(workspace.env.get("PATH")?);
+    folders.map(|folder| folder.join("touch")).find(|file| is_executable(file))
+}
+
+fn in_shell(line: &str, folder: &Path, workspace: &Workspace) -> Command {
+    let script =
+        format!("{}\ntrap 'printf \"{END}%s\" \"$PWD\"' EXIT\neval \"$1\"", workspace.exports);
+    let mut command = sandbox::command("/bin/sh", folder, &workspace.env);
+    command.args(["-c", &script, "sh", line]);
+    command
 }

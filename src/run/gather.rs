@@ -1,5 +1,6 @@
 //! Plays a case as often as the judge needs: with its twins, and again if load has spoilt it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::Arc;
@@ -95,7 +96,7 @@ impl Here<'_> {
         sandbox.check_room()?;
         let site = Site::open_for(case).await?;
         let site_values = site.as_ref().map_or(Ok(Values::new()), Site::values)?;
-        let case = case.expand(&site_values);
+        let case = if site.is_some() { case.expand(&site_values) } else { Cow::Borrowed(case) };
         let mut scene = self.stage(&case, &self.engine.describe(), &sandbox, stretch)?;
         scene.values.extend(site_values);
         let timeline = Arc::new(Timeline::open(scene.journal.as_deref(), &scene.bindings)?);

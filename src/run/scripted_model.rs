@@ -24,7 +24,7 @@ use crate::sandbox::paths::normalised;
 /// How many requests beyond its script make a turn endless. An engine may well allow a hundred.
 const REQUEST_CAP: usize = 120;
 /// How long a subagent that may have been refused gets for its first request.
-const START_PATIENCE: Duration = Duration::from_secs(3);
+pub(super) const START_PATIENCE: Duration = Duration::from_secs(3);
 /// The same for a user's test, where each round runs the user's own hooks, which may be slow.
 const TEST_REQUEST_CAP: usize = 40;
 

@@ -57,6 +57,7 @@ pub(crate) fn failed_to(
 pub(crate) struct Sandbox {
     root: PathBuf,
     keep: bool,
+    older_processes: os::Census,
 }
 
 impl Sandbox {
@@ -74,7 +75,7 @@ impl Sandbox {
             return Err(failed_to("make a folder in", parent)(cause));
         }
         let _ = folder.keep();
-        let sandbox = Self { root, keep };
+        let sandbox = Self { root, keep, older_processes: os::Census::take() };
         for folder in [sandbox.home(), sandbox.bin(), sandbox.root.join("tmp")] {
             std::fs::create_dir(&folder).map_err(failed_to("make", &folder))?;
         }
@@ -124,7 +125,8 @@ impl Sandbox {
 
     /// Kills every process that was started in this sandbox, or in one below it.
     pub fn end_processes(&self) {
-        os::kill_marked(format!("{OWNER_VARIABLE}={}", self.root.display()).as_bytes());
+        let mark = format!("{OWNER_VARIABLE}={}", self.root.display());
+        os::kill_marked(mark.as_bytes(), &self.older_processes);
     }
 }
 
@@ -155,6 +157,11 @@ pub(crate) fn quote(text: &str) -> String {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
+}
+
+/// Whether a shell would only split this line at its spaces.
+pub(crate) fn is_plain_words(line: &str) -> bool {
+    line.split(' ').all(|word| quote(word) == word)
 }
 
 /// A command line that a shell reads as these words.

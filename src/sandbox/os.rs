@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::DirEntryExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -13,12 +14,34 @@ use nix::unistd::{Pid, getpgid, getpgrp, getppid};
 const SWARM: usize = 20;
 const REAPING: Duration = Duration::from_secs(10);
 
-/// All but this process and its parent. In a worker's namespace that mostly leaves none to look at.
+/// The processes of one moment. An id may be used again, but its entry's inode is then a new one.
+#[derive(Debug, Default)]
+pub(super) struct Census(Vec<(Pid, u64)>);
+
+impl Census {
+    /// All but this process and its parent. In a worker's namespace that mostly leaves none.
+    pub fn take() -> Self {
+        let own = [Pid::this(), getppid()];
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut all: Vec<(Pid, u64)> = entries
+            .filter_map(|entry| {
+                Some((Pid::from_raw(entry.file_name().to_str()?.parse().ok()?), entry.ino()))
+            })
+            .filter(|(pid, _)| !own.contains(pid))
+            .collect();
+        all.sort_unstable();
+        Self(all)
+    }
+
+    /// The processes that have started since.
+    fn newcomers(&self) -> impl Iterator<Item = Pid> {
+        let now = Self::take().0.into_iter();
+        now.filter(|process| self.0.binary_search(process).is_err()).map(|(pid, _)| pid)
+    }
+}
+
 fn others() -> impl Iterator<Item = Pid> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let all = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let own = [Pid::this(), getppid()];
-    all.map(Pid::from_raw).filter(move |pid| !own.contains(pid))
+    Census::take().0.into_iter().map(|(pid, _)| pid)
 }
 
 fn is_marked(pid: Pid, mark: &[u8]) -> bool {
@@ -29,11 +52,12 @@ fn is_marked(pid: Pid, mark: &[u8]) -> bool {
 }
 
 /// Kills each process whose environment holds this `NAME=folder` or one below it, until none is left.
-pub(super) fn kill_marked(mark: &[u8]) {
+/// Those of `before` are older than the folder, and reading their environments would take long.
+pub(super) fn kill_marked(mark: &[u8], before: &Census) {
     let mut doomed = BTreeSet::new();
     // A process may fork between the scan and the signal. The bound is for one that cannot die.
     for _ in 0..1000 {
-        let mut marked = others().filter(|pid| is_marked(*pid, mark)).peekable();
+        let mut marked = before.newcomers().filter(|pid| is_marked(*pid, mark)).peekable();
         if marked.peek().is_none() {
             break;
         }

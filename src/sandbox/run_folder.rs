@@ -49,7 +49,8 @@ fn clear_abandoned(temp: &Path) {
             && lock.try_lock().is_ok()
             && let Ok(root) = entry.path().canonicalize()
         {
-            drop(Sandbox { root, keep: false });
+            // What an earlier run has left is older than this one, so no process is spared.
+            drop(Sandbox { root, keep: false, older_processes: super::os::Census::default() });
         }
     }
 }

@@ -49,5 +49,5 @@ pub(crate) async fn spawn(invocation: Invocation) -> io::Result<process::Output>
 }
 
 fn is_plain(command: &str) -> bool {
-    command.starts_with('/') && command.split(' ').all(|word| sandbox::quote(word) == word)
+    command.starts_with('/') && sandbox::is_plain_words(command)
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 
 use super::player::Weight;
-use crate::contract::{Case, Intervention};
+use crate::contract::{Case, Intervention, ScriptedCall};
 use crate::run::script::commands;
+use crate::run::scripted_model::START_PATIENCE;
 use crate::run::settings::Scripts;
 
 /// About what one case holds open at its peak.
@@ -92,7 +93,13 @@ pub(super) fn seconds_waited(case: &Case, scripts: &Scripts) -> f64 {
         Intervention::Observe(what) => what.observe,
         _ => 0.0,
     });
-    in_hooks.map(|script| seconds_slept(script)).chain(observed).sum()
+    let calls = case.turns.iter().flat_map(|turn| turn.all_calls());
+    let subagents = calls.filter(|call| may_not_start(call)).map(|_| START_PATIENCE.as_secs_f64());
+    in_hooks.map(|script| seconds_slept(script)).chain(observed).chain(subagents).sum()
+}
+
+fn may_not_start(call: &ScriptedCall) -> bool {
+    matches!(call, ScriptedCall::Subagent(call) if call.may_not_start)
 }
 
 /// A wait whose length the script does not spell out counts as a second.

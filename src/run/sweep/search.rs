@@ -177,7 +177,10 @@ impl<'a, H: Host> Sweep<'a, H> {
 
     /// Why the engine cannot play these rows in one session, if it cannot.
     fn obstacle(&self, rows: &[Row]) -> Option<String> {
-        let session = self.session(rows);
+        self.obstacle_to(&self.session(rows))
+    }
+
+    fn obstacle_to(&self, session: &Session) -> Option<String> {
         bind(&session.case, self.host.describe(), &session.scripts).err().map(|why| why.to_string())
     }
 
@@ -205,10 +208,11 @@ impl<'a, H: Host> Sweep<'a, H> {
     }
 
     async fn play_session(&self, rows: &[Row]) -> Vec<Outcome> {
-        if let Some(why) = self.obstacle(rows) {
+        let session = self.session(rows);
+        if let Some(why) = self.obstacle_to(&session) {
             return vec![unsupported(why); rows.len()];
         }
-        let Session { case, scripts, parts } = self.session(rows);
+        let Session { case, scripts, parts } = session;
         let (evidence, took) = self.host.play(&case, &scripts).await;
         // Where several rows share a session that broke off, it is not known whose doing that was.
         let is_whole = evidence.unplayed.is_empty() && evidence.ending == Ending::Completed;
