@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::{Mutex, mpsc, watch};
 
-use crate::contract::{Capability, Feature, Mode, suggestion};
+use crate::contract::{Capability, Feature, Mode, Surface, suggestion};
 use crate::dialect::Dialect;
 use crate::model::Model;
 use crate::sandbox::{self, Tail};
@@ -46,6 +46,9 @@ impl Exit {
 }
 
 /// Something that runs hooks.
+///
+/// It is played on a tokio runtime of its own, so a method that blocks holds up nothing else. One
+/// that is not `async` or not `Send` is a [`BlockingEngine`](crate::BlockingEngine).
 #[async_trait]
 pub trait Engine: Send + Sync {
     /// Says what the engine is and what it offers.
@@ -72,6 +75,7 @@ pub struct Description {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) dialect: Dialect,
+    pub(crate) surface: Surface,
     pub(crate) features: BTreeSet<Capability>,
     /// Features that the engine has but that cannot be driven or modelled here, with the reason.
     pub(crate) undriven: BTreeMap<Capability, String>,
@@ -81,7 +85,8 @@ impl Description {
     /// An engine that runs shell calls and nothing else.
     pub fn new(name: impl Into<String>, version: impl Into<String>, dialect: Dialect) -> Self {
         let (name, version) = (name.into(), version.into());
-        Self { name, version, dialect, features: BTreeSet::new(), undriven: BTreeMap::new() }
+        let (features, undriven) = (BTreeSet::new(), BTreeMap::new());
+        Self { name, version, dialect, surface: Surface::Headless, features, undriven }
     }
 
     /// Declares further features.
@@ -160,7 +165,7 @@ pub struct Launch {
 
 impl Launch {
     /// A command that starts in [`cwd`](Self::cwd), with [`env`](Self::env) alone, in a process
-    /// group of its own.
+    /// group of its own. `.into_std()` makes it one of the standard library.
     pub fn command(&self, program: impl AsRef<OsStr>) -> tokio::process::Command {
         sandbox::command(program, &self.cwd, &self.env)
     }
@@ -220,6 +225,16 @@ impl Prompt {
             Some(text) => text,
             None => std::future::pending().await,
         }
+    }
+
+    /// [`Self::steered`] without waiting: a prompt that the user has typed meanwhile, if any.
+    pub fn try_steered(&self) -> Option<String> {
+        self.typed.try_lock().ok()?.try_recv().ok()
+    }
+
+    /// [`Self::interrupted`] without waiting: how the user has interrupted the turn, if they have.
+    pub fn try_interrupted(&self) -> Option<Interrupt> {
+        *self.interrupt.borrow()
     }
 
     /// Completes when the user interrupts the turn, which in most cases is never.

@@ -1,20 +1,27 @@
 //! The conformance suite for coding agents' hooks.
 //!
-//! Implement [`Engine`] and [`Session`] for your engine, and [`trials`] turns the contract into
-//! tests for `cargo test` and nextest. An adapter needs none of the default features: `cli` is the
-//! command line, and `reference` is hookproof's own engine.
+//! Write an adapter for your engine, and [`Harness`] turns the contract into tests for `cargo test`
+//! and nextest, with baselines, clauses of your own and result files.
+//!
+//! | You have | Implement | Start with |
+//! |---|---|---|
+//! | An `async` agent | [`Engine`] and [`Session`] | [`Harness::new`] |
+//! | An agent that blocks, or is not `Send` | [`BlockingEngine`] | [`Harness::blocking`] |
+//! | A hook library with no agent | [`Dispatcher`] | [`Harness::dispatcher`] |
 //!
 //! ```no_run
-//! use hookproof::libtest_mimic::{Arguments, run};
-//!
-//! fn check(engine: impl hookproof::Engine + 'static) {
-//!     run(&Arguments::from_args(), hookproof::trials(engine)).exit_if_failed();
-//! }
+//! # fn main_of(mine: impl hookproof::Engine + 'static) -> std::process::ExitCode {
+//! hookproof::Harness::new(mine).baseline("hooks.toml").suite("tests/clauses").main()
+//! # }
 //! ```
+//!
+//! An adapter needs none of the default features: `cli` is the command line, `reference` is
+//! hookproof's own engine, and `http-model` serves the scripted model over HTTP.
 
 // The shared layers hold parts that only the command line uses. The full build finds dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod adapter;
 #[cfg(feature = "cli")]
 mod agent;
 mod builtin;
@@ -29,6 +36,7 @@ mod doctor;
 mod engine;
 #[cfg(all(feature = "cli", any(fuzzing, test)))]
 pub mod fuzz;
+mod harness;
 mod judge;
 #[cfg(feature = "cli")]
 mod logging;
@@ -45,21 +53,29 @@ mod shell;
 mod testfile;
 mod trials;
 
+pub use adapter::{BlockingEngine, Decision, Dispatcher, HookEvent, block_on};
 pub use async_trait::async_trait;
 #[cfg(feature = "cli")]
 pub use cli::cli_main;
-pub use contract::{Call, Feature, Mode, OtherCall};
+pub use contract::{Call, Feature, Level, Mode, OtherCall, Verdict};
 pub use dialect::{ConfigFormat, Dialect, DialectError, HookEntry};
 pub use engine::{
     Confirmation, Description, Engine, EngineError, Interrupt, Launch, McpServer, Prompt, Session,
     SessionId, Trust, User,
 };
+pub use harness::{CaseReport, Harness, HarnessError, HookShell, Report};
 pub use libtest_mimic;
 pub use model::{Message, Model, ModelError, Part};
+#[cfg(feature = "http-model")]
+pub use model::{server::ModelServer, wire::ModelApi};
 #[cfg(feature = "reference")]
 pub use reference::Reference;
+pub use report::claim::Claim;
+pub use serde_json;
 pub use trials::trials;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/plug-in-an-engine.md")]
-struct PlugInAnEngine;
+#[doc = include_str!("../docs/dispatchers.md")]
+#[doc = include_str!("../docs/harness.md")]
+struct Manual;

@@ -5,19 +5,22 @@ use std::time::Instant;
 
 use libtest_mimic::{Completion, Failed, Trial};
 
+use crate::adapter::Isolated;
 use crate::contract::{Clause, FIRST_REVISION, Suite, Verdict};
 use crate::engine::Engine;
 use crate::report;
-use crate::run::{self, Here, Played, Scripts, Settings};
+use crate::run::schedule::Place;
+use crate::run::{self, Played, Scripts, Settings};
 
 /// One trial for each case of the contract's first revision, named `ENGINE::DIALECT::CLAUSE/CASE`.
-/// Later revisions add no trial, so upgrading hookproof brings no new test unasked.
+/// Later revisions add no trial, so upgrading hookproof brings no new test unasked. For those, and
+/// for baselines and results, use [`Harness`](crate::Harness).
 ///
 /// A case that the engine does not support is ignored. A `varies` case passes when it shows one of
 /// its values. Set `HOOKPROOF_KEEP=1` to keep each sandbox and have a failure say where it is.
 pub fn trials(engine: impl Engine + 'static) -> Vec<Trial> {
+    let engine = Arc::new(Isolated::new(engine));
     let description = engine.describe();
-    let engine: Arc<dyn Engine> = Arc::new(engine);
     let suite = Suite::builtin();
     let clauses = suite.as_of(FIRST_REVISION);
     let scripts = Arc::new(suite.scripts);
@@ -33,7 +36,7 @@ pub fn trials(engine: impl Engine + 'static) -> Vec<Trial> {
             );
             let (engine, clause, scripts, replay) =
                 (engine.clone(), clause.clone(), scripts.clone(), name.clone());
-            trials.push(match run::bind(case, &description, &scripts) {
+            trials.push(match run::bind(case, description, &scripts) {
                 Ok(_) => {
                     Trial::test(name, move || play(&engine, &clause, index, &scripts, &replay))
                 }
@@ -46,7 +49,7 @@ pub fn trials(engine: impl Engine + 'static) -> Vec<Trial> {
 }
 
 fn play(
-    engine: &Arc<dyn Engine>,
+    engine: &Isolated,
     clause: &Clause,
     index: usize,
     scripts: &Scripts,
@@ -54,11 +57,9 @@ fn play(
 ) -> Result<(), Failed> {
     let settings =
         Settings { keep: std::env::var_os("HOOKPROOF_KEEP").is_some(), ..Settings::default() };
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let began = Instant::now();
-    let (case, player) = (&clause.cases[index], Here { engine, scripts, settings: &settings });
-    let (evidence, judgement) = runtime.block_on(run::gather(&player, case));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let (case, began) = (&clause.cases[index], Instant::now());
+    let (evidence, judgement) = runtime.block_on(engine.gather(case, scripts, &settings));
     runtime.shutdown_background();
     let played = Played { case, evidence: &evidence, judgement, took: began.elapsed() };
     let mut result = run::concluded(run::blank(clause, index), played);

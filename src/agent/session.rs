@@ -6,7 +6,7 @@ use super::driver::{self, Start, Traffic};
 use super::located::Agent;
 use crate::contract::Scope;
 use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session, Unreadable};
-use crate::model::server::Server;
+use crate::model::server::ModelServer;
 use crate::sandbox::confine;
 
 #[async_trait]
@@ -34,7 +34,7 @@ impl Engine for Agent {
         }
         let traffic = surface.ui.is_some().then(|| Traffic::watch(&mut launch.model));
         let server =
-            Server::start(wire.wire(), self.manifest.tools(), launch.model.clone()).await?;
+            ModelServer::start(wire.wire(), self.manifest.tools(), launch.model.clone()).await?;
         let start = Start::prepare(self.clone(), launch, server.url(), traffic)?;
         Ok(Box::new(SessionWithServer {
             session: driver::start(driver, start).await?,
@@ -46,7 +46,7 @@ impl Engine for Agent {
 /// A session with the server that it talks to.
 struct SessionWithServer {
     session: Box<dyn Session>,
-    _server: Server,
+    _server: ModelServer,
 }
 
 #[async_trait]

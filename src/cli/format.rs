@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueEnum, value_parser};
 
+use crate::report::claim::Claim;
 use crate::report::gate::Gate;
 use crate::report::{github, html, human, json, junit, markdown};
 
@@ -22,6 +23,10 @@ pub(super) enum Format {
     Markdown,
     /// One self-contained page
     Html,
+    /// A few lines to publish about a whole run
+    Claim,
+    /// The claim as an SVG image
+    Badge,
 }
 
 impl Format {
@@ -33,6 +38,8 @@ impl Format {
             Self::Github => github::annotations(gate),
             Self::Markdown => markdown::write(gate),
             Self::Html => html::write(gate)?,
+            Self::Claim => Claim::of(gate.results)?.to_string(),
+            Self::Badge => Claim::of(gate.results)?.badge(),
         })
     }
 
@@ -48,6 +55,7 @@ impl Format {
             "xml" => Some(Self::Junit),
             "md" => Some(Self::Markdown),
             "html" | "htm" => Some(Self::Html),
+            "svg" => Some(Self::Badge),
             _ => None,
         }
     }

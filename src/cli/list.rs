@@ -28,7 +28,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     };
     super::print(&match args.format {
         TableFormat::Human => clauses::human(&selected),
-        TableFormat::Json => clauses::json(&selected, args.selection.revision()),
+        TableFormat::Json => clauses::json(&selected, args.selection.chosen().revision()),
         TableFormat::Markdown => clauses::markdown(&selected),
     })?;
     Ok(Exit::Success)

@@ -10,6 +10,7 @@ use super::format::{Format, FormatArgs};
 use super::inputs::Inputs;
 use crate::contract::{Results, Run};
 use crate::report::baseline::Expectations;
+use crate::report::claim::NoClaim;
 use crate::report::destination::Destination;
 use crate::report::gate::{Decision, Gate};
 use crate::report::{github, human, text};
@@ -60,6 +61,15 @@ impl Outputs {
     /// Fails if the baseline cannot serve these runs, which need hold no results yet.
     pub fn admit<'a>(&self, runs: impl IntoIterator<Item = &'a Run>) -> anyhow::Result<()> {
         Ok(self.expected.admit(runs)?)
+    }
+
+    /// For a run that will not be whole: fails if a claim is asked for.
+    pub fn refuse_a_claim(&self) -> Result<(), NoClaim> {
+        let mut formats = self.stdout.iter().chain(self.files.iter().map(|(format, _)| format));
+        match formats.any(|format| matches!(format, Format::Claim | Format::Badge)) {
+            true => Err(NoClaim::FILTERED),
+            false => Ok(()),
+        }
     }
 
     /// Writes every report and decides the exit code.

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use crate::contract::{CaseResult, Verdict};
+pub(super) use crate::harness::unplayed;
 use crate::run::schedule::{Batch, Conclude, Shard};
 use crate::run::{Scripts, Settings};
 use crate::sandbox::RunFolder;
@@ -48,10 +48,4 @@ impl PlayArgs {
     ) -> Batch<Tag> {
         Batch::new(scripts, settings, self.jobs, self.repeat, conclude)
     }
-}
-
-/// For a case that an interrupted run never got to, so that its results cannot pass for whole.
-pub(super) fn unplayed(blank: CaseResult) -> CaseResult {
-    let message = "hookproof could not play the case: the run was interrupted".into();
-    CaseResult { verdict: Verdict::Error, message, ..blank }
 }

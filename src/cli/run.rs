@@ -1,23 +1,19 @@
 //! `hookproof run`.
 
-use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
-
-use anyhow::Context;
-use clap::ValueEnum;
 
 use super::engine_choice::{EngineArgs, EngineChoice, Kind};
 use super::inputs::Inputs;
 use super::output::OutputArgs;
-use super::playing::{PlayArgs, unplayed};
+use super::playing::PlayArgs;
 use super::progress::Progress;
 use super::selection::Selection;
 use super::{Exit, record, runtime};
-use crate::contract::{CaseResult, Clause, Results, Run, Suite, Verdict};
-use crate::run::schedule::{Batch, Player};
+use crate::contract::{CaseResult, Results, Run, Suite, Verdict};
+use crate::harness::{HookShell, Round, groups};
+use crate::run::schedule::Player;
 use crate::run::workers::Pool;
-use crate::run::{Settings, blank, concluded};
+use crate::run::{Settings, concluded};
 use crate::sandbox::command_line;
 
 const EXAMPLES: &str = "\
@@ -47,73 +43,39 @@ pub(crate) struct Args {
     output: OutputArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum HookShell {
-    Dash,
-    Bash,
-    Busybox,
-}
-
-impl HookShell {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Dash => "dash",
-            Self::Bash => "bash",
-            Self::Busybox => "busybox",
-        }
-    }
-
-    /// What follows `#!`. Only the system's folders are visible to a confined agent.
-    fn interpreter(self) -> anyhow::Result<String> {
-        let name = self.name();
-        let mut paths =
-            ["/bin", "/usr/bin", "/usr/local/bin"].into_iter().map(|dir| format!("{dir}/{name}"));
-        let path = paths.find(|path| Path::new(path).is_file());
-        let path =
-            path.with_context(|| format!("`{name}` is not in /bin, /usr/bin or /usr/local/bin"))?;
-        Ok(if matches!(self, Self::Busybox) { path + " sh" } else { path })
-    }
-}
-
-/// An engine that is ready, with the results that have come in by their place in the suite.
-struct Column {
-    run: Run,
-    player: Player,
-    arguments: Vec<String>,
-    results: BTreeMap<usize, CaseResult>,
-}
-
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let choices = args.engines.choices()?;
-    let Some(Suite { clauses, scripts }) = args.selection.load()? else {
-        return Ok(Exit::Unjudged);
-    };
+    let Some(suite) = args.selection.load()? else { return Ok(Exit::Unjudged) };
+    let (selection, shard) = (args.selection.chosen(), args.playing.shard());
     let hook_shell = args.hook_shell.map(HookShell::interpreter).transpose()?;
     let mut inputs = Inputs::default();
     args.engines.add_to(&mut inputs)?;
-    args.selection.add_to(&mut inputs)?;
+    selection.add_to(&mut inputs)?;
     let outputs = args.output.prepare(inputs)?;
     outputs.admit(&choices.iter().filter_map(|choice| choice.kind.run()).collect::<Vec<_>>())?;
+    if shard.is_some() || !selection.filter().is_empty() {
+        outputs.refuse_a_claim()?;
+    }
 
-    let clauses = clauses.into_iter().map(Arc::new);
-    let cases = clauses
-        .flat_map(|clause| (0..clause.cases.len()).map(move |index| (clause.clone(), index)));
-    // The cases of one clause's axes share their sessions, so they stay in one shard.
-    let cases: Vec<_> = cases.collect();
-    let groups = cases.chunk_by(|(a, i), (b, j)| {
-        a.id == b.id && a.cases[*i].across.is_some() && b.cases[*j].across.is_some()
-    });
-    let cases = args.playing.deal(groups).concat();
-    let mut results = record::begin(args.selection.revision(), args.selection.filter());
-    let mut columns = Vec::new();
+    let mut results = record::begin(selection.revision(), selection.filter());
+    results.warnings = selection.warnings(&suite);
+    let Suite { clauses, scripts } = suite;
+    let mut round = Round::new(args.playing.deal(groups(clauses).into_iter()).concat());
     let finished = runtime::block_on(async {
         let interruptions = runtime::Interruptions::listen()?;
         let (_folder, settings) = args.playing.run_folder()?;
         let settings = Settings { hook_shell, tap: args.tap, ..settings };
         let mut batch = args.playing.batch(scripts, settings.clone(), concluded);
         let work = async {
-            columns = get_ready(choices, &settings, &mut results).await;
-            args.play(&mut batch, &cases, &mut columns).await;
+            let engines = enter_engines(&mut round, choices, &settings, &mut results).await;
+            let progress = Progress::new(round.size());
+            let finished = |engine: usize, run: &Run, result: &mut CaseResult| {
+                if result.verdict != Verdict::Unsupported {
+                    result.replay = Some(args.replay(result, &engines[engine]));
+                }
+                progress.case_finished(run, result);
+            };
+            round.play(&mut batch, finished).await;
         };
         let finished = interruptions.watch(work).await.is_some();
         batch.stop().await;
@@ -122,29 +84,20 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     if !finished {
         record::interrupted(&mut results);
     }
-    for column in &mut columns {
-        for (place, (clause, index)) in cases.iter().enumerate() {
-            column.results.entry(place).or_insert_with(|| unplayed(blank(clause, *index)));
-        }
-    }
-    let shard = args.playing.shard();
-    let runs = columns.into_iter().map(|column| Run {
-        results: column.results.into_values().collect(),
-        shard,
-        ..column.run
-    });
-    results.runs.extend(runs);
+    results.runs.extend(round.into_runs().into_iter().map(|run| Run { shard, ..run }));
     outputs.finish(&results)
 }
 
-/// Records each engine that cannot play, and leaves it out.
-async fn get_ready(
+/// Gives the arguments that name each engine of the round. One that cannot play is recorded, and
+/// left out.
+async fn enter_engines(
+    round: &mut Round,
     choices: Vec<EngineChoice>,
     settings: &Settings,
     results: &mut Results,
-) -> Vec<Column> {
+) -> Vec<Vec<String>> {
     let mut pool = None;
-    let mut columns = Vec::new();
+    let mut entered = Vec::new();
     for EngineChoice { kind, arguments } in choices {
         let run = kind.run().unwrap_or_default();
         let player = match kind {
@@ -168,10 +121,10 @@ async fn get_ready(
                 }
             }
         };
-        let run = Run { version: player.describe().version.clone(), ..run };
-        columns.push(Column { run, player, arguments, results: BTreeMap::new() });
+        round.enter(Run { version: player.describe().version.clone(), ..run }, player);
+        entered.push(arguments);
     }
-    columns
+    entered
 }
 
 async fn open_pool(settings: &Settings, results: &mut Results) -> Arc<Pool> {
@@ -185,29 +138,6 @@ async fn open_pool(settings: &Settings, results: &mut Results) -> Arc<Pool> {
 }
 
 impl Args {
-    async fn play(
-        &self,
-        batch: &mut Batch<(usize, usize)>,
-        cases: &[(Arc<Clause>, usize)],
-        columns: &mut [Column],
-    ) {
-        for (place, (clause, index)) in cases.iter().enumerate() {
-            for (number, column) in columns.iter().enumerate() {
-                let case = clause.cases[*index].clone();
-                batch.add((number, place), &column.player, case, blank(clause, *index));
-            }
-        }
-        let progress = Progress::new(cases.len() * columns.len());
-        while let Some(((number, place), mut result)) = batch.next().await {
-            let column = &mut columns[number];
-            if result.verdict != Verdict::Unsupported {
-                result.replay = Some(self.replay(&result, &column.arguments));
-            }
-            progress.case_finished(&column.run, &result);
-            column.results.insert(place, result);
-        }
-    }
-
     fn replay(&self, result: &CaseResult, engine: &[String]) -> String {
         let mut words = vec![result.name()];
         words.extend_from_slice(engine);

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Inputs;
-use crate::contract::{FIRST_REVISION, LATEST_REVISION, Level, Suite};
+use crate::contract::{Level, Suite};
+use crate::harness::{self, SelectionError};
 
 /// `--contract`.
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -14,14 +14,8 @@ pub(super) struct ContractArg {
 }
 
 fn known_revision(text: &str) -> Result<u32, String> {
-    let latest = LATEST_REVISION;
-    match text.parse() {
-        Ok(revision) if (FIRST_REVISION..=latest).contains(&revision) => Ok(revision),
-        Ok(revision) if revision > latest => {
-            Err(format!("the latest revision that this hookproof has is {latest}; upgrade it"))
-        }
-        _ => Err(format!("a revision is a whole number from {FIRST_REVISION}")),
-    }
+    // What is no number gets the same advice as 0.
+    harness::known_revision(text.parse().unwrap_or(0))
 }
 
 #[derive(Default, clap::Args)]
@@ -40,48 +34,26 @@ pub(super) struct Selection {
 }
 
 impl Selection {
+    pub fn chosen(&self) -> harness::Selection {
+        harness::Selection {
+            filters: self.filters.clone(),
+            levels: self.level.clone(),
+            suites: self.suite.clone(),
+            pinned: self.pinned.contract,
+            skipped: Vec::new(),
+        }
+    }
+
     /// The suite cut down to what was asked for. If that is nothing, it says so and gives `None`.
     pub fn load(&self) -> anyhow::Result<Option<Suite>> {
-        let mut suite = Suite::builtin();
-        for folder in &self.suite {
-            suite.extend(folder)?;
-        }
-        if !self.suite.is_empty() {
-            crate::run::refuse_idle_controls(&suite)?;
-        }
-        match suite.select_in(self.pinned.contract, &self.filters) {
-            Ok(selected) => suite.clauses = selected,
-            Err(nothing) => {
-                super::error(&nothing.to_string());
-                return Ok(None);
+        match self.chosen().load() {
+            Ok(suite) => return Ok(Some(suite)),
+            Err(error @ SelectionError::NoneOfLevel) => {
+                super::error(&format!("{error}; drop `--level` to see them"));
             }
+            Err(error) if error.is_empty_selection() => super::error(&error.to_string()),
+            Err(error) => return Err(error.into()),
         }
-        suite.clauses.retain(|clause| self.level.is_empty() || self.level.contains(&clause.level));
-        if suite.clauses.is_empty() {
-            super::error("none of the selected clauses has this level; drop `--level` to see them");
-            return Ok(None);
-        }
-        Ok(Some(suite))
-    }
-
-    /// The revision of the contract that the cases are chosen from.
-    pub fn revision(&self) -> u32 {
-        self.pinned.contract.unwrap_or(LATEST_REVISION)
-    }
-
-    /// The arguments that leave out cases of that revision.
-    pub fn filter(&self) -> Vec<String> {
-        let levels = self.level.iter().map(|level| format!("--level={level}"));
-        self.filters.iter().cloned().chain(levels).collect()
-    }
-
-    /// Adds the user's own clauses and scripts.
-    pub fn add_to(&self, inputs: &mut Inputs) -> anyhow::Result<()> {
-        for folder in &self.suite {
-            for file in Suite::files_in(folder)? {
-                inputs.add(file, "a file of the suite");
-            }
-        }
-        Ok(())
+        Ok(None)
     }
 }

@@ -41,6 +41,9 @@ pub(crate) struct Case {
     pub links: BTreeMap<String, String>,
     pub start_in: Option<String>,
     pub mode: Mode,
+    /// Its file names a mode, if only the default one, so the case is about that mode.
+    #[serde(skip)]
+    pub states_mode: bool,
     pub user: UserScript,
     pub deny_rules: Vec<String>,
     /// The user's and the project's settings approve the calls that cases make.

@@ -8,7 +8,8 @@ use super::{Case, FIRST_REVISION};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema, clap::ValueEnum))]
-pub(crate) enum Level {
+#[non_exhaustive]
+pub enum Level {
     /// If it breaks, a user loses a protection or a record.
     Must,
     /// A careful engine does this.
@@ -37,6 +38,11 @@ pub(crate) struct Clause {
 impl Clause {
     pub fn area(&self) -> &str {
         self.id.split('.').next().unwrap_or_default()
+    }
+
+    /// The first revision of the contract that selects any of its cases.
+    pub fn since(&self) -> u32 {
+        self.cases.iter().map(Case::since).min().unwrap_or(FIRST_REVISION)
     }
 
     /// `clause/case`.

@@ -155,6 +155,10 @@ impl Evidence {
         Self { ending: Ending::Aborted(cause.to_string()), ..Self::default() }
     }
 
+    pub fn was_aborted(&self) -> bool {
+        matches!(self.ending, Ending::Aborted(_))
+    }
+
     /// The folder that the case was played in.
     pub fn sandbox(&self) -> Option<&str> {
         self.values.get("sandbox")?.as_str()

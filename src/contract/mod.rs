@@ -30,13 +30,15 @@ mod wording;
 
 pub use call::Call;
 pub use case::Mode;
+pub use clause::Level;
 pub use feature::Feature;
 pub use other_call::OtherCall;
+pub use results::Verdict;
 
 pub(crate) use across::{Across, Condition, PLAIN};
-pub(crate) use case::{Case, Damage, Hook, Listed, Spelling};
+pub(crate) use case::{Case, Damage, Hook, Listed, Spelling, UserScript};
 pub(crate) use check::*;
-pub(crate) use clause::{Clause, Level};
+pub(crate) use clause::Clause;
 pub(crate) use event::{Answer, Event};
 pub(crate) use evidence::*;
 pub(crate) use feature::Capability;
@@ -45,12 +47,11 @@ pub(crate) use ids::{random_uuid, sha256};
 pub(crate) use named_call::{NamedCall, NamedKind};
 pub(crate) use point::*;
 pub(crate) use results::{
-    CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Verdict,
-    Violation,
+    CaseResult, Proof, Provenance, Results, Run, Step, Surface, UnavailableEngine, Violation,
 };
 pub(crate) use scope::Scope;
 pub(crate) use stake::{Loses, Stake};
-pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, Suite};
+pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, NothingSelected, Suite, selects};
 pub(crate) use tool::Tool;
 pub(crate) use turn::*;
 pub(crate) use user_test::{

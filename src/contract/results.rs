@@ -1,5 +1,7 @@
 //! Verdicts, and the document that `--format json` writes.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::source::FORMAT;
@@ -29,6 +31,9 @@ pub(crate) struct Results {
     /// Found by a merge, and not stored: a later merge may bring the shards that are missing.
     #[serde(skip)]
     pub missing_shards: Vec<String>,
+    /// The name of every case that exists, where a run that is not whole knows them. Not stored.
+    #[serde(skip)]
+    pub existing_cases: Option<HashSet<String>>,
     pub runs: Vec<Run>,
 }
 
@@ -42,6 +47,7 @@ impl Default for Results {
             warnings: Vec::new(),
             differences: Vec::new(),
             missing_shards: Vec::new(),
+            existing_cases: None,
             runs: Vec::new(),
         }
     }
@@ -124,6 +130,9 @@ pub(crate) enum Surface {
     Headless,
     Acp,
     Terminal,
+    // A hook library in Rust, inside hookproof's own loop. No program has this surface.
+    #[cfg_attr(feature = "cli", value(skip))]
+    Dispatcher,
 }
 
 /// How a result was obtained.
@@ -144,11 +153,15 @@ pub(crate) enum Proof {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub(crate) enum Verdict {
+#[non_exhaustive]
+pub enum Verdict {
+    /// The rule held.
     Pass,
+    /// The rule was broken.
     Fail,
     /// A `varies` clause gave a value.
     Observed,
+    /// The engine lacks something that the case needs.
     Unsupported,
     /// Nothing was proved either way.
     #[default]

@@ -30,14 +30,16 @@ pub(crate) enum Loses {
     ByValue(BTreeMap<String, Stake>),
 }
 
-/// What each built-in case loses, by its name.
-static BUILTIN: LazyLock<HashMap<String, Loses>> = LazyLock::new(builtin_stakes);
+/// What each built-in case loses, by its name and its key `revision`. A user's case may have the
+/// name of a later one, but has no such key.
+static BUILTIN: LazyLock<HashMap<(String, Option<u32>), Loses>> = LazyLock::new(builtin_stakes);
 
-fn builtin_stakes() -> HashMap<String, Loses> {
+fn builtin_stakes() -> HashMap<(String, Option<u32>), Loses> {
     let mut stakes = HashMap::new();
     for clause in Suite::builtin().clauses {
         for case in &clause.cases {
-            stakes.extend(case.loses.clone().map(|loses| (clause.name_of(case), loses)));
+            let key = (clause.name_of(case), case.revision);
+            stakes.extend(case.loses.clone().map(|loses| (key, loses)));
         }
     }
     stakes
@@ -104,7 +106,7 @@ impl Loses {
 impl CaseResult {
     /// Whether this is a case of the contract, and not a user's own clause or test.
     pub fn is_builtin(&self) -> bool {
-        self.clause.is_some() && BUILTIN.contains_key(&self.name())
+        self.clause.is_some() && BUILTIN.contains_key(&(self.name(), self.revision))
     }
 
     /// What this outcome costs a user. An old file does not say, so the contract is asked.
@@ -112,7 +114,8 @@ impl CaseResult {
         if self.clause.is_none() || !matches!(self.verdict, Verdict::Fail | Verdict::Observed) {
             return None;
         }
-        self.loses.or_else(|| BUILTIN.get(&self.name())?.with(self.verdict, self.value.as_deref()))
+        let key = (self.name(), self.revision);
+        self.loses.or_else(|| BUILTIN.get(&key)?.with(self.verdict, self.value.as_deref()))
     }
 
     pub fn loses_a_guard(&self) -> bool {
@@ -131,7 +134,8 @@ mod tests {
     #[test]
     fn every_built_in_case_says_what_it_loses() {
         let names = Suite::builtin_cases().map(|(name, _)| name);
-        let silent: Vec<String> = names.filter(|name| !BUILTIN.contains_key(name)).collect();
+        let silent: Vec<String> =
+            names.filter(|name| !BUILTIN.keys().any(|(known, _)| known == name)).collect();
         assert!(silent.is_empty(), "give these cases a `loses`: {silent:?}");
     }
 

@@ -14,7 +14,7 @@ use super::{Across, Case, Clause, Level, Loses, suggestion, validate};
 static SUITES: Dir = include_dir!("$CARGO_MANIFEST_DIR/suites");
 static HOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/hooks");
 
-static BUILTIN: LazyLock<Suite> = LazyLock::new(Suite::parse_builtin);
+static BUILTIN: LazyLock<Suite> = LazyLock::new(|| Suite::parse_builtin(|_| true));
 
 /// The contract as first released. Whatever names no revision belongs to it.
 pub(crate) const FIRST_REVISION: u32 = 1;
@@ -89,11 +89,16 @@ impl Suite {
         BUILTIN.cases().map(|(clause, case)| (clause.name_of(case), case.since()))
     }
 
-    fn parse_builtin() -> Self {
+    /// The contract's scripts with only the clause of this id, which is much quicker to read.
+    pub fn builtin_only(id: &str) -> Self {
+        Self::parse_builtin(|path| id_of(path) == id)
+    }
+
+    fn parse_builtin(is_wanted: impl Fn(&Path) -> bool) -> Self {
         let scripts =
             HOOKS.files().map(|file| (file.path().display().to_string(), embedded_text(file)));
         let mut suite = Self { clauses: Vec::new(), scripts: scripts.collect() };
-        for file in SUITES.dirs().flat_map(Dir::files) {
+        for file in SUITES.dirs().flat_map(Dir::files).filter(|file| is_wanted(file.path())) {
             let source =
                 Source::new(format!("suites/{}", file.path().display()), &embedded_text(file));
             if let Err(error) = suite.add_by(Author::Contract, file.path(), &source) {
@@ -175,8 +180,11 @@ impl Suite {
 
     fn add_by(&mut self, author: Author, path: &Path, source: &Source) -> Result<(), SourceError> {
         let file: ClauseFile = source.parse()?;
-        let area = path.parent().and_then(Path::file_name).unwrap_or_default();
-        let id = format!("{}.{}", area.display(), path.file_stem().unwrap_or_default().display());
+        let id = id_of(path);
+        if matches!(author, Author::User) {
+            // The user may have had the id first, and a release must not refuse their file.
+            self.clauses.retain(|clause| clause.id != id || clause.since() == FIRST_REVISION);
+        }
         if let Some(other) = self.clauses.iter().find(|clause| clause.id == id) {
             return Err(source.error(None, format!("`{id}` is already defined in {}", other.file)));
         }
@@ -208,6 +216,9 @@ impl Suite {
             cases.push(case);
         }
         let texts = case_texts(&source.text, &lines);
+        for (case, text) in cases.iter_mut().zip(&texts) {
+            case.states_mode = has_key(text, "mode");
+        }
         let ClauseFile { level, core, statement, why, .. } = file;
         let file = source.name.clone();
         self.clauses.push(Clause { id, level, core, statement, why, cases, file, lines, texts });
@@ -225,6 +236,20 @@ impl Suite {
         self.clauses.iter().flat_map(|clause| clause.cases.iter().map(move |case| (clause, case)))
     }
 
+    /// `clause/case` for each case.
+    pub fn case_names(&self) -> impl Iterator<Item = String> {
+        self.cases().map(|(clause, case)| clause.name_of(case))
+    }
+
+    /// The user's clauses that have taken the place of one of the contract's, each with the
+    /// revision that the other came in.
+    pub fn displaced_up_to(&self, revision: u32) -> impl Iterator<Item = (&Clause, u32)> {
+        self.clauses.iter().filter_map(move |own| {
+            let since = BUILTIN.clauses.iter().find(|clause| clause.id == own.id)?.since();
+            (own.since() < since && since <= revision).then_some((own, since))
+        })
+    }
+
     /// The clauses as they stood in one revision of the contract.
     pub fn as_of(&self, revision: u32) -> Vec<Clause> {
         let clauses = self.clauses.iter();
@@ -237,25 +262,40 @@ impl Suite {
         self.select_in(None, filters)
     }
 
-    /// Keeps what any filter names: an area, a clause, `clause/case`, or `core`. No filter keeps
-    /// all. Cases that are later than `revision` are left out.
+    /// [`Self::named_by`], if each filter names something.
+    #[cfg(test)]
     pub fn select_in(
         &self,
         revision: Option<u32>,
         filters: &[String],
     ) -> Result<Vec<Clause>, NothingSelected> {
+        self.require_matches(revision, filters).map(|()| self.named_by(revision, filters))
+    }
+
+    /// Fails on a filter that names nothing in this revision.
+    pub fn require_matches(
+        &self,
+        revision: Option<u32>,
+        filters: &[String],
+    ) -> Result<(), NothingSelected> {
         for filter in filters {
             if !self.cases().any(|(clause, case)| selects(filter, revision, clause, case)) {
                 return Err(NothingSelected { filter: filter.clone(), hint: self.hint(filter) });
             }
         }
+        Ok(())
+    }
+
+    /// What any filter names: an area, a clause, `clause/case`, or `core`. No filter names all.
+    /// Cases that are later than `revision` are left out.
+    pub fn named_by(&self, revision: Option<u32>, filters: &[String]) -> Vec<Clause> {
         let selected = self.clauses.iter().filter_map(|clause| {
             clause.narrowed(|case| match filters {
                 [] => revision.is_none_or(|revision| case.since() <= revision),
                 _ => filters.iter().any(|filter| selects(filter, revision, clause, case)),
             })
         });
-        Ok(selected.collect())
+        selected.collect()
     }
 
     /// What the user may have meant by a filter that selects nothing.
@@ -275,6 +315,12 @@ impl Suite {
     }
 }
 
+/// The file `AREA/NAME.toml` holds the clause `AREA.NAME`.
+fn id_of(path: &Path) -> String {
+    let area = path.parent().and_then(Path::file_name).unwrap_or_default();
+    format!("{}.{}", area.display(), path.file_stem().unwrap_or_default().display())
+}
+
 fn embedded_text(file: &include_dir::File) -> String {
     String::from_utf8_lossy(file.contents()).into_owned()
 }
@@ -289,9 +335,15 @@ fn case_texts(text: &str, starts: &[usize]) -> Vec<String> {
     starts.iter().map(text_from).collect()
 }
 
+/// Few texts hold the word at all, and only those are parsed again.
+fn has_key(text: &str, key: &str) -> bool {
+    text.lines().any(|line| line.trim_start().starts_with(key))
+        && toml::from_str::<toml::Table>(text).is_ok_and(|table| table.contains_key(key))
+}
+
 /// Whether a filter selects a case. `core` is a promise that scripts rely on, so it grows only for
 /// those who ask for a later revision.
-fn selects(filter: &str, revision: Option<u32>, clause: &Clause, case: &Case) -> bool {
+pub(crate) fn selects(filter: &str, revision: Option<u32>, clause: &Clause, case: &Case) -> bool {
     let named = filter == clause.area()
         || filter == clause.id
         || filter.split_once('/') == Some((&clause.id, &case.name));

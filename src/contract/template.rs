@@ -1,6 +1,7 @@
 //! `{name}` placeholders in cases, dialects and manifests.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -60,6 +61,14 @@ pub(crate) fn fill(template: &Value, values: &Values) -> Option<Value> {
             .collect(),
         other => other.clone(),
     })
+}
+
+/// The placeholders that tell the time.
+pub(crate) fn clock(now: SystemTime) -> Values {
+    let elapsed = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or(Duration::ZERO);
+    let timestamp = humantime::format_rfc3339_millis(now).to_string();
+    let millis = elapsed.as_millis() as u64;
+    Values::from([("epoch-ms".into(), millis.into()), ("timestamp".into(), timestamp.into())])
 }
 
 /// Rewrites every string and key in `value`.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::spec::ToolSpec;
 use super::{Dialect, EventSpec};
 use crate::contract::template::{self, Values};
 use crate::contract::{Call, Tool};
@@ -14,6 +15,25 @@ const OCCASIONAL: [&str; 2] = ["agent", "dir"];
 const TEXTS: [&str; 6] = ["call", "command", "cwd", "prompt", "session", "tool"];
 
 impl Dialect {
+    /// The vendor's name for a call's tool, and the input that its hooks get. Gives nothing where
+    /// the dialect has no such tool.
+    ///
+    /// ```
+    /// use hookproof::{Call, Dialect};
+    ///
+    /// let call = Call::Shell { command: "ls".into(), dir: None };
+    /// let dialect = Dialect::builtin("claude-code").unwrap();
+    /// let (name, input) = dialect.tool_call(&call).unwrap();
+    /// assert_eq!((name.as_str(), input.to_string().as_str()), ("Bash", r#"{"command":"ls"}"#));
+    /// ```
+    pub fn tool_call(&self, call: &Call) -> Option<(String, Value)> {
+        self.spelling_of(call)
+    }
+
+    pub(crate) fn tool(&self, tool: Tool) -> Option<&ToolSpec> {
+        self.spec.tools.get(&self.seen_as(tool))
+    }
+
     /// The placeholders for a call: its own, `{tool}` and `{input}`.
     pub(crate) fn call_values(&self, call: &Call) -> Values {
         let mut values = call.values();

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::hook::Registered;
 use super::matching::MatchRules;
@@ -47,7 +47,7 @@ impl<'a> Occasion<'a> {
         let event = hook.event().filter(|event| self.fires(event, dialect))?;
         let mut values = self.values.clone();
         values.extend(self.call.into_iter().flat_map(|call| dialect.call_values(call)));
-        values.extend(clock_values());
+        values.extend(template::clock(SystemTime::now()));
         values.insert("event".into(), hook.configured.event.as_str().into());
         let selected = self.is_selected_by(hook, event, &values, rules);
         tracing::debug!(file = ?hook.file, line = hook.line, selected, "matched {}", self.event);
@@ -106,14 +106,6 @@ impl<'a> Occasion<'a> {
             }
         }
     }
-}
-
-fn clock_values() -> Values {
-    let now = SystemTime::now();
-    let elapsed = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or(Duration::ZERO);
-    let timestamp = humantime::format_rfc3339_millis(now).to_string();
-    let millis = elapsed.as_millis() as u64;
-    Values::from([("epoch-ms".into(), millis.into()), ("timestamp".into(), timestamp.into())])
 }
 
 /// Applies a rewrite to a shell call, and says whether that changed anything.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::contract::Call;
+use crate::contract::{Call, template};
 
 /// One entry of a conversation with the model.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -28,13 +28,14 @@ pub enum Message {
         /// What the tool gave, or why it did not run.
         text: String,
     },
-    /// Anything else that goes to the provider: the model's earlier messages, its calls' arguments,
-    /// the tools' descriptions. What the model wrote itself is not held against the engine.
+    /// One of the model's earlier replies. What it wrote itself is not held against the engine.
+    Assistant(Vec<Part>),
+    /// Anything else that goes to the provider, such as the tools' descriptions.
     Other(String),
 }
 
 /// One piece of the model's reply. Adjacent chunks of one kind make up one text.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Part {
     /// A chunk of reasoning.
@@ -48,6 +49,22 @@ pub enum Part {
         /// What to do.
         call: Call,
     },
+}
+
+/// All the text of a reply: its reasoning, its message and each argument, on lines of their own.
+pub(crate) fn text_of(reply: &[Part]) -> String {
+    let (mut thought, mut message, mut arguments) = (String::new(), String::new(), String::new());
+    for part in reply {
+        match part {
+            Part::Thought(chunk) => thought += chunk,
+            Part::Text(chunk) => message += chunk,
+            Part::Call { call, .. } => {
+                arguments
+                    .extend(call.values().values().map(|value| template::as_text(value) + "\n"));
+            }
+        }
+    }
+    format!("{thought}\n{message}\n{arguments}")
 }
 
 /// The model answered with an error, as a provider might. The turn is over.
@@ -86,6 +103,22 @@ impl Model {
             Err(error) => tracing::debug!("{error}"),
         }
         reply
+    }
+
+    /// Serves this model on loopback, for an engine with an HTTP client of its own. Its calls
+    /// take the names and inputs of the dialect's tools. A request that declares none of those
+    /// tools is taken for a side request, such as one for a title.
+    ///
+    /// # Errors
+    ///
+    /// When no port can be opened.
+    #[cfg(feature = "http-model")]
+    pub async fn serve(
+        &self,
+        api: wire::ModelApi,
+        dialect: &crate::dialect::Dialect,
+    ) -> std::io::Result<server::ModelServer> {
+        server::ModelServer::start(api.wire(), wire::ModelTool::all_of(dialect), self.clone()).await
     }
 
     /// A dummy API key, for an engine that declares [`Feature::ProviderKey`](crate::Feature).

@@ -22,9 +22,11 @@ use crate::contract::Tool;
 /// Agents resend the whole conversation, and cases put 10 MB of hook output into it.
 const BODY_LIMIT: usize = 256 << 20;
 
-/// Dropping it closes the port.
+/// The scripted model behind a provider's API. Dropping it closes the port, so keep it for as long
+/// as the session lasts.
 #[derive(Debug)]
-pub(crate) struct Server {
+#[must_use]
+pub struct ModelServer {
     address: SocketAddr,
     task: JoinHandle<io::Result<()>>,
 }
@@ -46,8 +48,8 @@ struct Service {
     model: Model,
 }
 
-impl Server {
-    pub async fn start(
+impl ModelServer {
+    pub(crate) async fn start(
         wire: &'static dyn Wire,
         tools: BTreeMap<Tool, ModelTool>,
         model: Model,
@@ -61,13 +63,14 @@ impl Server {
         Ok(Self { address, task: tokio::spawn(axum::serve(listener, router).into_future()) })
     }
 
-    /// The scheme, host and port.
+    /// The scheme, host and port, as in `http://127.0.0.1:4000`. Any path may stand ahead of the
+    /// API's own.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
 }
 
-impl Drop for Server {
+impl Drop for ModelServer {
     fn drop(&mut self) {
         self.task.abort();
     }

@@ -8,7 +8,8 @@ use crate::contract::{CaseResult, FIRST_REVISION, LATEST_REVISION, Results, Run,
 
 /// Whether the run has a result for each built-in case of this revision.
 pub(super) fn covers(run: &Run, revision: u32) -> bool {
-    let ran: HashSet<String> = run.results.iter().map(CaseResult::name).collect();
+    let of_contract = run.results.iter().filter(|result| result.is_builtin());
+    let ran: HashSet<String> = of_contract.map(CaseResult::name).collect();
     Suite::builtin_cases().all(|(name, since)| since > revision || ran.contains(&name))
 }
 
@@ -32,9 +33,17 @@ pub(super) fn existing_cases(
     let revision = results.revision_of(run);
     // A baseline from a later hookproof holds cases that this one has never heard of.
     let known = baseline.revision <= revision.max(LATEST_REVISION);
+    if known && results.existing_cases.is_some() {
+        return results.existing_cases.clone();
+    }
     if !known || !run.has_verdict() || !is_whole(results, run) {
         return None;
     }
-    let later = Suite::builtin_cases().filter(|(_, since)| *since > revision).map(|(name, _)| name);
-    Some(run.results.iter().map(CaseResult::name).chain(later).collect())
+    // A user's clause may have the id of a later one, and then that one has no cases to keep.
+    let own = run.results.iter().filter(|result| !result.is_builtin());
+    let own: HashSet<&str> = own.filter_map(|result| result.clause.as_deref()).collect();
+    let is_displaced = |name: &str| name.split_once('/').is_some_and(|(id, _)| own.contains(id));
+    let later =
+        Suite::builtin_cases().filter(|(name, since)| *since > revision && !is_displaced(name));
+    Some(run.results.iter().map(CaseResult::name).chain(later.map(|(name, _)| name)).collect())
 }

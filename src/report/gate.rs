@@ -169,7 +169,7 @@ impl<'a> Gate<'a> {
 }
 
 impl<'a> Held<'a> {
-    fn new(run: &'a Run, result: &'a CaseResult, baseline: Option<&'a Baseline>) -> Self {
+    pub fn new(run: &'a Run, result: &'a CaseResult, baseline: Option<&'a Baseline>) -> Self {
         let (name, outcome) = (result.name(), Outcome::of(result));
         let entry = baseline.and_then(|baseline| baseline.entry(&run.dialect, &name));
         let expected = entry.map_or(Outcome::PASS, |entry| entry.outcome.clone());

@@ -21,7 +21,12 @@ pub(crate) fn full(gate: &Gate) -> String {
 
 /// What needs attention, then the totals.
 pub(crate) fn brief(gate: &Gate) -> String {
-    text::defuse(&[problems(gate), remarks(gate), notices(gate), totals(gate)].concat())
+    text::defuse(&problems(gate)) + &closing(gate)
+}
+
+/// All of `brief` but the failures, for a test runner that has shown those itself.
+pub(crate) fn closing(gate: &Gate) -> String {
+    text::defuse(&[remarks(gate), notices(gate), totals(gate)].concat())
 }
 
 pub(super) fn style(verdict: Option<Verdict>) -> Style {
@@ -129,7 +134,7 @@ fn problems(gate: &Gate) -> String {
 }
 
 /// The entries of the baseline that name no case.
-fn stale_entries(gate: &Gate) -> String {
+pub(crate) fn stale_entries(gate: &Gate) -> String {
     let Some(baseline) = gate.baseline else { return String::new() };
     let (file, mut out) = (text::line(&baseline.name), String::new());
     for Stale { name, line, .. } in &gate.stale {
@@ -147,7 +152,7 @@ fn problem(held: &Held, name_the_run: bool) -> String {
 }
 
 /// `failure`, with the run and what to do.
-pub(super) fn explained(held: &Held, name_the_run: bool) -> String {
+pub(crate) fn explained(held: &Held, name_the_run: bool) -> String {
     let mut block = failure(held.result);
     if name_the_run {
         block += &format!("   =   engine: {}\n", text::line(&title(held.run)));

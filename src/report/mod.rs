@@ -2,6 +2,7 @@
 //! Nothing here decides a verdict.
 
 pub(crate) mod baseline;
+pub(crate) mod claim;
 mod coverage;
 pub(crate) mod destination;
 mod failure;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::script::{commands, two_answers};
 use super::settings::Scripts;
-use super::{config_needs, fixtures};
+use super::{config_needs, fixtures, loop_share};
 use crate::contract::{
     Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
-    Intervention, Mode, Restart, ScriptedCall, Spelling, TestCheck, Tool,
+    Intervention, Mode, Restart, ScriptedCall, Spelling, Surface, TestCheck, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -69,8 +69,13 @@ pub(crate) fn bind(
     if let Some(twin) = case.twin_case() {
         bind(&twin, engine, scripts)?;
     }
+    let (needs, is_dispatcher) = (features(case, engine), engine.surface == Surface::Dispatcher);
+    if is_dispatcher {
+        let typed = needs.iter().copied().chain(case.commands()).collect();
+        loop_share::check(case, &typed, &engine.dialect, scripts)?;
+    }
     require_typed_commands(case, engine)?;
-    if let Some(why) = features(case, engine).into_iter().find_map(|feature| engine.lack(feature)) {
+    if let Some(why) = needs.into_iter().find_map(|feature| engine.lack(feature)) {
         return Err(Unsupported(why));
     }
     let mut bindings = Bindings::new();
@@ -106,6 +111,9 @@ pub(crate) fn bind(
         bindings.insert(hook.label(), binding);
     }
     check_dialect(case, &engine.dialect, scripts)?;
+    if is_dispatcher {
+        loop_share::check_bindings(case, &bindings)?;
+    }
     Ok(bindings)
 }
 

@@ -13,7 +13,7 @@ use super::site::Site;
 use super::stage::{Folders, plan};
 use super::timeline::Timeline;
 use crate::contract::template::Values;
-use crate::contract::{Case, Evidence, TwinName};
+use crate::contract::{Case, Ending, Evidence, TwinName};
 use crate::engine::{Description, Engine};
 use crate::judge::{self, Judgement, Replay};
 use crate::sandbox::Sandbox;
@@ -49,7 +49,7 @@ pub(crate) async fn gather(player: &impl Play, case: &Case) -> (Evidence, Judgem
             evidence.twins.insert(name, player.twin(name, &twin).await);
             judgement = judge::judge(case, &evidence);
         }
-        match judge::replay(case, &evidence).filter(|_| attempt < ATTEMPTS) {
+        match replay(case, &evidence).filter(|_| attempt < ATTEMPTS) {
             Some(Replay::WithLongerLimits) => stretch *= STRETCH,
             Some(Replay::AsItIs) => {}
             None => return (evidence, judgement),
@@ -59,11 +59,17 @@ pub(crate) async fn gather(player: &impl Play, case: &Case) -> (Evidence, Judgem
     }
 }
 
+/// An engine that has stopped making progress would only be given longer to do so again.
+fn replay(case: &Case, evidence: &Evidence) -> Option<Replay> {
+    let replay = judge::replay(case, evidence)?;
+    (replay == Replay::AsItIs || evidence.ending != Ending::OutOfTime).then_some(replay)
+}
+
 /// A twin has no twins of its own and takes no times, but its hooks' limits can run out early too.
 pub(super) async fn play_twin(player: &(impl Play + ?Sized), twin: &Case) -> Evidence {
     let mut evidence = player.once(twin, 1).await;
     for _ in 1..ATTEMPTS {
-        if judge::replay(twin, &evidence) == Some(Replay::WithLongerLimits) {
+        if replay(twin, &evidence) == Some(Replay::WithLongerLimits) {
             evidence = player.once(twin, evidence.stretch * STRETCH).await;
         }
     }

@@ -18,7 +18,7 @@ use crate::contract::{
 };
 use crate::dialect::Dialect;
 use crate::engine::{Description, Prompt};
-use crate::model::{Message, ModelError, Part, Script};
+use crate::model::{Message, ModelError, Part, Script, text_of};
 use crate::sandbox::paths::normalised;
 
 /// How many requests beyond its script make a turn endless. An engine may well allow a hundred.
@@ -219,7 +219,8 @@ impl ScriptedModel {
                     request.results.insert(id.clone(), clip(text, 4096));
                 }
                 Message::Other(text) if is_searched => request.other.extend([text, "\n"]),
-                Message::Other(_) => {}
+                Message::Assistant(reply) if is_searched => request.other += &text_of(reply),
+                Message::Other(_) | Message::Assistant(_) => {}
             }
         }
         self.controls.timeline.record(Entry::Request(request));

@@ -10,7 +10,7 @@ use super::notices::Notices;
 use super::ui::Ui;
 use crate::contract::{Capability, Surface, Tool};
 use crate::dialect::Dialect;
-use crate::model::wire::{ModelTool, WireName};
+use crate::model::wire::{ModelApi, ModelTool};
 
 /// The placeholders of every layer.
 pub(crate) const PLACEHOLDERS: &[&str] =
@@ -34,7 +34,7 @@ pub(crate) struct Spec {
     #[serde(default)]
     pub other_dialects: Vec<String>,
     /// The API in which the agent talks to the scripted model.
-    pub wire: Option<WireName>,
+    pub wire: Option<ModelApi>,
     /// What keeps the agent from running offline. hookproof then never starts it.
     pub sign_in: Option<String>,
     /// The agent cannot be told to stay off the network, so it runs only confined.

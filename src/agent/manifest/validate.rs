@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::spec::{Driver, Each, Layer, PLACEHOLDERS, Spec, SurfaceSpec};
 use crate::contract::source::{Source, SourceError};
-use crate::contract::{Feature, Scope, Tool, suggestion, template};
+use crate::contract::{Feature, Scope, Surface, Tool, suggestion, template};
 use crate::dialect::Dialect;
 
 /// Something wrong in a manifest.
@@ -46,6 +46,8 @@ fn ensure(holds: bool, key: &str, cause: impl ToString) -> Result<(), Mistake> {
 pub(super) fn check(spec: &Spec) -> Result<Dialect, Mistake> {
     let dialect = read_dialect(&spec.dialect)?;
     check_program(spec)?;
+    let is_library = spec.surfaces.contains_key(&Surface::Dispatcher);
+    ensure(!is_library, "surfaces.dispatcher", "only a hook library in Rust has this surface")?;
     let cause = format!("the default surface needs a table `surfaces.{}`", spec.default_surface);
     ensure(spec.surfaces.contains_key(&spec.default_surface), "surfaces", cause)?;
     for (name, surface) in &spec.surfaces {

@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 
 use super::*;
 use crate::contract::Call;
-use crate::model::wire::WireName;
+use crate::model::wire::ModelApi;
 use crate::model::{ModelError, Script};
 
 /// Gives one reply to everything, and keeps what it was sent.
@@ -47,12 +47,12 @@ impl Script for Fixed {
 }
 
 /// The status and the body of the answer.
-async fn post(script: &Arc<Fixed>, wire: WireName, path: &str, body: Value) -> (String, String) {
+async fn post(script: &Arc<Fixed>, wire: ModelApi, path: &str, body: Value) -> (String, String) {
     let shell = "name = 'sh'\ninput = { run = '{command}', in = '{dir}', job = '{job}' }\n\
                  capture.job = 'job (\\d+)'";
     let tools = [(Tool::Shell, toml::from_str(shell).unwrap())].into();
     let model = Model { script: script.clone(), key: "key".into() };
-    let server = Server::start(wire.wire(), tools, model).await.unwrap();
+    let server = ModelServer::start(wire.wire(), tools, model).await.unwrap();
     let mut stream = TcpStream::connect(server.address).await.unwrap();
     let body = body.to_string();
     let request = format!("POST {path} HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len());
@@ -88,7 +88,7 @@ async fn anthropic_requests_lose_only_the_models_own_words_and_replies_keep_thei
     let body = json!({"stream": true, "system": [{"text": "rules"}], "tools": [{"name": "sh"}],
         "messages": [{"role": "user", "content": "go"}, {"role": "assistant", "content": "mine"},
                      {"role": "user", "content": [result]}]});
-    let (_, stream) = post(&script, WireName::Anthropic, "/v1/messages?beta=true", body).await;
+    let (_, stream) = post(&script, ModelApi::Anthropic, "/v1/messages?beta=true", body).await;
     assert_eq!(*script.asked.lock().unwrap(), conversation());
     assert_eq!(each(&stream, "/content_block/type"), json!(["thinking", "text", "tool_use"]));
     assert_eq!(each(&stream, "/delta/text"), json!(["a", "b"]));
@@ -106,7 +106,7 @@ fn chat(tool: &str) -> Value {
 #[tokio::test]
 async fn chat_requests_lose_only_the_models_own_words_and_replies_keep_their_chunks() {
     let script = Arc::default();
-    let (_, stream) = post(&script, WireName::Chat, "/v1/chat/completions", chat("sh")).await;
+    let (_, stream) = post(&script, ModelApi::Chat, "/v1/chat/completions", chat("sh")).await;
     assert_eq!(*script.asked.lock().unwrap(), conversation());
     assert_eq!(each(&stream, "/choices/0/delta/content"), json!(["a", "b"]));
     let calls = each(&stream, "/choices/0/delta/tool_calls/0/function/arguments");
@@ -117,7 +117,7 @@ async fn chat_requests_lose_only_the_models_own_words_and_replies_keep_their_chu
 #[tokio::test]
 async fn a_side_request_is_recorded_but_does_not_use_up_the_script() {
     let script = Arc::default();
-    let (status, _) = post(&script, WireName::Chat, "/v1/chat/completions", chat("title")).await;
+    let (status, _) = post(&script, ModelApi::Chat, "/v1/chat/completions", chat("title")).await;
     assert_eq!(status, "200");
     assert_eq!(*script.overheard.lock().unwrap(), conversation());
     assert_eq!(*script.asked.lock().unwrap(), []);
@@ -126,7 +126,7 @@ async fn a_side_request_is_recorded_but_does_not_use_up_the_script() {
 #[tokio::test]
 async fn text_sent_to_an_unknown_route_still_counts_as_having_reached_the_model() {
     let script = Arc::default();
-    let (status, _) = post(&script, WireName::Chat, "/v1/embeddings", json!("secret")).await;
+    let (status, _) = post(&script, ModelApi::Chat, "/v1/embeddings", json!("secret")).await;
     assert_eq!(status, "404");
     assert_eq!(*script.overheard.lock().unwrap(), [Message::System("\"secret\"".into())]);
 }
@@ -134,7 +134,7 @@ async fn text_sent_to_an_unknown_route_still_counts_as_having_reached_the_model(
 #[tokio::test]
 async fn a_scripted_error_is_one_that_clients_do_not_retry() {
     let script = Arc::new(Fixed { fails: true, ..Fixed::default() });
-    let (status, _) = post(&script, WireName::Chat, "/v1/chat/completions", chat("sh")).await;
+    let (status, _) = post(&script, ModelApi::Chat, "/v1/chat/completions", chat("sh")).await;
     assert_eq!(status, "400");
 }
 
@@ -151,10 +151,10 @@ async fn every_wire_records_assistant_messages_arguments_and_tool_descriptions()
     let responses = json!({"tools": [tool], "input": [{"role": "assistant", "content": "in a message"},
         {"type": "function_call", "arguments": arguments.to_string()}]});
     for (wire, path, body) in [
-        (WireName::Anthropic, "/v1/messages", anthropic),
-        (WireName::Chat, "/v1/chat/completions", chat),
-        (WireName::Gemini, "/m:generateContent", gemini),
-        (WireName::Responses, "/v1/responses", responses),
+        (ModelApi::Anthropic, "/v1/messages", anthropic),
+        (ModelApi::Chat, "/v1/chat/completions", chat),
+        (ModelApi::Gemini, "/m:generateContent", gemini),
+        (ModelApi::Responses, "/v1/responses", responses),
     ] {
         let script = Arc::<Fixed>::default();
         post(&script, wire, path, body).await;

@@ -16,7 +16,8 @@ pub(crate) use tool::{ModelTool, Pattern};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum WireName {
+#[non_exhaustive]
+pub enum ModelApi {
     /// Anthropic Messages.
     Anthropic,
     /// OpenAI Chat Completions.
@@ -27,8 +28,8 @@ pub(crate) enum WireName {
     Responses,
 }
 
-impl WireName {
-    pub fn wire(self) -> &'static dyn Wire {
+impl ModelApi {
+    pub(crate) fn wire(self) -> &'static dyn Wire {
         match self {
             Self::Anthropic => &anthropic::Anthropic,
             Self::Chat => &chat::Chat,

@@ -6,7 +6,8 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::contract::{Call, template};
+use crate::contract::{Call, Tool, template};
+use crate::dialect::Dialect;
 use crate::model::Message;
 
 /// A tool as the model calls it.
@@ -26,6 +27,12 @@ pub(crate) struct ModelTool {
 impl ModelTool {
     pub fn new(name: &str, input: Value) -> Self {
         Self { name: name.to_owned(), input, capture: BTreeMap::new() }
+    }
+
+    /// The tools of a dialect, for an engine whose model and hooks know them alike.
+    pub fn all_of(dialect: &Dialect) -> BTreeMap<Tool, Self> {
+        let spelt = Tool::all().filter_map(|tool| Some((tool, dialect.tool(tool)?)));
+        spelt.map(|(tool, spec)| (tool, Self::new(&spec.name, spec.input.clone()))).collect()
     }
 
     /// The arguments for a call, unless `input` is a lone placeholder that has no value.

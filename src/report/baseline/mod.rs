@@ -10,7 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub(crate) use bless::bless;
-pub(crate) use file::Expectations;
+pub(crate) use file::{BaselineError, Expectations};
 
 use super::outcome::Outcome;
 use crate::contract::source::{Source, SourceError};
@@ -18,7 +18,7 @@ use crate::contract::{FIRST_REVISION, Proof, Run, Surface, Verdict, sha256};
 
 const FINGERPRINT_DIGITS: usize = 8;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Baseline {
     /// The file, as messages call it.
     pub name: String,
@@ -36,7 +36,7 @@ pub(crate) struct Baseline {
 }
 
 /// What is expected of one case.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Entry {
     pub outcome: Outcome,
     pub note: Option<String>,
