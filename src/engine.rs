@@ -161,6 +161,8 @@ pub struct Launch {
     pub session: SessionId,
     /// Collects the engine's error output for the report.
     pub(crate) stderr: Tail,
+    /// The project is a fixture, and not a user's own.
+    pub(crate) is_fixture: bool,
 }
 
 impl Launch {

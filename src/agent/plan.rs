@@ -81,6 +81,7 @@ impl Planner<'_> {
             Condition::Trusted => launch.trust == Trust::Grant,
             Condition::AssignedSession => matches!(launch.session, SessionId::Assigned(_)),
             Condition::Resume => launch.session == SessionId::Resume,
+            Condition::Fixture => launch.is_fixture,
             Condition::Root => nix::unistd::getuid().is_root(),
         }
     }

@@ -205,6 +205,7 @@ impl CaseRun {
             mcp_servers: scene.mcp_servers.clone(),
             session,
             stderr: self.stderr.clone(),
+            is_fixture: case.user_project.is_none(),
         };
         self.in_time(self.engine.start(launch)).await
     }

@@ -253,6 +253,8 @@ pub(crate) enum Condition {
     AssignedSession,
     /// The launch continues the session `{session}`.
     Resume,
+    /// The case is one of a clause, on a fixture project, and not a test of a user's own hooks.
+    Fixture,
     /// The agent runs as root, which it never does when confined.
     Root,
 }
