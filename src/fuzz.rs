@@ -83,6 +83,9 @@ fn answer(engine: &Reference, input: &[u8]) {
             line: 1,
             folder: "/".into(),
             plugin: None,
+            plugin_name: None,
+            is_in_manifest: false,
+            within: None,
         };
         for (code, on) in [0, 1, 2].into_iter().zip(event.on.iter().cycle()) {
             let status = Some(ExitStatus::from_raw(code << 8));

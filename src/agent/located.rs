@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use super::manifest::{Layer, Manifest, ManifestError};
+use super::manifest::{Each, Layer, Manifest, ManifestError};
 use super::program::{Missing, Program, Search, version_in};
 use crate::contract::Surface;
+use crate::engine::Engine;
 
 /// Why an agent cannot be run.
 #[derive(Debug, thiserror::Error)]
@@ -64,6 +65,12 @@ impl Agent {
         };
         let dialect = dialect.map(str::to_owned);
         Ok(Self { manifest, surface, dialect, program, cache, unconfined: false })
+    }
+
+    /// Whether its manifest or its dialect says how it comes to load a plugin.
+    pub fn takes_plugins(&self) -> bool {
+        self.manifest.spec.launch.iter().any(|layer| layer.for_each == Some(Each::Plugin))
+            || self.describe().dialect.spec.config.plugin_place("").is_some()
     }
 
     /// The same agent, once it is known whether this machine can confine it.

@@ -10,7 +10,7 @@ use super::located::Agent;
 use super::manifest::{Condition, Each, Layer, PLACEHOLDERS};
 use crate::contract::template::{self, Values};
 use crate::contract::{Mode, Surface};
-use crate::engine::{Launch, SessionId, Trust};
+use crate::engine::{Engine, Launch, SessionId, Trust};
 
 /// What the layers add up to.
 #[derive(Debug, Default)]
@@ -93,12 +93,22 @@ impl Planner<'_> {
             None => vec![Vec::new()],
             Some(Each::DenyRule) => launch.deny_rules.iter().map(|r| vec![r.clone()]).collect(),
             Some(Each::HookDir) => launch.hook_dirs.iter().map(|dir| vec![text(dir)]).collect(),
-            Some(Each::Plugin) => launch.plugins.iter().map(|dir| vec![text(dir)]).collect(),
+            Some(Each::Plugin) => launch.plugins.iter().map(|dir| vec![text(dir), self.plugin_name(dir)]).collect(),
             Some(Each::McpServer) => {
                 let servers = launch.mcp_servers.iter();
                 servers.map(|server| vec![server.name.clone(), text(&server.command)]).collect()
             }
         }
+    }
+
+    /// The part of a plugin's path that the dialect's `installed-in` leaves open, or else its last.
+    fn plugin_name(&self, root: &Path) -> String {
+        let config = &self.agent.describe().dialect.spec.config;
+        let parts = root.iter().rev().map(|part| part.to_string_lossy().into_owned());
+        let mut fitting = parts.filter(|name| {
+            config.plugin_place(name).is_none_or(|place| self.launch.home.join(place) == root)
+        });
+        fitting.next().unwrap_or_else(|| text(root))
     }
 
     /// The values of [`PLACEHOLDERS`].

@@ -6,6 +6,7 @@ use anyhow::{Context, ensure};
 
 use super::Exit;
 use super::inputs::Inputs;
+use crate::dispatch::Site;
 use crate::doctor::{self, Report, Severity, render};
 use crate::report::destination::Destination;
 use crate::testfile::FILE_NAME;
@@ -75,8 +76,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
 fn inputs(root: &Path, report: &Report) -> Inputs {
     let mut inputs = Inputs::default();
     report.files.iter().for_each(|file| inputs.add(root.join(file), "a hook config"));
-    let plugins = report.files.iter().filter_map(|file| file.strip_suffix("/hooks/hooks.json"));
-    inputs.add_hooks(root, &Vec::from_iter(plugins.chain(["."]).map(String::from)));
+    inputs.add_hooks(&Site { plugins: report.plugins.clone(), ..Site::project(root) });
     report.hooks.iter().for_each(|hook| inputs.add_command(&hook.command, &[root]));
     inputs.add(root.join(FILE_NAME), "the test file");
     inputs

@@ -7,7 +7,7 @@ use super::named_files;
 use crate::agent::Manifest;
 use crate::contract::source::Source;
 use crate::dialect::Dialect;
-use crate::dispatch::ConfigFile;
+use crate::dispatch::{ConfigFile, Site};
 pub(super) use crate::report::inputs::Inputs;
 use crate::report::inputs::resolved;
 use crate::sandbox::paths::folder_of;
@@ -18,7 +18,7 @@ impl Inputs {
     pub fn add_tests(&mut self, path: &Path, file: &TestFile) {
         self.add(path, "the test file");
         let project = folder_of(path);
-        self.add_hooks(project, &file.plugins);
+        self.add_hooks(&file.site(&resolved(project)));
         for readable in &file.readable {
             let path = match readable.strip_prefix("~/").zip(std::env::home_dir()) {
                 Some((rest, home)) => home.join(rest),
@@ -32,9 +32,10 @@ impl Inputs {
     }
 
     /// Adds each place where any engine looks for the project's hooks, and what those hooks name.
-    pub fn add_hooks(&mut self, project: &Path, plugins: &[String]) {
+    pub fn add_hooks(&mut self, site: &Site) {
+        let project = site.project.as_path();
         let mut named = BTreeSet::new();
-        for reader in survey(project, plugins) {
+        for reader in survey(site) {
             for file in &reader.loaded.read {
                 let folders = [project, &file.source.base, &file.source.folder];
                 collect_hook_files(file, &folders, &mut named);

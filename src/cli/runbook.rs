@@ -136,7 +136,7 @@ fn check(dir: &Path, output: &OutputArgs) -> anyhow::Result<Exit> {
     let folder = Folder::open(dir)?;
     let mut inputs = Inputs::default();
     inputs.add_engine(folder.manifest())?;
-    inputs.add_hooks(folder.root(), &[]);
+    inputs.add_hooks(&crate::dispatch::Site::project(folder.root()));
     folder.evidence().into_iter().for_each(|path| inputs.add(path, "a file of the runbook"));
     let outputs = output.prepare(inputs)?;
     outputs.admit([&folder.run()])?;

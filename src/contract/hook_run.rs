@@ -74,11 +74,16 @@ pub(crate) struct ListedHook {
     /// From the project's root.
     pub file: String,
     pub line: usize,
+    /// The byte at which its command starts, which tells it from others on its line.
+    #[serde(default)]
+    pub offset: usize,
     /// In the dialect's spelling.
     pub event: String,
     /// Which of our events that is.
     pub on: Vec<Event>,
     pub matcher: Option<String>,
+    /// A permission rule that a call must fit too.
+    pub filter: Option<String>,
     pub command: String,
     /// The engine does not wait for it.
     pub background: bool,
@@ -86,6 +91,14 @@ pub(crate) struct ListedHook {
     pub unwatched: bool,
     /// It stands in the engine's own file and names the tested tool plainly, so it has to start.
     pub due: bool,
+}
+
+impl ListedHook {
+    /// Whether two entries of one file are alike but for their places.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        (&self.file, &self.event, &self.matcher, &self.filter, &self.command)
+            == (&other.file, &other.event, &other.matcher, &other.filter, &other.command)
+    }
 }
 
 /// What was found in a user's hook configs.

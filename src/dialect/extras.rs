@@ -37,7 +37,7 @@ pub(crate) struct InPlugin {
     pub files: BTreeMap<String, Value>,
     /// The variable that names the plugin's root.
     pub variable: Option<String>,
-    /// Where the plugin lies, from HOME, for an engine that looks only there.
+    /// Where the plugin lies, from HOME, for an engine that looks only there. `{plugin}` is its name.
     pub installed_in: Option<String>,
 }
 
@@ -73,6 +73,11 @@ impl Config {
     pub fn root_in(&self, scope: Scope) -> Option<&str> {
         let of_plugin = self.in_plugin.as_ref().and_then(|plugin| plugin.root.as_deref());
         of_plugin.filter(|_| scope == Scope::Plugin).or(self.root.as_deref())
+    }
+
+    /// Where the engine wants a plugin of this name, from HOME.
+    pub fn plugin_place(&self, name: &str) -> Option<String> {
+        Some(self.in_plugin.as_ref()?.installed_in.as_ref()?.replace("{plugin}", name))
     }
 
     pub fn plugin_variable(&self) -> Option<&String> {

@@ -1,8 +1,10 @@
 //! One hook: as its config lists it, and as the engine has loaded it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
+
+use serde::Deserialize;
 
 use crate::contract::template::Values;
 use crate::contract::{Event, Scope};
@@ -83,12 +85,46 @@ pub(crate) struct Registered {
     pub folder: PathBuf,
     /// The root of the plugin that it came with.
     pub plugin: Option<PathBuf>,
+    pub plugin_name: Option<String>,
+    /// It stands in that plugin's manifest.
+    pub is_in_manifest: bool,
+    /// It runs only while this is at work.
+    pub within: Option<Within>,
+}
+
+/// A skill or an agent that has hooks of its own.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Within {
+    pub holder: Holder,
+    pub name: String,
+}
+
+impl Within {
+    /// A plugin's skill, `plugin:skill`, also goes by its short name.
+    fn answers_to(&self, used: &Self) -> bool {
+        let short = self.name.rsplit(':').next();
+        self.holder == used.holder && (self.name == used.name || short == Some(&used.name))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Holder {
+    /// Its hooks see what a subagent of its type does.
+    Agent,
+    /// Its hooks join the session when it is first used. A slash command is one too.
+    Skill,
 }
 
 impl Registered {
     /// Its event, unless that is one which the dialect only knows by name.
     pub fn event(&self) -> Option<&EventSpec> {
         self.dialect.spec.events.get(&self.configured.event)
+    }
+
+    /// Whether it counts while these agents and skills are at work.
+    pub fn is_awake(&self, at_work: &BTreeSet<Within>) -> bool {
+        self.within.as_ref().is_none_or(|own| at_work.iter().any(|used| own.answers_to(used)))
     }
 
     pub fn is_on(&self, event: Event) -> bool {

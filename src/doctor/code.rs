@@ -47,6 +47,9 @@ codes! {
     BadSetting "bad-setting":
         "A setting beside the hooks is missing, refused or of the wrong type.",
         "Correct or remove the setting.";
+    BadManifest "bad-manifest":
+        "A plugin's manifest is missing or flawed, or gives hooks that the engine does not read.",
+        "Correct the manifest. A path in it starts with `./`, at the plugin's root.";
     HooksDisabled "hooks-disabled":
         "The config switches hooks off.",
         "Remove the switch if the hooks should run.";

@@ -95,9 +95,12 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     let moved = script.folder.as_ref().map(|word| resolve(word, &folders));
     if Path::new(&path).is_relative() {
         let anchored = moved.iter().flatten().any(|moved| Path::new(moved).is_absolute());
+        let runs_in_plugin = hook.plugin.as_ref() == Some(&hook.folder)
+            && exam.engine.rules.load.plugin.runs_inside;
         let wanders = match () {
             () if anchored => None,
             () if moved == Some(None) => return,
+            () if runs_in_plugin => None,
             () if hook.plugin.is_some() => Some("a plugin's hooks run in the user's project"),
             () if rules.run.follows_cd => Some("hooks run where the agent last went with `cd`"),
             () if rules.load.root == Root::StartWithProjectConfig => {
@@ -109,7 +112,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
             let message = format!("`{}` is relative, and {why}", clip(&path, 200));
             exam.warn(Code::RelativePath, span, message);
         }
-        if hook.plugin.is_some() && !anchored {
+        if hook.plugin.is_some() && !anchored && !runs_in_plugin {
             return;
         }
     }

@@ -44,8 +44,9 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         Syntax => (Code::InvalidSyntax, false),
         Bom | Utf16 | NotUtf8 => (Code::WrongEncoding, false),
         Comment => (Code::Comment, false),
-        // No live run has shown what becomes of a plugin's bare events.
-        Misplaced => (Code::MisplacedEvents, file.source.rule.scope != Scope::Plugin),
+        Misplaced => (Code::MisplacedEvents, true),
+        BadManifest => (Code::BadManifest, true),
+        UnreadHooks => (Code::BadManifest, exam.engine.measured),
         BadSetting | MissingSetting => (Code::BadSetting, false),
         UnknownEvent => (Code::UnknownEvent, is_surely_no_event(exam, problem)),
         UnknownKey => (Code::UnknownKey, false),
@@ -54,7 +55,10 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         BadValue | BadTimeout | Latent => (Code::BadEntry, false),
         BadMatcher => (Code::BadMatcher, true),
     };
-    let cost = match (fatal, exam.engine.agent.config.on_problem == OnProblem::Exits) {
+    let in_plugin = file.source.rule.scope == Scope::Plugin;
+    let exits = exam.engine.agent.config.on_problem == OnProblem::Exits && !in_plugin;
+    let cost = match (fatal, exits) {
+        _ if problem.kind == BadManifest => format!("; {engine} does not load the plugin"),
         _ if problem.kind == Unreadable => String::new(),
         (true, true) => format!("; {engine} refuses to start"),
         (true, false) => format!("; {engine} drops the whole file"),
@@ -88,6 +92,7 @@ fn identity(hook: &Registered) -> impl Ord {
         &options.arguments,
         &options.condition,
         &hook.plugin,
+        &hook.within,
     )
 }
 

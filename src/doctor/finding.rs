@@ -8,6 +8,8 @@ use super::code::Code;
 pub(crate) struct Report {
     /// The files that were read, from the project's root.
     pub files: Vec<String>,
+    /// The roots of the plugins that were found.
+    pub plugins: Vec<std::path::PathBuf>,
     pub hooks: Vec<Listed>,
     pub findings: Vec<Finding>,
 }

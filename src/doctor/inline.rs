@@ -71,11 +71,12 @@ fn literals(command: &Command) -> Vec<Option<&str>> {
 
 fn check_variables(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
     let (line, engine) = (&hook.configured.command, exam.engine_name());
-    let set = exam.rules(hook).run.folder_variables(hook, exam.root);
+    let run = &exam.rules(hook).run;
+    let set = run.folder_variables(hook, exam.root);
     let anothers = |name: &str| {
         exam.all.iter().any(|other| {
             let of_project = &other.description.dialect.spec.variables.project;
-            of_project.iter().chain(&other.rules.run.plugin_variables).any(|known| known == name)
+            of_project.iter().chain(other.rules.run.plugin_variables()).any(|known| known == name)
         })
     };
     let names = VARIABLE.captures_iter(line).filter_map(|found| found.get(1).or(found.get(2)));
@@ -85,7 +86,8 @@ fn check_variables(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
         let given = || {
             line.contains(&format!("{name}=")) || exam.file.text.contains(&format!("\"{name}\""))
         };
-        expected && !set.contains_key(*name) && !given()
+        let of_plugin = hook.plugin.is_some() && run.plugin_variables().any(|known| known == name);
+        expected && !set.contains_key(*name) && !of_plugin && !given()
     });
     let unset: Vec<_> = unset.collect();
     let script = command::script(commands).filter(|script| script.essential);

@@ -2,6 +2,7 @@
 
 use super::code::Code;
 use super::exam::Exam;
+use super::plugins::servers_of;
 use crate::contract::{Event, Tool, clip};
 use crate::dispatch::ProblemKind;
 use crate::dispatch::{Registered, selects};
@@ -61,6 +62,7 @@ fn check_tools(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
     let missed = meant.iter().flatten().find(|tool| !selects(hook, &tool.name, rules));
     let span = &hook.configured.matcher_span;
     match missed {
+        None if maybe_mcp => check_plugin_servers(exam, hook, matcher, shown),
         Some(tool) => {
             let sure = selects_none && meant.iter().all(Option::is_some) && exam.engine.measured;
             let message = format!("`{shown}` does not select `{}` in {engine}", tool.name);
@@ -70,6 +72,29 @@ fn check_tools(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
             exam.warn(Code::WrongTool, span, format!("`{shown}` selects no known tool of {engine}"))
         }
         None => {}
+    }
+}
+
+/// Some engines put a plugin's name into the names of its own servers' tools.
+fn check_plugin_servers(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
+    let rules = exam.rules(hook);
+    let Some(((root, plugin), naming)) = (hook.plugin.as_ref().zip(hook.plugin_name.as_ref()))
+        .zip(exam.engine.rules.load.plugin.server_tools.as_ref())
+    else {
+        return;
+    };
+    for server in servers_of(root, &exam.engine.rules.load.plugin.manifests) {
+        let Some((_, rest)) = matcher.split_once(&format!("mcp__{server}__")) else { continue };
+        let tool: String = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
+        let start = naming.replace("{plugin}", plugin).replace("{server}", &server);
+        if !matcher.contains(&start) && !selects(hook, &format!("{start}{tool}"), rules) {
+            let message = format!(
+                "`{shown}` does not select the tools of this plugin's server `{server}`, whose \
+                 names start with `{start}` in {}",
+                exam.engine_name()
+            );
+            exam.warn(Code::WrongTool, &hook.configured.matcher_span, message);
+        }
     }
 }
 

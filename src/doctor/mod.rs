@@ -8,6 +8,7 @@ mod file;
 mod finding;
 mod inline;
 mod matcher;
+mod plugins;
 pub(crate) mod render;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use exam::Exam;
 use finding::Listed;
 
 pub(crate) use finding::{Report, Severity};
+pub(crate) use plugins::plugins_in;
 
 /// Why a project cannot be checked.
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +49,9 @@ pub(crate) fn examine_for(
     chosen: &[Reference],
 ) -> Result<Report, SourceError> {
     let mut report = Report::default();
-    for found in discover::configs(root, all, chosen) {
+    let plugins = plugins_in(root, &Vec::from_iter(all));
+    report.plugins = plugins.iter().map(|plugin| plugin.root.clone()).collect();
+    for found in discover::configs(root, all, chosen, &plugins) {
         found.loaded.iter().try_for_each(|loaded| loaded.check_limits())?;
         let file = &*found.file;
         let path = &file.source.file;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::context::Context;
 use super::trust::{self, TrustCovers};
+use crate::contract::Scope;
 use crate::dispatch::{Loaded, Registered};
 use crate::engine::{EngineError, Unreadable};
 
@@ -132,7 +133,9 @@ impl Config {
 impl ConfigRules {
     /// Why the agent does not start, if it does not.
     fn refusal(&self, loaded: &Loaded, trusted: bool) -> Option<String> {
-        if self.on_problem == OnProblem::Exits && !loaded.broken.is_empty() {
+        // A broken plugin costs only itself.
+        let mut own = loaded.read.iter().filter(|file| file.source.rule.scope != Scope::Plugin);
+        if self.on_problem == OnProblem::Exits && own.any(|file| file.is_dropped()) {
             return Some(format!("a config cannot be read: {}", loaded.problems.join("; ")));
         }
         (self.untrusted == Untrusted::Exits && !trusted)

@@ -28,7 +28,6 @@ pub(crate) struct Context {
     pub engine: Description,
     pub rules: Arc<Rules>,
     pub host: HostRules,
-    pub plugins: Vec<PathBuf>,
 }
 
 impl Context {
@@ -57,14 +56,13 @@ impl Context {
     /// Where this session looks for hooks. The machine's own managed files are no part of a test.
     pub fn site(&self) -> Site {
         let launch = &self.launch;
-        let plugins = self.plugins.iter().chain(&launch.plugins);
         Site {
             project: launch.project.clone(),
             cwd: launch.cwd.clone(),
             system: launch.system.clone(),
             home: Some(launch.home.clone()),
             hook_dirs: launch.hook_dirs.clone(),
-            plugins: plugins.map(|root| launch.project.join(root)).collect(),
+            plugins: launch.plugins.clone(),
         }
     }
 

@@ -1,6 +1,5 @@
 //! The reference as an `Engine`.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -31,8 +30,6 @@ pub struct Reference {
     pub(crate) remark: Option<String>,
     /// Live runs back the rules, and not only documents.
     pub(crate) measured: bool,
-    /// The roots of installed plugins, each absolute or from the project's root.
-    pub(crate) plugins: Vec<PathBuf>,
 }
 
 impl Reference {
@@ -60,7 +57,6 @@ impl Reference {
             wiring: Arc::new(|_| Seams::default()),
             remark: None,
             measured: false,
-            plugins: Vec::new(),
         }
     }
 
@@ -94,7 +90,6 @@ impl Engine for Reference {
             engine: self.description.clone(),
             rules: self.rules.clone(),
             host: self.agent.host.clone(),
-            plugins: self.plugins.clone(),
         };
         Ok(Box::new(Running::start(context, &self.agent, seams).await?))
     }

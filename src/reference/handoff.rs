@@ -25,6 +25,7 @@ impl AgentLoop {
             prompt: task.to_owned(),
             messages: vec![Message::User(task.to_owned())],
             halted: false,
+            at_work: parent.at_work.clone(),
         };
         self.events.fire(&mut thread, Event::SubagentStart, Values::new()).await?;
         Ok(match Box::pin(self.work(&mut thread)).await? {

@@ -54,7 +54,7 @@ impl Folders {
             Scope::User => self.home.clone(),
             Scope::Project | Scope::Local => self.project.clone(),
             Scope::Plugin => {
-                match config.in_plugin.as_ref().and_then(|p| p.installed_in.as_ref()) {
+                match config.plugin_place("proof") {
                     Some(folder) => self.home.join(folder),
                     None => self.root.join("plugin"),
                 }

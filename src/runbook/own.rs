@@ -61,6 +61,7 @@ impl Runbook {
         }
         match (file.plugins.is_empty(), file.env.is_empty()) {
             (false, _) => Err(manual("it installs no `plugins`")),
+            _ if file.home.is_some() => Err(manual("it lays nothing over `home`")),
             (_, false) => Err(manual("it does not give your agent the file's `env`")),
             _ => Ok(()),
         }

@@ -65,14 +65,7 @@ pub(crate) fn compile(file: &TestFile, test: &Test, stress: Option<Stress>) -> C
 }
 
 /// Why a test cannot be played on a live agent, if it cannot.
-pub(crate) fn live_obstacle(
-    file: &TestFile,
-    test: &Test,
-    stress: Option<Stress>,
-) -> Option<&'static str> {
-    if !file.plugins.is_empty() {
-        return Some("hookproof cannot install a plugin in a live agent");
-    }
+pub(crate) fn live_obstacle(test: &Test, stress: Option<Stress>) -> Option<&'static str> {
     let is_argument =
         stress == Some(Stress::LargePayload) && !matches!(test.action, Action::Write { .. });
     is_argument.then_some("a live agent cannot pass on 1 MB as one argument")

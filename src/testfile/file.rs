@@ -23,6 +23,8 @@ pub(crate) struct TestFile {
     pub engines: Vec<String>,
     /// The roots of plugins to install, from the project's root.
     pub plugins: Vec<String>,
+    /// A folder of the project that is laid over each test's HOME.
+    pub home: Option<String>,
     /// Paths outside the project that hooks may read.
     pub readable: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -46,6 +48,8 @@ struct Written {
     /// The roots of plugins to install, from the project's root.
     #[serde(default)]
     plugins: Vec<String>,
+    /// A folder of the project that is laid over each test's HOME, for user-level hooks.
+    home: Option<String>,
     /// Further paths that hooks may read.
     #[serde(default)]
     readable: Vec<String>,
@@ -94,6 +98,7 @@ impl TestFile {
             name: source.name.clone(),
             engines: engines(&written.engines, source)?,
             plugins: written.plugins,
+            home: written.home,
             readable: written.readable,
             env: written.env,
             services: written.services,

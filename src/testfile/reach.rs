@@ -55,10 +55,17 @@ pub(crate) fn view_of(
                 .canonicalize()
                 .map_err(|cause| error(format!("`{key}` names `{text}`: {cause}")))?;
             view.home_links.extend(in_home.map(|(rest, _)| (rest.into(), real.clone())));
+            view.plugins.extend((key == "plugins").then(|| real.clone()));
             view.readable.extend(Some(real).filter(|real| !real.starts_with(project)));
         }
     }
-    view.plugins = file.plugins.iter().map(PathBuf::from).collect();
+    for plugin in &mut view.plugins {
+        if !plugin.is_dir() {
+            return Err(error(format!("`plugins` names `{}`, which is no folder", plugin.display())));
+        }
+        *plugin = plugin.strip_prefix(project).unwrap_or(plugin).to_owned();
+    }
+    view.home = file.home.as_ref().map(|text| home_folder(project, text)).transpose().map_err(error)?;
     if let Some(folder) = stress_folder {
         let without_jq = path_without("jq", &path, folder);
         view.path_without_jq =
@@ -66,6 +73,16 @@ pub(crate) fn view_of(
         view.readable.push(folder.to_owned());
     }
     Ok(ProjectView { path, ..view })
+}
+
+/// The folder that `home` names, from the project's root. One outside could hold the user's logins.
+fn home_folder(project: &Path, text: &str) -> Result<PathBuf, String> {
+    let real = project.join(text).canonicalize();
+    let real = real.map_err(|cause| format!("`home` names `{text}`: {cause}"))?;
+    match real.strip_prefix(project) {
+        Ok(inside) if real.is_dir() => Ok(inside.to_owned()),
+        _ => Err(format!("`home` names `{text}`, which is no folder of the project")),
+    }
 }
 
 /// The user's files outside the project that a hook or the test file names in full. Where nothing

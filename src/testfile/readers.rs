@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::file::TestFile;
+use crate::contract::Scope;
 use crate::dispatch::{ConfigFile, Loaded, Site};
 use crate::reference::Reference;
+use crate::sandbox::paths::normalised;
 
 /// Read once, since a command surveys a project several times.
 static EMULATIONS: LazyLock<Vec<(&str, Reference)>> = LazyLock::new(|| {
@@ -18,11 +21,12 @@ pub(crate) struct Reader {
     /// The project has a file of this engine's own, and not only one of another vendor's.
     pub configured: bool,
     pub loaded: Loaded,
+    pub emulation: &'static Reference,
 }
 
 /// The engines that the project configures, or that would load its config.
-pub(crate) fn readers(project: &Path, plugins: &[String]) -> Vec<Reader> {
-    let all = survey(project, plugins).into_iter();
+pub(crate) fn readers(site: &Site) -> Vec<Reader> {
+    let all = survey(site).into_iter();
     all.filter(|reader| {
         reader.configured
             || !reader.loaded.hooks.is_empty()
@@ -32,12 +36,14 @@ pub(crate) fn readers(project: &Path, plugins: &[String]) -> Vec<Reader> {
 }
 
 /// What each emulated engine finds in the project, if only the places where it looks.
-pub(crate) fn survey(project: &Path, plugins: &[String]) -> Vec<Reader> {
+pub(crate) fn survey(site: &Site) -> Vec<Reader> {
     let readers = EMULATIONS.iter().map(|&(name, ref emulation)| {
-        let loaded = emulation.survey(&site(project, plugins));
+        let loaded = emulation.survey(site);
         let config = Path::new(&emulation.description.dialect.spec.config.project);
         let own_folder = config.iter().take(1).collect::<PathBuf>();
-        Reader { name, configured: is_configured(&loaded, project, &own_folder), loaded }
+        let configured = is_configured(&loaded, &site.project, &own_folder)
+            || loaded.read.iter().any(|file| is_own_elsewhere(file, emulation));
+        Reader { name, configured, loaded, emulation }
     });
     readers.collect()
 }
@@ -60,7 +66,27 @@ fn speaks_of_hooks(file: &ConfigFile) -> bool {
         || text.contains("\"hook\"")
 }
 
-fn site(project: &Path, plugins: &[String]) -> Site {
-    let plugins = plugins.iter().map(|root| project.join(root)).collect();
-    Site { plugins, ..Site::project(project) }
+/// Whether a file in HOME or in a plugin is meant to hold this engine's hooks.
+fn is_own_elsewhere(file: &ConfigFile, emulation: &Reference) -> bool {
+    let is_own = match file.source.rule.scope {
+        Scope::User => !file.is_foreign(),
+        Scope::Plugin => emulation.rules.load.plugin.marks(&file.source.base),
+        _ => false,
+    };
+    is_own && (file.is_dropped() || speaks_of_hooks(file))
+}
+
+impl TestFile {
+    /// Where engines look for the hooks that this file tests.
+    pub fn site(&self, project: &Path) -> Site {
+        let folder = |path: &String| match path.strip_prefix("~/").zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => normalised(&project.join(path)),
+        };
+        Site {
+            plugins: self.plugins.iter().map(folder).collect(),
+            home: self.home.as_ref().map(folder),
+            ..Site::project(project)
+        }
+    }
 }

@@ -269,7 +269,7 @@ pub(crate) enum Each {
     McpServer,
     /// Sets `{dir}`.
     HookDir,
-    /// Sets `{dir}` to a plugin's root.
+    /// Sets `{dir}` to a plugin's root, and `{plugin}` to the name that it is installed under.
     Plugin,
 }
 
@@ -278,7 +278,8 @@ impl Each {
         match self {
             Self::DenyRule => &["rule"],
             Self::McpServer => &["server", "server-command"],
-            Self::HookDir | Self::Plugin => &["dir"],
+            Self::HookDir => &["dir"],
+            Self::Plugin => &["dir", "plugin"],
         }
     }
 }

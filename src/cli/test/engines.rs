@@ -45,6 +45,7 @@ pub(super) struct Found {
     pub run: Run,
     pub description: Description,
     pub agent: Option<Agent>,
+    pub takes_plugins: bool,
 }
 
 impl EngineArgs {
@@ -166,13 +167,13 @@ fn emulation(name: &str) -> anyhow::Result<Found> {
     })?;
     let description = emulation.describe();
     let run = Run { proof: Proof::Emulated, remark: emulation.remark, ..heading(&description) };
-    Ok(Found { name: name.to_owned(), run, description, agent: None })
+    Ok(Found { name: name.to_owned(), run, description, agent: None, takes_plugins: true })
 }
 
 fn live(name: &str, agent: Agent) -> Found {
     let description = agent.describe();
     let run = Run { proof: Proof::Live, surface: agent.surface(), ..heading(&description) };
-    Found { name: name.to_owned(), run, description, agent: Some(agent) }
+    Found { name: name.to_owned(), run, description, takes_plugins: agent.takes_plugins(), agent: Some(agent) }
 }
 
 fn heading(engine: &Description) -> Run {

@@ -91,7 +91,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     inputs.add_tests(path, &file);
     args.engines.add_to(&mut inputs)?;
     let outputs = args.output.prepare(inputs)?;
-    let project = Project { readers: readers(&root, &file.plugins), root, file };
+    let project = Project { readers: readers(&file.site(&root)), root, file };
 
     let filter = args.only.iter().map(|text| format!("--only={text}")).collect();
     let mut results = record::begin(LATEST_REVISION, filter);
@@ -301,8 +301,11 @@ impl Args {
         let progress = Progress::new(jobs.len());
         for (place, job) in jobs.iter_mut().enumerate() {
             let blank = blank(file, job.test, job.stress);
-            match testfile::live_obstacle(file, job.test, job.stress).filter(|_| self.engines.live)
-            {
+            let obstacle = match file.plugins.is_empty() || found[job.engine].takes_plugins {
+                true => testfile::live_obstacle(job.test, job.stress),
+                false => Some("the agent's manifest does not say how to install a plugin"),
+            };
+            match obstacle.filter(|_| self.engines.live) {
                 Some(why) => {
                     let result =
                         CaseResult { verdict: Verdict::Unsupported, message: why.into(), ..blank };

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::handler::{Handler, RunRules, Setting};
+use super::plugin::filled;
 use super::process::Invocation;
 use crate::contract::{Event, Scope, template};
-use crate::dispatch::hook::Configured;
+use crate::dispatch::hook::{Configured, Registered};
 use crate::dispatch::occasion::Delivery;
 use crate::sandbox::process::Output;
 use crate::sandbox::quote;
@@ -28,9 +29,18 @@ impl Handler for Command {
         setting: &Setting,
         rules: &RunRules,
     ) -> BoxFuture<'static, io::Result<Output>> {
-        let folders = rules.folder_variables(delivery.hook, &setting.root);
+        let data = data_folder(delivery.hook, setting, rules);
+        let folders = rules.set_variables(delivery.hook, &setting.root, data.as_deref());
         let env = environment(&delivery, &folders, setting, rules);
         let mut hook = delivery.hook.clone();
+        if let Some(plugin) = &rules.plugin {
+            for (name, value) in filled(&plugin.pasted_for(&hook), &hook, &setting.root, data.as_deref()) {
+                paste(&mut hook.configured, &format!("${{{name}}}"), &value);
+                if plugin.pastes_without_braces {
+                    paste(&mut hook.configured, &format!("${name}"), &value);
+                }
+            }
+        }
         paste_variables(&mut hook.configured, &folders, rules);
         let follows = rules.follows_cd && hook.scope != Scope::HookDir && delivery.cwd.is_dir();
         let mut cwd = if follows { delivery.cwd } else { &hook.folder }.to_owned();
@@ -82,15 +92,29 @@ fn environment(
 /// Makes the replacements that an engine makes in a command's text, before any shell sees it.
 fn paste_variables(hook: &mut Configured, folders: &Variables, rules: &RunRules) {
     for (name, path) in folders {
-        if rules.plugin_variables.contains(name) || hook.options.arguments.is_some() {
-            let arguments = hook.options.arguments.iter_mut().flatten();
-            for text in arguments.chain([&mut hook.command]) {
-                *text = text.replace(&format!("${{{name}}}"), path);
-            }
+        if hook.options.arguments.is_some() {
+            paste(hook, &format!("${{{name}}}"), path);
         } else if rules.pastes_quoted_variables {
             hook.command = hook.command.replace(&format!("${name}"), &quote(path));
         }
     }
+}
+
+fn paste(hook: &mut Configured, placeholder: &str, value: &str) {
+    for text in hook.options.arguments.iter_mut().flatten().chain([&mut hook.command]) {
+        *text = text.replace(placeholder, value);
+    }
+}
+
+/// Where the hook's plugin may keep data, made if the engine makes it.
+fn data_folder(hook: &Registered, setting: &Setting, rules: &RunRules) -> Option<PathBuf> {
+    let plugin = rules.plugin.as_ref()?;
+    let folder = plugin.data_folder(hook, Path::new(setting.env.get("HOME")?))?;
+    if plugin.makes_data {
+        // If this fails, so does a hook that needs the folder, with its own message.
+        let _ = fs::create_dir_all(&folder);
+    }
+    Some(folder)
 }
 
 fn make_executable(line: &str, cwd: &Path, project: &Path) {

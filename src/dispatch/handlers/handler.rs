@@ -11,6 +11,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
+use super::plugin::{PluginVariables, filled};
 use super::process::Spawner;
 use crate::contract::Event;
 use crate::dispatch::hook::Registered;
@@ -66,8 +67,8 @@ pub(crate) struct RunRules {
     pub makes_script_executable: bool,
     /// Further variables, with a payload's placeholders.
     pub variables: BTreeMap<String, String>,
-    /// The variables that name a plugin's root.
-    pub plugin_variables: Vec<String>,
+    /// The variables of a plugin's hook. Without them, it gets the dialect's.
+    pub plugin: Option<PluginVariables>,
     /// The payload's top-level strings are variables too.
     pub exports_payload: bool,
     /// A project variable without braces is replaced in the command's text by the quoted path.
@@ -96,7 +97,7 @@ impl Default for RunRules {
             follows_cd: false,
             makes_script_executable: false,
             variables: BTreeMap::new(),
-            plugin_variables: Vec::new(),
+            plugin: None,
             exports_payload: false,
             pastes_quoted_variables: false,
             default_timeout: 60.0,
@@ -111,13 +112,37 @@ impl Default for RunRules {
 }
 
 impl RunRules {
-    /// The variables that name the project's root and the hook's plugin.
+    /// The variables that name the project's root and the hook's plugin, in whichever way the
+    /// command gets their values.
     pub fn folder_variables(&self, hook: &Registered, root: &Path) -> BTreeMap<String, String> {
-        let of_project = hook.dialect.spec.variables.project.iter().map(|name| (name, root));
-        let names = self.plugin_variables.iter().chain(hook.dialect.spec.config.plugin_variable());
-        let of_plugin = names.zip(hook.plugin.as_deref().into_iter().cycle());
-        let all = of_project.chain(of_plugin);
-        all.map(|(name, path)| (name.clone(), path.display().to_string())).collect()
+        let mut all = self.set_variables(hook, root, None);
+        all.extend(self.plugin.iter().flat_map(|plugin| filled(&plugin.pasted_for(hook), hook, root, None)));
+        all
+    }
+
+    /// The names of the variables that a plugin's hook may use.
+    pub fn plugin_variables(&self) -> impl Iterator<Item = &String> {
+        self.plugin.iter().flat_map(PluginVariables::names)
+    }
+
+    /// The variables for folders in a hook's environment. `data` is its plugin's data folder.
+    pub(super) fn set_variables(
+        &self,
+        hook: &Registered,
+        root: &Path,
+        data: Option<&Path>,
+    ) -> BTreeMap<String, String> {
+        let (spec, text) = (&hook.dialect.spec, root.display().to_string());
+        let mut all: BTreeMap<_, _> =
+            spec.variables.project.iter().map(|name| (name.clone(), text.clone())).collect();
+        match &self.plugin {
+            Some(plugin) => all.extend(filled(&plugin.set, hook, root, data)),
+            None => all.extend(
+                (spec.config.plugin_variable().zip(hook.plugin.as_ref()))
+                    .map(|(name, root)| (name.clone(), root.display().to_string())),
+            ),
+        }
+        all
     }
 
     pub(super) fn limits(&self, hook: &Registered, event: Event) -> Limits {

@@ -3,6 +3,7 @@
 mod command;
 mod handler;
 mod http;
+mod plugin;
 mod process;
 mod prompt;
 

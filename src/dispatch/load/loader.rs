@@ -1,19 +1,21 @@
 //! Reads an engine's config files by its rules.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_json::{Map, Value};
 
 use super::file::{self, ConfigFile, Content};
+use super::front_matter;
 use super::loaded::Loaded;
-use super::parse::{Format, Parsed, parse};
+use super::parse::{Format, Parsed, parse, parse_front_matter, parse_manifest};
 use super::problem::{Problem, ProblemKind};
 use super::rules::{FileRule, LoadRules};
 use super::sources::{self, Candidate, Gives, Site};
 use crate::contract::Scope;
 use crate::dialect::{Dialect, Syntax};
 use crate::dispatch::handlers;
-use crate::dispatch::hook::{Configured, Registered};
+use crate::dispatch::hook::{Configured, Holder, Registered, Within};
 use crate::dispatch::matching::{self, MatchRules};
 
 pub(crate) struct Loader<'a> {
@@ -31,13 +33,15 @@ impl Loader<'_> {
     pub fn load(&self, site: &Site) -> Loaded {
         let (mut loaded, mut seen) = (Loaded::default(), BTreeSet::new());
         for source in sources::list(site, self.own, self.rules) {
-            loaded.files.push(source.file.clone());
+            // Most Markdown files have no hooks, and are no config.
+            loaded.files.extend(source.rule.within.is_none().then(|| source.file.clone()));
             // A path that cannot be resolved is no second way to a file.
             let repeated = source.file.canonicalize().is_ok_and(|real| !seen.insert(real));
             if repeated && !self.rules.reads_linked_file_twice {
                 continue;
             }
             let Some(mut file) = self.read(source) else { continue };
+            loaded.files.extend(file.source.rule.within.map(|_| file.source.file.clone()));
             note_hooks_missing_from_main(&mut file, &loaded.hooks);
             let rule = &file.source.rule;
             let rival = self.own.spec.config.path(rule.scope).filter(|_| rule.yields);
@@ -51,17 +55,22 @@ impl Loader<'_> {
         loaded
     }
 
-    /// Gives nothing for a file that does not exist.
+    /// Gives nothing for a file that does not exist, or for Markdown with no hooks.
     pub fn read(&self, source: Candidate) -> Option<ConfigFile> {
         let (text, parsed, mut problems) = match file::read(&source.file) {
             Content::Missing => return None,
+            Content::Unread(_) if source.rule.within.is_some() => return None,
             Content::Unread(problem) => (String::new(), Parsed::default(), vec![problem]),
             Content::Text(text, problem) => {
-                let parsed = self.parse(&text, &source);
+                let parsed = self.parse(&text, &source)?;
                 (text, parsed, Vec::from_iter(problem))
             }
         };
         problems.extend(parsed.problems);
+        problems.extend(source.lacks.iter().map(|manifest| {
+            let message = format!("the plugin has no `{manifest}`");
+            Problem::new(ProblemKind::BadManifest, &(0..0), message)
+        }));
         let mut file = ConfigFile::new(source, text);
         file.switches = parsed.switches;
         file.misplaced = parsed.misplaced.into_iter().map(|h| self.register(h, &file)).collect();
@@ -76,7 +85,7 @@ impl Loader<'_> {
         Some(file)
     }
 
-    fn parse(&self, text: &str, source: &Candidate) -> Parsed {
+    fn parse(&self, text: &str, source: &Candidate) -> Option<Parsed> {
         let dialect = source.rule.dialect.as_ref().unwrap_or(self.own);
         let dialects = [dialect].into_iter().chain(self.spoken.iter().map(|(spoken, _)| *spoken));
         let events = dialects.flat_map(|d| d.spec.events.keys().chain(&d.spec.other_events));
@@ -88,13 +97,19 @@ impl Loader<'_> {
             events: events.map(String::as_str).collect(),
             switches: self.switches(source),
         };
-        let mut parsed = parse(text, &format);
+        let mut parsed = match source.rule.within {
+            Some(_) => parse_front_matter(text, &format)?,
+            None if source.is_manifest => {
+                parse_manifest(text, &format, &self.rules.plugin, &source.base)
+            }
+            None => parse(text, &format),
+        };
         if source.gives == Gives::Switches {
             parsed.hooks.clear();
             parsed.misplaced.clear();
             parsed.problems.retain(|problem| problem.kind == ProblemKind::Syntax);
         }
-        parsed
+        Some(parsed)
     }
 
     /// The keys that switch hooks off in this file: those listed for it, or else the hook config's.
@@ -121,8 +136,15 @@ impl Loader<'_> {
             line: file.line(configured.span.start),
             folder: source.folder.clone(),
             plugin: (source.rule.scope == Scope::Plugin).then(|| source.base.clone()),
+            plugin_name: source.plugin_name.clone(),
+            is_in_manifest: source.is_manifest,
+            within: source.rule.within.map(|holder| Within { holder, name: name_of(holder, file) }),
             configured,
         };
+        let rules = &self.rules.plugin;
+        if rules.runs_inside && !rules.runs_outside_on.iter().any(|on| hook.is_on(*on)) {
+            hook.folder = hook.plugin.clone().unwrap_or(hook.folder);
+        }
         let declined = handlers::find(&hook.configured).err().map(|why| why.to_string());
         let filter = matching::unmodelled_filter(&hook);
         hook.configured.unmodelled.splice(..0, declined.into_iter().chain(filter));
@@ -139,6 +161,23 @@ impl Loader<'_> {
         let unmodelled = (entry.unmodelled.iter())
             .map(|what| Problem::new(ProblemKind::Unmodelled, &entry.span, what));
         bad.into_iter().chain(unmodelled).map(|problem| problem.under(&entry.event)).collect()
+    }
+}
+
+/// What an agent or a skill is called: by its front matter, or else by its file or folder.
+fn name_of(holder: Holder, file: &ConfigFile) -> String {
+    let path = &file.source.file;
+    let is_folder = path.ends_with("SKILL.md");
+    let by_path = if is_folder { path.parent().and_then(Path::file_name) } else { path.file_stem() };
+    let table = front_matter::key(&file.text, "name").and_then(Result::ok);
+    let given = table.as_ref().and_then(|table| table.get("name")?.text());
+    let name = match given.filter(|_| holder == Holder::Agent) {
+        Some(name) => name.into(),
+        None => by_path.unwrap_or(path.as_os_str()).to_string_lossy(),
+    };
+    match &file.source.plugin_name {
+        Some(plugin) => format!("{plugin}:{name}"),
+        None => name.into_owned(),
     }
 }
 

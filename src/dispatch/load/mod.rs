@@ -2,10 +2,13 @@
 
 mod entry;
 mod file;
+mod front_matter;
 mod grammar;
 mod loaded;
 mod loader;
+mod outline;
 mod parse;
+mod plugin;
 mod problem;
 mod rules;
 mod sources;
@@ -20,7 +23,9 @@ pub(crate) use file::ConfigFile;
 pub(crate) use grammar::Grammar;
 pub(crate) use loaded::{Loaded, Skip};
 pub(crate) use loader::Loader;
+pub(crate) use outline::{Outline, is_markdown};
 pub(crate) use problem::{Problem, ProblemKind};
 pub(crate) use rules::{Duplicates, FileRule, LoadRules, Root};
-pub(crate) use sources::{Candidate, Gives, Site};
+pub(crate) use sources::{Candidate, Gives, Site, expand};
+pub(crate) use tree::{Kind, Node};
 pub(crate) use worktree::Worktree;

@@ -2,11 +2,14 @@
 //! It reads all that it can.
 
 use std::ops::Range;
+use std::path::Path;
 
 use serde_json::{Map, Value};
 
 use super::entry::{self, HOOKS};
+use super::front_matter;
 use super::grammar::Grammar;
+use super::plugin::PluginRules;
 use super::problem::{Problem, ProblemKind};
 use super::rules::FileRule;
 use super::switches::Switches;
@@ -45,18 +48,45 @@ pub(super) struct Parsed {
 }
 
 pub(super) fn parse(text: &str, format: &Format) -> Parsed {
-    let (config, scope) = (&format.dialect.spec.config, format.rule.scope);
-    let wrapper = format.rule.events_key.as_deref().or(config.root_in(scope));
-    let mut parser = Parser { format, wrapper, parsed: Parsed::default() };
+    let config = &format.dialect.spec.config;
+    let mut parser = Parser::new(format);
     if let Some(file) = parser.tree(text) {
         parser.parsed.switches = Switches::read(&file, &format.switches);
         parser.parsed.switches.managed_only =
             config.managed_only().is_some_and(|keys| file.holds(keys));
+        parser.wrapper.take_if(|wrapper| format.rule.also_bare && file.get(wrapper).is_none());
         parser.settings(&file);
-        parser.stray_events(&file);
-        parser.own_events(&file);
+        parser.all_events(&file);
     }
     parser.parsed
+}
+
+/// Reads the hooks that stand in the manifest of the plugin at `root`.
+pub(super) fn parse_manifest(
+    text: &str,
+    format: &Format,
+    rules: &PluginRules,
+    root: &Path,
+) -> Parsed {
+    let mut parser = Parser::new(format);
+    parser.wrapper = rules.wraps_inline.then_some(HOOKS);
+    if let Some(manifest) = parser.tree(text) {
+        let declared = rules.declared(&manifest, root);
+        parser.parsed.problems.extend(declared.problems);
+        declared.inline.into_iter().for_each(|table| parser.all_events(table));
+    }
+    parser.parsed
+}
+
+/// Reads the hooks in a Markdown file's front matter, if it has any.
+pub(super) fn parse_front_matter(text: &str, format: &Format) -> Option<Parsed> {
+    let mut parser = Parser { wrapper: Some(HOOKS), ..Parser::new(format) };
+    match front_matter::key(text, HOOKS)? {
+        Ok(table) if table.get(HOOKS).is_none_or(Node::is_null) => return None,
+        Ok(table) => parser.own_events(&table),
+        Err((span, cause)) => parser.problem(ProblemKind::Syntax, &span, cause),
+    }
+    Some(parser.parsed)
 }
 
 struct Parser<'a> {
@@ -73,7 +103,18 @@ enum Standing {
     PassedOver,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(format: &'a Format<'a>) -> Self {
+        let own = format.dialect.spec.config.root_in(format.rule.scope);
+        let wrapper = format.rule.events_key.as_deref().or(own);
+        Self { format, wrapper, parsed: Parsed::default() }
+    }
+
+    fn all_events(&mut self, table: &Node) {
+        self.stray_events(table);
+        self.own_events(table);
+    }
+
     fn problem(&mut self, kind: ProblemKind, span: &Range<usize>, message: impl Into<String>) {
         self.parsed.problems.push(Problem::new(kind, span, message));
     }

@@ -47,6 +47,10 @@ pub(crate) enum ProblemKind {
     BadSetting,
     /// A top-level key that the dialect writes is missing.
     MissingSetting,
+    /// A plugin's manifest is missing or flawed, so that the plugin does not load.
+    BadManifest,
+    /// A plugin's manifest gives or names hooks that the engine passes over.
+    UnreadHooks,
     UnknownEvent,
     UnknownKey,
     /// A later key of the same name replaces this one.

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use super::grammar::Grammar;
+use super::plugin::PluginRules;
 use super::problem::{Problem, ProblemKind};
 use crate::contract::Scope;
 use crate::dialect::Dialect;
+use crate::dispatch::hook::Holder;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
@@ -33,8 +35,8 @@ pub(crate) struct LoadRules {
     pub project_disables_user_hooks: bool,
     /// What becomes of a hook that is listed twice.
     pub duplicates: Duplicates,
-    /// The file that marks a folder as one of this engine's plugins.
-    pub plugin_manifest: Option<String>,
+    /// How a plugin is read.
+    pub plugin: PluginRules,
     /// JSON pointers to the lists, in the engine's own files, of calls that it refuses by itself.
     pub refusal_lists: Vec<String>,
     /// What a file may hold.
@@ -55,7 +57,7 @@ impl Default for LoadRules {
             silent_on: BTreeSet::new(),
             project_disables_user_hooks: false,
             duplicates: Duplicates::FirstStays,
-            plugin_manifest: None,
+            plugin: PluginRules::default(),
             refusal_lists: Vec::new(),
             grammar: Grammar::default(),
         }
@@ -75,6 +77,7 @@ impl LoadRules {
             .is_none_or(|(events, event)| events.contains(event));
         match problem.kind {
             ProblemKind::Unreadable | ProblemKind::TooLarge | ProblemKind::Syntax => true,
+            ProblemKind::BadManifest => true,
             ProblemKind::Utf16 => !self.reads_utf_16,
             kind => strict && kinds.contains(&kind),
         }
@@ -87,14 +90,18 @@ impl LoadRules {
 pub(crate) struct FileRule {
     /// Whose file it is, which tells the folder that its path starts from.
     pub scope: Scope,
-    /// Without it, the dialect's file for the scope. A last part such as `*.json` stands for each
-    /// such file.
+    /// Without it, the dialect's file for the scope. A part such as `*.json` stands for each such
+    /// name, and `**` for any number of folders.
     pub path: Option<String>,
     /// The dialect whose file it is, if not the engine's own.
     #[serde(deserialize_with = "Dialect::by_name")]
     pub dialect: Option<Dialect>,
     /// The key that holds the events, in place of the dialect's.
     pub events_key: Option<String>,
+    /// Where that key is missing, the events stand at the top.
+    pub also_bare: bool,
+    /// It is a Markdown file of this kind, whose front matter may have hooks.
+    pub within: Option<Holder>,
     /// The only keys that may stand at the top.
     pub only_keys: Option<Vec<String>>,
     /// The engine's names for the file's events and tools, where they differ.

@@ -1,7 +1,9 @@
 //! Lists the files that an engine reads hooks from, in the order in which their hooks run.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::plugin::PluginRules;
 use super::rules::{FileRule, LoadRules, Root};
 use super::worktree::Worktree;
 use crate::contract::Scope;
@@ -59,6 +61,12 @@ pub(crate) struct Candidate {
     pub gives: Gives,
     /// The main checkout's file, whose hooks take the place of this one's.
     pub replaced_by: Option<PathBuf>,
+    /// The name of the plugin that it belongs to.
+    pub plugin_name: Option<String>,
+    /// It is that plugin's manifest.
+    pub is_manifest: bool,
+    /// That plugin lacks this manifest, without which the engine does not load it.
+    pub lacks: Option<String>,
 }
 
 /// What an engine takes from a file.
@@ -72,11 +80,11 @@ pub(crate) enum Gives {
 
 pub(super) fn list(site: &Site, own: &Dialect, rules: &LoadRules) -> Vec<Candidate> {
     let mut sources: Vec<_> =
-        rules.files.iter().flat_map(|rule| candidates(rule, site, own, rules.root)).collect();
+        rules.files.iter().flat_map(|rule| candidates(rule, site, own, rules)).collect();
     // A switch counts even in a file that the rules do not read hooks from.
     for switch in &own.spec.config.switches {
         let rule = FileRule { path: Some(switch.file.clone()), ..FileRule::default() };
-        for source in candidates(&rule, site, own, rules.root) {
+        for source in candidates(&rule, site, own, rules) {
             if sources.iter().all(|listed| listed.file != source.file) {
                 sources.push(Candidate { gives: Gives::Switches, ..source });
             }
@@ -89,25 +97,66 @@ pub(super) fn list(site: &Site, own: &Dialect, rules: &LoadRules) -> Vec<Candida
 }
 
 /// The files that one rule stands for.
-fn candidates(rule: &FileRule, site: &Site, own: &Dialect, root: Root) -> Vec<Candidate> {
+fn candidates(rule: &FileRule, site: &Site, own: &Dialect, rules: &LoadRules) -> Vec<Candidate> {
     let dialect = rule.dialect.as_ref().unwrap_or(own);
     let Some(path) = rule.path.as_deref().or(dialect.spec.config.path(rule.scope)) else {
         return Vec::new();
     };
     let mut found = Vec::new();
-    for base in site.folders(rule.scope, root) {
+    for base in site.folders(rule.scope, rules.root) {
         let full = base.join(path);
         let beside = full.parent().filter(|_| rule.runs_beside || rule.scope == Scope::HookDir);
-        let folder = beside.unwrap_or(site.root(root));
-        found.extend(expand(&full).into_iter().map(|file| Candidate {
-            file,
+        let usual = Candidate {
             rule: rule.clone(),
             path: path.to_owned(),
             base: base.clone(),
-            folder: folder.to_owned(),
+            folder: beside.unwrap_or(site.root(rules.root)).to_owned(),
             ..Candidate::default()
-        }));
+        };
+        match rule.scope {
+            Scope::Plugin => found.extend(of_plugin(usual, &rules.plugin)),
+            _ => found.extend(usual.files()),
+        }
     }
+    found
+}
+
+impl Candidate {
+    /// One for each file that its path stands for.
+    fn files(&self) -> Vec<Self> {
+        let files = expand(&self.base, &self.path).into_iter();
+        files.map(|file| Self { file, ..self.clone() }).collect()
+    }
+
+    fn at(&self, path: &str) -> Self {
+        Self { file: self.base.join(path), path: path.to_owned(), ..self.clone() }
+    }
+}
+
+/// A plugin's usual file, and what its manifest puts beside it or in its place.
+fn of_plugin(mut usual: Candidate, rules: &PluginRules) -> Vec<Candidate> {
+    let plugin = rules.examine(&usual.base);
+    usual.plugin_name = Some(plugin.name);
+    if plugin.manifest.is_none() && rules.needs_manifest {
+        usual.lacks = rules.manifests.first().cloned();
+    }
+    if usual.rule.within.is_some() {
+        return if plugin.refused { Vec::new() } else { usual.files() };
+    }
+    let mut found = Vec::new();
+    if !plugin.refused {
+        let preferred = rules.prefers.as_deref().map(|path| usual.at(path));
+        if !plugin.replaces_usual_file {
+            found = preferred.filter(|one| one.file.exists()).map_or(usual.files(), |p| vec![p]);
+        }
+        for named in plugin.files.iter().map(|path| usual.at(path)) {
+            if found.iter().all(|listed| listed.file != named.file) {
+                found.push(named);
+            }
+        }
+    }
+    let manifest = plugin.manifest.filter(|_| plugin.manifest_matters);
+    found.extend(manifest.map(|file| Candidate { file, is_manifest: true, ..usual }));
     found
 }
 
@@ -120,19 +169,37 @@ fn with_main_copy(own: Candidate, worktree: &Worktree) -> Vec<Candidate> {
     vec![main, Candidate { replaced_by: Some(file), ..own }]
 }
 
-/// The files that a path with a `*` in its last part stands for, by name.
-fn expand(path: &Path) -> Vec<PathBuf> {
-    let halves = path.file_name().and_then(|name| name.to_str()?.split_once('*'));
-    let (Some((start, end)), Some(folder)) = (halves, path.parent()) else {
-        return vec![path.to_owned()];
-    };
-    // An engine finds no file in a folder that is missing or closed to it.
+/// The files below `base` that a path stands for, by name. One with no `*` need not exist.
+pub(crate) fn expand(base: &Path, path: &str) -> Vec<PathBuf> {
+    let mut found = vec![base.to_owned()];
+    for part in path.split('/') {
+        found = match part.split_once('*') {
+            _ if part == "**" => found.iter().flat_map(|folder| with_subfolders(folder)).collect(),
+            Some((start, end)) => {
+                let entries = found.iter().flat_map(|folder| entries(folder));
+                entries.filter(|entry| has_name(entry, start, end)).collect()
+            }
+            None => found.iter().map(|folder| folder.join(part)).collect(),
+        };
+    }
+    found
+}
+
+/// An engine finds no file in a folder that is missing or closed to it.
+fn entries(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let fitting = entries.filter(|entry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        name.starts_with(start) && name.ends_with(end)
-    });
-    let mut files: Vec<_> = fitting.map(|entry| entry.path()).collect();
-    files.sort();
-    files
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn has_name(path: &Path, start: &str, end: &str) -> bool {
+    let name = path.file_name().map(OsStr::to_string_lossy);
+    name.is_some_and(|name| name.starts_with(start) && name.ends_with(end))
+}
+
+/// Links are not followed, since one may lead back up.
+fn with_subfolders(folder: &Path) -> Vec<PathBuf> {
+    let below = entries(folder).into_iter().filter(|path| path.is_dir() && !path.is_symlink());
+    [folder.to_owned()].into_iter().chain(below.flat_map(|path| with_subfolders(&path))).collect()
 }

@@ -11,23 +11,23 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 /// Where and why a file cannot be parsed.
-pub(super) type SyntaxError = (Range<usize>, String);
+pub(crate) type SyntaxError = (Range<usize>, String);
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub span: Range<usize>,
     pub kind: Kind,
 }
 
 #[derive(Debug)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Object(Vec<Member>),
     List(Vec<Node>),
     Scalar(Value),
 }
 
 #[derive(Debug)]
-pub(super) struct Member {
+pub(crate) struct Member {
     pub key: String,
     pub key_span: Range<usize>,
     pub value: Node,

@@ -3,6 +3,7 @@
 //! A real agent and a user's own hooks only ever run in a worker, which is confined where the
 //! machine allows. Nothing but evidence comes back from it.
 
+mod installed;
 mod leftovers;
 mod player;
 mod pool;

@@ -33,6 +33,8 @@ pub(crate) struct ProjectView {
     pub root: PathBuf,
     /// The roots of plugins to install, absolute or from the project's root.
     pub plugins: Vec<PathBuf>,
+    /// The folder that is laid over each test's HOME, from the project's root.
+    pub home: Option<PathBuf>,
     pub env: BTreeMap<String, String>,
     pub path: String,
     pub path_without_jq: Option<String>,

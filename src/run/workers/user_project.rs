@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
 
+use super::installed::Installed;
 use super::leftovers::Leftovers;
 use super::probes::{EmulationProbe, LiveProbe};
 use super::protocol::ProjectView;
@@ -19,8 +19,7 @@ use crate::run::scene::Scene;
 use crate::run::settings::Settings;
 use crate::run::timeline::Timeline;
 use crate::sandbox::copy::{self, RedirectedCopy};
-use crate::sandbox::paths::folder_of;
-use crate::sandbox::{Sandbox, SandboxError, failed_to};
+use crate::sandbox::{Sandbox, SandboxError};
 
 /// How long a process that is on its way out gets before it counts as left behind.
 const GRACE: Duration = Duration::from_secs(1);
@@ -77,18 +76,20 @@ impl StagedProject {
         settings: &Settings,
     ) -> Result<Evidence, PlayError> {
         let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
-        let scene = self.stage(case, &sandbox)?;
+        let installed = Installed::stage(&self.view, &emulation.description.dialect, &sandbox.home())?;
+        let scene = self.stage(case, &sandbox, &installed)?;
         let timeline = Arc::new(Timeline::open(None, &scene.bindings)?);
         let options = options_of(case)?;
         let writable = vec![self.root().to_owned(), sandbox.root().to_owned()];
         let (engine, probe) =
-            EmulationProbe::attach(emulation, &self.view.plugins, writable, options, &timeline);
+            EmulationProbe::attach(emulation, writable, options, &timeline);
         let leftovers = Leftovers::watch()?;
         // Each event's hooks may use up the test's own limit.
         let allowance = Duration::from_secs_f64(options.patience) * 8;
         let mut evidence = play(Arc::new(engine), scene, timeline.clone(), probe, allowance).await;
         let sample = leftovers.sample(grace(case), |_| true).await;
         evidence.timeline.push(Moment { at: timeline.now(), entry: Entry::Sample(sample) });
+        installed.name_origins(&mut evidence);
         self.finish(evidence, &sandbox, settings)
     }
 
@@ -99,7 +100,8 @@ impl StagedProject {
         settings: &Settings,
     ) -> Result<Evidence, PlayError> {
         let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
-        let mut scene = self.stage(case, &sandbox)?;
+        let installed = Installed::stage(&self.view, &agent.describe().dialect, &sandbox.home())?;
+        let mut scene = self.stage(case, &sandbox, &installed)?;
         let timeline = Arc::new(Timeline::open(None, &scene.bindings)?);
         let options = options_of(case)?;
         let outside = self.view.main_checkout_files.clone();
@@ -110,14 +112,11 @@ impl StagedProject {
             play(Arc::new(agent.clone()), scene, timeline.clone(), probe.clone(), allowance).await;
         let sample = leftovers.sample(grace(case), |pid| probe.is_a_hooks(pid)).await;
         evidence.timeline.push(Moment { at: timeline.now(), entry: Entry::Sample(sample) });
+        installed.name_origins(&mut evidence);
         self.finish(evidence, &sandbox, settings)
     }
 
-    fn stage(&self, case: &Case, sandbox: &Sandbox) -> Result<Scene, PlayError> {
-        for (name, target) in &self.view.home_links {
-            let link = sandbox.home().join(name);
-            link_with_folder(target, &link).map_err(failed_to("link", &link))?;
-        }
+    fn stage(&self, case: &Case, sandbox: &Sandbox, installed: &Installed) -> Result<Scene, PlayError> {
         let mut scene = Scene {
             case: match &self.copy {
                 Some(copy) => respelt(case, copy),
@@ -129,6 +128,9 @@ impl StagedProject {
             stretch: 1,
             ..Scene::default()
         };
+        if !options_of(case)?.without_hooks {
+            scene.plugins.clone_from(&installed.plugins);
+        }
         if case.start_in.is_some() {
             scene.make_folder(&scene.start_folder())?;
         }
@@ -186,11 +188,6 @@ fn grace(case: &Case) -> Duration {
 /// The case with its turns aimed at the copy. Its checks keep the names that the judge knows.
 fn respelt(case: &Case, copy: &RedirectedCopy) -> Case {
     Case { turns: case.map_text(|text| copy.respell(text)).turns, ..case.clone() }
-}
-
-fn link_with_folder(target: &Path, link: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder_of(link))?;
-    std::os::unix::fs::symlink(target, link)
 }
 
 /// Puts the sandbox's HOME in the place of a path's `~`.

@@ -9,11 +9,12 @@ use std::{fs, io};
 use serde_json::{Map, Value};
 use walkdir::WalkDir;
 
-use crate::contract::source::{Source, SourceError};
-use crate::contract::{Event, ListedHook, Tool, template};
+use crate::contract::source::{Source, SourceError, line_and_column};
+use crate::contract::{Event, ListedHook, Tool};
 use crate::dialect::{Dialect, Layout};
+use crate::dispatch::{Kind, Node, Outline, expand, is_markdown};
 use crate::run::scene::Scene;
-use crate::sandbox::paths::folder_of;
+use crate::sandbox::paths::{folder_of, normalised};
 
 /// The usual key round the events, and round a group's entries.
 const HOOKS: &str = "hooks";
@@ -22,6 +23,17 @@ const COMMAND_KEYS: [&str; 2] = ["bash", "command"];
 /// Keys that make no difference to whether an entry's hook starts.
 const PLAIN_KEYS: [&str; 7] =
     ["type", "command", "bash", "matcher", "timeout", "timeoutSec", "statusMessage"];
+/// Where a plugin may have a manifest or a hook config.
+const IN_PLUGIN: [&str; 6] = [
+    "hooks/hooks.json",
+    "hooks.json",
+    "plugin.json",
+    "*-extension.json",
+    ".*plugin/plugin.json",
+    ".github/plugin/plugin.json",
+];
+/// The Markdown files that may have hooks in their front matter.
+const FRONT_MATTER: [&str; 3] = ["agents/**/*.md", "commands/**/*.md", "skills/*/SKILL.md"];
 
 /// A file that may list hooks.
 pub(super) struct ConfigFile {
@@ -30,7 +42,7 @@ pub(super) struct ConfigFile {
     pub own: bool,
 }
 
-/// The JSON and TOML files in each vendor's folder of the project, and in the agent's of HOME.
+/// The files in each vendor's folder of the project, in the agent's of HOME, and in the plugins.
 pub(super) fn files(dialect: &Dialect, scene: &Scene, outside: &[PathBuf]) -> Vec<ConfigFile> {
     let own_name = top_folder(dialect);
     let mut names: Vec<PathBuf> = builtin_dialects().map(|other| top_folder(&other)).collect();
@@ -48,11 +60,39 @@ pub(super) fn files(dialect: &Dialect, scene: &Scene, outside: &[PathBuf]) -> Ve
     folders.dedup();
     let mut files = Vec::new();
     for (folder, own) in folders {
-        let paths = WalkDir::new(folder).max_depth(2).sort_by_file_name().into_iter().flatten();
+        let paths = WalkDir::new(&folder).max_depth(2).sort_by_file_name().into_iter().flatten();
         let paths = paths.map(walkdir::DirEntry::into_path).filter(|path| is_config(path));
-        files.extend(paths.map(|path| ConfigFile { path, own }));
+        files.extend(paths.chain(with_front_matter(&folder)).map(|path| ConfigFile { path, own }));
     }
+    let of_plugins = scene.plugins.iter().flat_map(|root| plugin_files(root));
+    files.extend(of_plugins.map(|path| ConfigFile { path, own: true }));
     files
+}
+
+/// The skills, commands and agents below a vendor's folder or a plugin's root.
+fn with_front_matter(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    FRONT_MATTER.iter().flat_map(|pattern| expand(folder, pattern)).filter(|path| path.is_file())
+}
+
+/// Where any agent's plugin has hooks, and the files that those name under `hooks`.
+fn plugin_files(root: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = IN_PLUGIN.iter().flat_map(|pattern| expand(root, pattern)).collect();
+    for outline in paths.clone().iter().filter_map(|path| Outline::read(path).ok()?) {
+        let named = outline.tree.get(HOOKS).into_iter().flat_map(one_or_each);
+        paths.extend(named.filter_map(Node::text).map(|path| normalised(&root.join(path))));
+    }
+    paths.retain(|path| path.is_file());
+    paths.extend(with_front_matter(root));
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+fn one_or_each(node: &Node) -> &[Node] {
+    match &node.kind {
+        Kind::List(items) => items,
+        _ => std::slice::from_ref(node),
+    }
 }
 
 fn builtin_dialects() -> impl Iterator<Item = Dialect> {
@@ -77,7 +117,7 @@ pub(super) fn speaker_of(event: &str, own: &Dialect) -> Option<Dialect> {
     dialects.find(|dialect| dialect.spec.events.contains_key(event))
 }
 
-fn read(path: &Path) -> Result<(Source, Map<String, Value>), SourceError> {
+fn read(path: &Path) -> Result<Map<String, Value>, SourceError> {
     let source = Source::read(path)?;
     let table = match is_toml(path) {
         true => toml::from_str(&source.text)
@@ -85,7 +125,7 @@ fn read(path: &Path) -> Result<(Source, Map<String, Value>), SourceError> {
         false => jsonc_parser::parse_to_serde_value(&source.text, &Default::default())
             .map_err(|cause| source.error(Some(cause.range().start), cause.kind().to_string()))?,
     };
-    Ok((source, table))
+    Ok(table)
 }
 
 fn wrapper(dialect: &Dialect) -> &str {
@@ -103,21 +143,18 @@ pub(super) fn hooks_in(
     scene: &Scene,
     tool: Option<Tool>,
 ) -> Result<Vec<ListedHook>, SourceError> {
-    let (source, table) = read(&file.path)?;
-    let wrapped = table.get(wrapper(dialect)).and_then(Value::as_object).into_iter().flatten();
+    let Some(Outline { text, tree }) = Outline::read(&file.path)? else { return Ok(Vec::new()) };
     let name = file.path.strip_prefix(&scene.project).unwrap_or(&file.path);
     let is_main_file = name == Path::new(&dialect.spec.config.project);
     let mut hooks = Vec::new();
-    for (event, list) in wrapped.chain(table.iter().filter(|(key, _)| is_event(key, dialect))) {
-        for group in template::items(list) {
-            let entries = group
-                .get(HOOKS)
-                .and_then(Value::as_array)
-                .map_or(std::slice::from_ref(group), Vec::as_slice);
+    for (event, list) in events_in(&tree, dialect) {
+        let event = fired_as(event, name, dialect);
+        for group in one_or_each(list) {
+            let entries = group.get(HOOKS).map_or(std::slice::from_ref(group), one_or_each);
             for entry in entries.iter().filter(|entry| entry.is_object()) {
                 let mut hook = listed(event, group, entry, dialect);
                 hook.file = name.display().to_string();
-                hook.line = line_of(&hook, &source.text);
+                hook.line = line_and_column(&text, hook.offset).0;
                 hook.due = is_main_file && is_plain(entry) && selects_plainly(&hook, tool, dialect);
                 hooks.push(hook);
             }
@@ -126,35 +163,58 @@ pub(super) fn hooks_in(
     Ok(hooks)
 }
 
-fn listed(event: &str, group: &Value, entry: &Value, dialect: &Dialect) -> ListedHook {
+/// The lists at the top of a table that are named like events, and all lists inside its wrapper.
+fn events_in<'t>(table: &'t Node, dialect: &Dialect) -> Vec<(&'t str, &'t Node)> {
+    let mut events = Vec::new();
+    for member in table.members() {
+        if is_event(&member.key, dialect) {
+            events.push((member.key.as_str(), &member.value));
+        } else if member.key == wrapper(dialect) {
+            // A manifest may hold several tables, and each may have a wrapper of its own.
+            for inner in one_or_each(&member.value).iter().flat_map(Node::members) {
+                match inner.key == HOOKS {
+                    true => events.extend(events_in(&inner.value, dialect)),
+                    false => events.push((inner.key.as_str(), &inner.value)),
+                }
+            }
+        }
+    }
+    events.retain(|(_, list)| matches!(list.kind, Kind::List(_)));
+    events
+}
+
+/// The stop hook in an agent's front matter runs when that subagent stops.
+fn fired_as<'a>(event: &'a str, file: &Path, dialect: &'a Dialect) -> &'a str {
+    let is_stop = dialect.spec.events_for(Event::Stop, None).any(|(name, _)| name == event);
+    let is_agent = is_markdown(file) && file.iter().any(|part| part == "agents");
+    let of_subagent = dialect.spec.events_for(Event::SubagentStop, None).next();
+    of_subagent.filter(|_| is_stop && is_agent).map_or(event, |(name, _)| name)
+}
+
+fn listed(event: &str, group: &Node, entry: &Node, dialect: &Dialect) -> ListedHook {
     let own_keys = dialect.spec.config.entry.iter().filter(|(_, value)| *value == "{command}");
     let mut keys = own_keys.map(|(key, _)| key.as_str()).chain(COMMAND_KEYS);
-    let command = keys.find_map(|key| entry.get(key)?.as_str());
+    let node = keys.find_map(|key| entry.get(key).filter(|node| node.text().is_some()));
+    let (command, values) = (node.and_then(Node::text), entry.value());
     let matcher_key = dialect.spec.config.matcher.as_deref().unwrap_or("matcher");
     ListedHook {
         event: event.to_owned(),
         on: speaker_of(event, dialect)
             .map_or(Vec::new(), |speaker| speaker.spec.events[event].on.clone()),
-        matcher: group[matcher_key].as_str().map(str::to_owned),
+        matcher: group.get(matcher_key).and_then(Node::text).map(str::to_owned),
+        filter: values["if"].as_str().map(str::to_owned),
+        offset: node.unwrap_or(entry).span.start,
         command: command
-            .map_or_else(|| format!("a hook of the type {}", entry["type"]), str::to_owned),
-        background: entry["async"] == true || entry["asyncRewake"] == true,
+            .map_or_else(|| format!("a hook of the type {}", values["type"]), str::to_owned),
+        background: values["async"] == true || values["asyncRewake"] == true,
         // With a list of arguments, no shell starts it.
         unwatched: command.is_none() || entry.get("args").is_some(),
         ..ListedHook::default()
     }
 }
 
-/// The line of its command, or else of its event.
-fn line_of(hook: &ListedHook, text: &str) -> usize {
-    let event = text.find(&hook.event).unwrap_or(0);
-    let written = Value::from(hook.command.as_str()).to_string();
-    let command = text[event..].find(&written).or_else(|| text[event..].find(&hook.command));
-    text[..event + command.unwrap_or(0)].matches('\n').count() + 1
-}
-
-fn is_plain(entry: &Value) -> bool {
-    entry.as_object().into_iter().flatten().all(|(key, _)| PLAIN_KEYS.contains(&key.as_str()))
+fn is_plain(entry: &Node) -> bool {
+    entry.members().iter().all(|member| PLAIN_KEYS.contains(&member.key.as_str()))
 }
 
 /// Whether it guards this tool, or with none the prompt, by any reading of its matcher.
@@ -185,7 +245,10 @@ pub(super) fn plugins(dialect: &Dialect, scene: &Scene) -> Vec<PathBuf> {
 
 /// Takes the hooks out of a file, and leaves the agent's other settings.
 pub(super) fn take_hooks_out(file: &ConfigFile, dialect: &Dialect) -> io::Result<()> {
-    let Ok((_, mut table)) = read(&file.path) else {
+    if is_markdown(&file.path) {
+        return take_hooks_out_of_front_matter(&file.path);
+    }
+    let Ok(mut table) = read(&file.path) else {
         return if file.own { fs::remove_file(&file.path) } else { Ok(()) };
     };
     let keys = table.len();
@@ -202,4 +265,14 @@ pub(super) fn take_hooks_out(file: &ConfigFile, dialect: &Dialect) -> io::Result
         true => fs::write(&file.path, toml::to_string(&table).map_err(io::Error::other)?),
         false => fs::write(&file.path, Value::from(table).to_string()),
     }
+}
+
+/// Gives the key a name that no agent reads.
+fn take_hooks_out_of_front_matter(path: &Path) -> io::Result<()> {
+    let Ok(Some(Outline { mut text, tree })) = Outline::read(path) else { return Ok(()) };
+    for member in tree.members() {
+        text.insert_str(member.key_span.start, "unused-");
+    }
+    fs::remove_file(path)?;
+    fs::write(path, text)
 }

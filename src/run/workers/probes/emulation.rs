@@ -51,7 +51,6 @@ impl EmulationProbe {
     /// The emulation with a new probe in its seams. The project is the first of `writable`.
     pub fn attach(
         emulation: &Reference,
-        plugins: &[PathBuf],
         writable: Vec<PathBuf>,
         options: &UserProject,
         timeline: &Arc<Timeline>,
@@ -67,7 +66,7 @@ impl EmulationProbe {
         let seams =
             Seams { config: probe.clone(), spawner: probe.clone(), executor: probe.clone() };
         let wiring = Arc::new(move |_: &mut _| seams.clone());
-        (Reference { wiring, plugins: plugins.to_vec(), ..emulation.clone() }, probe)
+        (Reference { wiring, ..emulation.clone() }, probe)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -84,6 +83,8 @@ impl EmulationProbe {
                 .display()
                 .to_string(),
             line: hook.line,
+            offset: entry.span.start,
+            filter: entry.options.condition.clone(),
             event: entry.event.clone(),
             on: hook
                 .dialect

@@ -45,7 +45,9 @@ impl TappedHooks {
     /// Adds hooks to look out for. An agent may go on running one that a file no longer lists.
     pub fn expect(&self, hooks: &[ListedHook]) {
         let listed = &mut self.state().listed;
-        let new: Vec<_> = hooks.iter().filter(|hook| !listed.contains(hook)).cloned().collect();
+        // A file may be written anew between turns, which moves its hooks.
+        let is_new = |hook: &&ListedHook| !listed.iter().any(|known| known.says_the_same(hook));
+        let new: Vec<_> = hooks.iter().filter(is_new).cloned().collect();
         listed.extend(new);
     }
 

@@ -1,0 +1,45 @@
+//! A file as a tree with places, for one who reads it by no engine's rules.
+
+use std::path::Path;
+
+use super::entry::HOOKS;
+use super::file::{self, Content};
+use super::front_matter;
+use super::tree::Node;
+use crate::contract::source::{SourceError, line_and_column};
+use crate::dialect::Syntax;
+
+pub(crate) struct Outline {
+    pub text: String,
+    pub tree: Node,
+}
+
+impl Outline {
+    /// Reads JSON with comments, TOML, or the hooks in a Markdown file's front matter. It gives
+    /// nothing for a file that is missing, or that is Markdown with no hooks.
+    pub fn read(path: &Path) -> Result<Option<Self>, SourceError> {
+        let error = |place, cause| SourceError { file: path.display().to_string(), place, cause };
+        let text = match file::read(path) {
+            Content::Missing => return Ok(None),
+            Content::Unread(problem) => return Err(error(None, problem.message)),
+            // Blanks in place of a byte order mark keep every offset.
+            Content::Text(text, _) => match text.strip_prefix('\u{feff}') {
+                Some(rest) if !is_markdown(path) => format!("   {rest}"),
+                _ => text,
+            },
+        };
+        let tree = match Syntax::of(path) {
+            _ if is_markdown(path) => front_matter::key(&text, HOOKS),
+            Syntax::Json => Some(Node::from_json(&text, true)),
+            Syntax::Toml => Some(Node::from_toml(&text)),
+        };
+        match tree.transpose() {
+            Ok(tree) => Ok(tree.map(|tree| Self { text, tree })),
+            Err((span, cause)) => Err(error(Some(line_and_column(&text, span.start)), cause)),
+        }
+    }
+}
+
+pub(crate) fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "md")
+}
