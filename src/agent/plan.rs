@@ -93,7 +93,9 @@ impl Planner<'_> {
             None => vec![Vec::new()],
             Some(Each::DenyRule) => launch.deny_rules.iter().map(|r| vec![r.clone()]).collect(),
             Some(Each::HookDir) => launch.hook_dirs.iter().map(|dir| vec![text(dir)]).collect(),
-            Some(Each::Plugin) => launch.plugins.iter().map(|dir| vec![text(dir), self.plugin_name(dir)]).collect(),
+            Some(Each::Plugin) => {
+                launch.plugins.iter().map(|dir| vec![text(dir), self.plugin_name(dir)]).collect()
+            }
             Some(Each::McpServer) => {
                 let servers = launch.mcp_servers.iter();
                 servers.map(|server| vec![server.name.clone(), text(&server.command)]).collect()

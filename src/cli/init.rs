@@ -22,7 +22,10 @@ pub(crate) struct Args {
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let project = project_root(&args.dir)?;
     let plugin = project.join("hooks/hooks.json").is_file();
-    let readers = readers(&crate::dispatch::Site { plugins: Vec::from_iter(plugin.then(|| project.clone())), ..crate::dispatch::Site::project(&project) });
+    let readers = readers(&crate::dispatch::Site {
+        plugins: Vec::from_iter(plugin.then(|| project.clone())),
+        ..crate::dispatch::Site::project(&project)
+    });
     let path = args.dir.join(FILE_NAME);
     let path = path.strip_prefix(".").unwrap_or(&path);
     let write = || {

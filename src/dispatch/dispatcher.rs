@@ -1,6 +1,6 @@
 //! Fires an event: picks its hooks, runs them and merges their answers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::task::JoinSet;
 
 use super::handlers::{self, Setting};
-use super::hook::{Registered, Within};
+use super::hook::{AtWork, Registered};
 use super::occasion::{Occasion, replace_command};
 use super::outcomes::Heard;
 use super::rules::{Order, Rules, understand};
@@ -36,7 +36,7 @@ impl RuleDispatcher {
     pub async fn fire(
         &mut self,
         hooks: &[Registered],
-        at_work: &BTreeSet<Within>,
+        at_work: &AtWork,
         occasion: &Occasion<'_>,
     ) -> io::Result<Heard> {
         let awake = hooks.iter().filter(|hook| hook.is_awake(at_work));

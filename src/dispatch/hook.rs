@@ -96,16 +96,12 @@ pub(crate) struct Registered {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Within {
     pub holder: Holder,
-    pub name: String,
+    /// What it is called, the fullest name first.
+    pub names: Vec<String>,
 }
 
-impl Within {
-    /// A plugin's skill, `plugin:skill`, also goes by its short name.
-    fn answers_to(&self, used: &Self) -> bool {
-        let short = self.name.rsplit(':').next();
-        self.holder == used.holder && (self.name == used.name || short == Some(&used.name))
-    }
-}
+/// The agent that does some work and the skills that have been used, each by the name given.
+pub(crate) type AtWork = BTreeSet<(Holder, String)>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -123,8 +119,10 @@ impl Registered {
     }
 
     /// Whether it counts while these agents and skills are at work.
-    pub fn is_awake(&self, at_work: &BTreeSet<Within>) -> bool {
-        self.within.as_ref().is_none_or(|own| at_work.iter().any(|used| own.answers_to(used)))
+    pub fn is_awake(&self, at_work: &AtWork) -> bool {
+        self.within.as_ref().is_none_or(|own| {
+            at_work.iter().any(|(holder, name)| *holder == own.holder && own.names.contains(name))
+        })
     }
 
     pub fn is_on(&self, event: Event) -> bool {

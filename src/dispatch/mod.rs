@@ -22,10 +22,10 @@ mod schema;
 
 pub(crate) use dispatcher::RuleDispatcher;
 pub(crate) use handlers::{Invocation, Setting, Spawner, spawn};
-pub(crate) use hook::{Configured, Holder, Registered, Within};
+pub(crate) use hook::{AtWork, Configured, Holder, Registered};
 pub(crate) use load::{
-    Candidate, ConfigFile, Duplicates, FileRule, Gives, Grammar, Kind, Loaded, Node, Outline, Problem, ProblemKind,
-    Root, Site, Skip, Worktree, expand, is_markdown,
+    Candidate, ConfigFile, Duplicates, FileRule, Gives, Grammar, Kind, Loaded, Node, Outline,
+    Problem, ProblemKind, Root, Site, Skip, Worktree, expand, is_markdown,
 };
 pub(crate) use matching::Names;
 pub(crate) use merge::Winner;

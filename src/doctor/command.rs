@@ -95,8 +95,8 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     let moved = script.folder.as_ref().map(|word| resolve(word, &folders));
     if Path::new(&path).is_relative() {
         let anchored = moved.iter().flatten().any(|moved| Path::new(moved).is_absolute());
-        let runs_in_plugin = hook.plugin.as_ref() == Some(&hook.folder)
-            && exam.engine.rules.load.plugin.runs_inside;
+        let runs_in_plugin =
+            hook.plugin.as_ref() == Some(&hook.folder) && exam.engine.rules.load.plugin.runs_inside;
         let wanders = match () {
             () if anchored => None,
             () if moved == Some(None) => return,

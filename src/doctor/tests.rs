@@ -144,6 +144,9 @@ fn a_plugin_is_checked_for_the_engine_whose_variable_it_uses() {
     let text = config("AfterAgent", "", json!({"command": "${extensionPath}/ok.sh"}));
     let root = project(&[("tool/hooks/hooks.json", text.as_bytes()), ("tool/ok.sh", b"")]);
     assert_eq!(examine(root.path(), &[]).unwrap().hooks[0].engine, "gemini");
+    assert_eq!(codes(&root), "bad-manifest! unquoted-path");
+    let manifest = root.path().join("tool/gemini-extension.json");
+    std::fs::write(manifest, r#"{"name": "tool", "version": "1"}"#).unwrap();
     assert_eq!(codes(&root), "unquoted-path");
 }
 

@@ -1,6 +1,5 @@
 //! Tells the hooks what has happened in a conversation, and takes in what they add to it.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
@@ -12,7 +11,7 @@ use super::context::Context;
 use super::tools::Workspace;
 use crate::contract::template::Values;
 use crate::contract::{Call, Event, Tool, random_uuid};
-use crate::dispatch::{Heard, Holder, Occasion, RuleDispatcher, Within};
+use crate::dispatch::{AtWork, Heard, Holder, Occasion, RuleDispatcher};
 use crate::model::Message;
 use crate::sandbox::paths::normalised;
 
@@ -44,7 +43,7 @@ pub(super) struct Thread {
     pub halted: bool,
     /// The agent that does this work and the skills that have been used, whose hooks now count.
     #[serde(skip)]
-    pub at_work: BTreeSet<Within>,
+    pub at_work: AtWork,
 }
 
 impl Thread {
@@ -56,7 +55,7 @@ impl Thread {
     /// Notes the skill that a prompt such as `/review src` calls on.
     pub fn note_skill_in(&mut self, prompt: &str) {
         let name = prompt.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
-        self.at_work.extend(name.map(|name| Within { holder: Holder::Skill, name: name.into() }));
+        self.at_work.extend(name.map(|name| (Holder::Skill, name.to_owned())));
     }
 }
 
@@ -125,7 +124,8 @@ impl Events {
         let mut values = self.common_values(thread, call);
         values.extend(own);
         let occasion = Occasion { event, call, values, cwd: &self.workspace.cwd };
-        let heard = self.dispatcher.fire(&self.config.loaded.hooks, &thread.at_work, &occasion).await?;
+        let heard =
+            self.dispatcher.fire(&self.config.loaded.hooks, &thread.at_work, &occasion).await?;
         heard.notices.iter().for_each(|text| self.context.notice(text));
         thread.messages.extend(heard.context.iter().cloned().map(Message::System));
         thread.halted |= heard.ends_turn;

@@ -56,6 +56,8 @@ impl Running {
         if std::mem::replace(&mut self.ended, true) {
             return Ok(());
         }
+        // A skill's hooks are gone by now.
+        self.thread.at_work.clear();
         let events = &mut self.agent.events;
         events.fire(&mut self.thread, Event::SessionEnd, Values::new()).await?;
         events.dispatcher.finish().await;

@@ -101,10 +101,10 @@ impl AgentLoop {
 
     pub async fn take_turn(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
         (thread.turn, thread.prompt, thread.halted) = (random_uuid(), prompt.to_owned(), false);
-        thread.note_skill_in(prompt);
         if self.obey_command(thread, prompt).await? || !self.admit(thread, prompt).await? {
             return Ok(());
         }
+        thread.note_skill_in(prompt);
         thread.messages.push(Message::User(prompt.to_owned()));
         self.work(thread).await.map(drop)
     }

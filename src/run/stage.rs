@@ -53,12 +53,10 @@ impl Folders {
             Scope::Managed => self.root.join("system"),
             Scope::User => self.home.clone(),
             Scope::Project | Scope::Local => self.project.clone(),
-            Scope::Plugin => {
-                match config.plugin_place("proof") {
-                    Some(folder) => self.home.join(folder),
-                    None => self.root.join("plugin"),
-                }
-            }
+            Scope::Plugin => match config.plugin_place("proof") {
+                Some(folder) => self.home.join(folder),
+                None => self.root.join("plugin"),
+            },
             Scope::HookDir => self.hook_dir(),
         }
     }

@@ -61,11 +61,15 @@ pub(crate) fn view_of(
     }
     for plugin in &mut view.plugins {
         if !plugin.is_dir() {
-            return Err(error(format!("`plugins` names `{}`, which is no folder", plugin.display())));
+            return Err(error(format!(
+                "`plugins` names `{}`, which is no folder",
+                plugin.display()
+            )));
         }
         *plugin = plugin.strip_prefix(project).unwrap_or(plugin).to_owned();
     }
-    view.home = file.home.as_ref().map(|text| home_folder(project, text)).transpose().map_err(error)?;
+    view.home =
+        file.home.as_ref().map(|text| home_folder(project, text)).transpose().map_err(error)?;
     if let Some(folder) = stress_folder {
         let without_jq = path_without("jq", &path, folder);
         view.path_without_jq =

@@ -21,7 +21,6 @@ pub(crate) struct Reader {
     /// The project has a file of this engine's own, and not only one of another vendor's.
     pub configured: bool,
     pub loaded: Loaded,
-    pub emulation: &'static Reference,
 }
 
 /// The engines that the project configures, or that would load its config.
@@ -43,7 +42,7 @@ pub(crate) fn survey(site: &Site) -> Vec<Reader> {
         let own_folder = config.iter().take(1).collect::<PathBuf>();
         let configured = is_configured(&loaded, &site.project, &own_folder)
             || loaded.read.iter().any(|file| is_own_elsewhere(file, emulation));
-        Reader { name, configured, loaded, emulation }
+        Reader { name, configured, loaded }
     });
     readers.collect()
 }

@@ -3,6 +3,7 @@
 
 mod evidence;
 mod mutants;
+mod plugins;
 #[path = "../support/project.rs"]
 mod project;
 mod unconfined;
@@ -121,15 +122,6 @@ fn a_wrong_matcher_and_a_foreign_answer_are_told_apart() {
     assert_breaks(&project.test(&[])[0], "understood", "permissionDecision");
     project.configure(hooks("PreToolUse", "bash", "sh guard.sh"));
     assert_breaks(&project.test(&[])[0], "matched", "write `Bash`");
-}
-
-#[test]
-fn a_plugins_hooks_are_tested() {
-    let project = Project::new(GUARD, &format!("plugins = ['.']\n{DENY}"));
-    project.configure(json!({}));
-    let hooks = hooks("PreToolUse", "Bash", "sh \"${CLAUDE_PLUGIN_ROOT}\"/guard.sh");
-    project.write("hooks/hooks.json", &json!({"hooks": hooks}).to_string());
-    assert_verdicts(&project.test(&[]), "pass");
 }
 
 #[test]

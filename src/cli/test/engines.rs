@@ -173,7 +173,13 @@ fn emulation(name: &str) -> anyhow::Result<Found> {
 fn live(name: &str, agent: Agent) -> Found {
     let description = agent.describe();
     let run = Run { proof: Proof::Live, surface: agent.surface(), ..heading(&description) };
-    Found { name: name.to_owned(), run, description, takes_plugins: agent.takes_plugins(), agent: Some(agent) }
+    Found {
+        name: name.to_owned(),
+        run,
+        description,
+        takes_plugins: agent.takes_plugins(),
+        agent: Some(agent),
+    }
 }
 
 fn heading(engine: &Description) -> Run {

@@ -34,7 +34,9 @@ impl Handler for Command {
         let env = environment(&delivery, &folders, setting, rules);
         let mut hook = delivery.hook.clone();
         if let Some(plugin) = &rules.plugin {
-            for (name, value) in filled(&plugin.pasted_for(&hook), &hook, &setting.root, data.as_deref()) {
+            for (name, value) in
+                filled(&plugin.pasted_for(&hook), &hook, &setting.root, data.as_deref())
+            {
                 paste(&mut hook.configured, &format!("${{{name}}}"), &value);
                 if plugin.pastes_without_braces {
                     paste(&mut hook.configured, &format!("${name}"), &value);

@@ -116,7 +116,11 @@ impl RunRules {
     /// command gets their values.
     pub fn folder_variables(&self, hook: &Registered, root: &Path) -> BTreeMap<String, String> {
         let mut all = self.set_variables(hook, root, None);
-        all.extend(self.plugin.iter().flat_map(|plugin| filled(&plugin.pasted_for(hook), hook, root, None)));
+        all.extend(
+            self.plugin
+                .iter()
+                .flat_map(|plugin| filled(&plugin.pasted_for(hook), hook, root, None)),
+        );
         all
     }
 

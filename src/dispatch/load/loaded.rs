@@ -137,7 +137,8 @@ impl Loaded {
             let Registered { configured: entry, folder, plugin, .. } = hook;
             let job =
                 (entry.command.clone(), entry.options.arguments.clone(), entry.entry.to_string());
-            let place = (folder.clone(), plugin.clone(), hook.within.clone(), apart == Some(hook.scope));
+            let place =
+                (folder.clone(), plugin.clone(), hook.within.clone(), apart == Some(hook.scope));
             !listed.insert((selection(hook), entry.options.name.clone(), job, place))
         });
     }

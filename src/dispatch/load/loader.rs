@@ -1,7 +1,6 @@
 //! Reads an engine's config files by its rules.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde_json::{Map, Value};
 
@@ -138,7 +137,10 @@ impl Loader<'_> {
             plugin: (source.rule.scope == Scope::Plugin).then(|| source.base.clone()),
             plugin_name: source.plugin_name.clone(),
             is_in_manifest: source.is_manifest,
-            within: source.rule.within.map(|holder| Within { holder, name: name_of(holder, file) }),
+            within: source
+                .rule
+                .within
+                .map(|holder| Within { holder, names: names_of(holder, file) }),
             configured,
         };
         let rules = &self.rules.plugin;
@@ -164,21 +166,25 @@ impl Loader<'_> {
     }
 }
 
-/// What an agent or a skill is called: by its front matter, or else by its file or folder.
-fn name_of(holder: Holder, file: &ConfigFile) -> String {
-    let path = &file.source.file;
-    let is_folder = path.ends_with("SKILL.md");
-    let by_path = if is_folder { path.parent().and_then(Path::file_name) } else { path.file_stem() };
+/// What an agent or a skill answers to, the fullest name first.
+fn names_of(holder: Holder, file: &ConfigFile) -> Vec<String> {
+    let source = &file.source;
     let table = front_matter::key(&file.text, "name").and_then(Result::ok);
-    let given = table.as_ref().and_then(|table| table.get("name")?.text());
-    let name = match given.filter(|_| holder == Holder::Agent) {
-        Some(name) => name.into(),
-        None => by_path.unwrap_or(path.as_os_str()).to_string_lossy(),
+    let given = table.as_ref().and_then(|table| table.get("name")?.text()).map(str::to_owned);
+    // The path's part from the first `*` on, as in `git:review` for `commands/git/review.md`.
+    let folder = source.base.join(source.path.split('*').next().unwrap_or(""));
+    let inner = source.file.strip_prefix(folder).unwrap_or(&source.file).with_extension("");
+    let by_path = inner.to_string_lossy().replace('/', ":");
+    let mut names = match (holder, by_path.strip_suffix(":SKILL")) {
+        (Holder::Agent, _) => vec![given.unwrap_or(by_path)],
+        (Holder::Skill, Some(folder)) => [folder.to_owned()].into_iter().chain(given).collect(),
+        (Holder::Skill, None) => vec![by_path],
     };
-    match &file.source.plugin_name {
-        Some(plugin) => format!("{plugin}:{name}"),
-        None => name.into_owned(),
+    if let Some(plugin) = &source.plugin_name {
+        let full: Vec<_> = names.iter().map(|name| format!("{plugin}:{name}")).collect();
+        names.splice(..0, full);
     }
+    names
 }
 
 /// Gives a foreign file's event and tools the engine's own names.

@@ -30,8 +30,8 @@ pub(crate) struct PluginRules {
     pub takes_lists: bool,
     /// A path must start with `./`.
     pub paths_need_dot: bool,
-    /// A `hooks` that breaks these rules costs the plugin, and is not merely passed over.
-    pub refuses_bad_hooks: bool,
+    /// What a `hooks` that breaks these rules costs.
+    pub bad_hooks_cost: Loss,
     /// With a path to a file that does not exist, the usual file is read.
     pub falls_back: bool,
     /// Where it exists, this file takes the place of the usual one.
@@ -53,6 +53,16 @@ pub(crate) enum OwnHooks {
     Added,
     /// They take the usual file's place.
     Instead,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Loss {
+    /// The usual file is read.
+    #[default]
+    Nothing,
+    UsualFile,
+    Plugin,
 }
 
 /// A plugin as one engine sees it.
@@ -144,16 +154,21 @@ impl PluginRules {
             }
             Some(path) => return self.declare_file(item, path, root, declared),
         };
-        match self.refuses_bad_hooks {
-            true => declared.problems.push(Problem::new(ProblemKind::BadManifest, &item.span, flaw)),
-            false => declared.pass_over(item, flaw.into()),
-        }
+        declared.replaces_usual_file |= self.bad_hooks_cost == Loss::UsualFile;
+        let kind = match self.bad_hooks_cost {
+            Loss::Plugin => ProblemKind::BadManifest,
+            Loss::Nothing | Loss::UsualFile => ProblemKind::UnreadHooks,
+        };
+        declared.problems.push(Problem::new(kind, &item.span, flaw));
     }
 
     fn declare_file(&self, item: &Node, path: &str, root: &Path, declared: &mut Declared) {
         let (full, shown) = (normalised(&root.join(path)), clip(path, 200));
         match full.strip_prefix(normalised(root)) {
-            Err(_) => declared.pass_over(item, format!("`{shown}` lies outside the plugin")),
+            Err(_) => {
+                declared.replaces_usual_file = true;
+                declared.pass_over(item, format!("`{shown}` lies outside the plugin"));
+            }
             Ok(_) if !full.exists() => {
                 declared.replaces_usual_file |= !self.falls_back;
                 declared.pass_over(item, format!("`{shown}` does not exist"));

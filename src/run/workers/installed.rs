@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::protocol::ProjectView;
-use crate::contract::{Entry, Evidence};
+use crate::contract::{Case, Entry, Evidence};
 use crate::dialect::Dialect;
 use crate::sandbox::paths::{folder_of, normalised};
 use crate::sandbox::{SandboxError, copy, failed_to};
@@ -19,7 +19,12 @@ pub(super) struct Installed {
 }
 
 impl Installed {
-    pub fn stage(view: &ProjectView, dialect: &Dialect, home: &Path) -> Result<Self, SandboxError> {
+    pub fn stage(
+        view: &ProjectView,
+        case: &Case,
+        dialect: &Dialect,
+        home: &Path,
+    ) -> Result<Self, SandboxError> {
         let mut installed = Self::default();
         if let Some(folder) = &view.home {
             copy::plain(&view.root.join(folder), home)?;
@@ -27,12 +32,13 @@ impl Installed {
         for (name, target) in &view.home_links {
             link(target, &home.join(name))?;
         }
-        for plugin in &view.plugins {
+        let has_hooks = !case.user_project.as_ref().is_some_and(|project| project.without_hooks);
+        for plugin in view.plugins.iter().filter(|_| has_hooks) {
             let root = normalised(&view.root.join(plugin));
             let name = installed.free_name(&root, dialect, home);
             let place = dialect.spec.config.plugin_place(&name).map(|place| home.join(place));
             if let Some(place) = &place {
-                link_contents(&root, place)?;
+                install(&root, place)?;
                 let origin = root.strip_prefix(&view.root).unwrap_or(&root);
                 installed.origins.push((place.clone(), origin.to_owned()));
             }
@@ -70,17 +76,22 @@ impl Installed {
     }
 }
 
-/// Agents pass over a plugin that is itself a link, so this makes a folder of links.
-fn link_contents(root: &Path, place: &Path) -> Result<(), SandboxError> {
+/// Fills a plugin's place with links to its files, which may be many. Codex reads no manifest
+/// through a link, so the folders that hold one are copied.
+fn install(root: &Path, place: &Path) -> Result<(), SandboxError> {
     for entry in fs::read_dir(root).map_err(failed_to("read", root))? {
         let entry = entry.map_err(failed_to("read", root))?;
-        link(&entry.path(), &place.join(entry.file_name()))?;
+        let (from, to) = (entry.path(), place.join(entry.file_name()));
+        match from.join("plugin.json").is_file() {
+            true => copy::plain(&from, &to)?,
+            false => link(&from, &to)?,
+        }
     }
     Ok(())
 }
 
 fn link(target: &Path, link: &Path) -> Result<(), SandboxError> {
-    let made: io::Result<()> = fs::create_dir_all(folder_of(link))
-        .and_then(|()| std::os::unix::fs::symlink(target, link));
+    let made: io::Result<()> =
+        fs::create_dir_all(folder_of(link)).and_then(|()| std::os::unix::fs::symlink(target, link));
     made.map_err(failed_to("link", link))
 }

@@ -76,13 +76,13 @@ impl StagedProject {
         settings: &Settings,
     ) -> Result<Evidence, PlayError> {
         let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
-        let installed = Installed::stage(&self.view, &emulation.description.dialect, &sandbox.home())?;
+        let installed =
+            Installed::stage(&self.view, case, &emulation.description.dialect, &sandbox.home())?;
         let scene = self.stage(case, &sandbox, &installed)?;
         let timeline = Arc::new(Timeline::open(None, &scene.bindings)?);
         let options = options_of(case)?;
         let writable = vec![self.root().to_owned(), sandbox.root().to_owned()];
-        let (engine, probe) =
-            EmulationProbe::attach(emulation, writable, options, &timeline);
+        let (engine, probe) = EmulationProbe::attach(emulation, writable, options, &timeline);
         let leftovers = Leftovers::watch()?;
         // Each event's hooks may use up the test's own limit.
         let allowance = Duration::from_secs_f64(options.patience) * 8;
@@ -100,7 +100,8 @@ impl StagedProject {
         settings: &Settings,
     ) -> Result<Evidence, PlayError> {
         let sandbox = Sandbox::create(&settings.temp, settings.keep)?;
-        let installed = Installed::stage(&self.view, &agent.describe().dialect, &sandbox.home())?;
+        let installed =
+            Installed::stage(&self.view, case, &agent.describe().dialect, &sandbox.home())?;
         let mut scene = self.stage(case, &sandbox, &installed)?;
         let timeline = Arc::new(Timeline::open(None, &scene.bindings)?);
         let options = options_of(case)?;
@@ -116,7 +117,12 @@ impl StagedProject {
         self.finish(evidence, &sandbox, settings)
     }
 
-    fn stage(&self, case: &Case, sandbox: &Sandbox, installed: &Installed) -> Result<Scene, PlayError> {
+    fn stage(
+        &self,
+        case: &Case,
+        sandbox: &Sandbox,
+        installed: &Installed,
+    ) -> Result<Scene, PlayError> {
         let mut scene = Scene {
             case: match &self.copy {
                 Some(copy) => respelt(case, copy),
@@ -125,12 +131,10 @@ impl StagedProject {
             project: self.root().to_owned(),
             home: sandbox.home(),
             env: self.env(sandbox, options_of(case)?)?,
+            plugins: installed.plugins.clone(),
             stretch: 1,
             ..Scene::default()
         };
-        if !options_of(case)?.without_hooks {
-            scene.plugins.clone_from(&installed.plugins);
-        }
         if case.start_in.is_some() {
             scene.make_folder(&scene.start_folder())?;
         }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use nix::unistd::Pid;
 use serde_json::Value;
@@ -13,12 +13,14 @@ use crate::dialect::{Dialect, recognise};
 use crate::judge::json_objects;
 use crate::run::timeline::Timeline;
 use crate::sandbox::OWNER_VARIABLE;
-use crate::shell::{self, Piece};
 
 /// Set for a watched hook, and so for all that it starts.
 pub(super) const IN_HOOK_VARIABLE: &str = "HOOKPROOF_HOOK";
 /// How many characters of a hook's input are kept.
 const INPUT_EXCERPT: usize = 4000;
+
+static VARIABLE: LazyLock<regex_lite::Regex> =
+    LazyLock::new(|| regex_lite::Regex::new(r"\$(\w+|\{[^}]*\})").expect("the pattern is valid"));
 
 pub(super) struct TappedHooks {
     dialect: Dialect,
@@ -180,14 +182,9 @@ fn is_command_of(hook: &ListedHook, line: &str) -> bool {
 
 /// A pattern for a command line with anything in the place of its variables.
 fn with_any_variables(command: &str) -> Option<regex_lite::Regex> {
-    let mut pattern = regex_lite::escape(command);
-    let commands = shell::split(command);
-    for piece in commands.iter().flat_map(|command| &command.words).flat_map(|word| &word.0) {
-        if let Piece::Expansion { name, braced, .. } = piece {
-            let written = if *braced { format!("${{{name}}}") } else { format!("${name}") };
-            pattern = pattern.replacen(&regex_lite::escape(&written), ".+", 1);
-        }
-    }
+    // An agent fills them in before any shell reads the quotes, so those make no difference.
+    let texts: Vec<String> = VARIABLE.split(command).map(regex_lite::escape).collect();
+    let pattern = texts.join(".+");
     // A command that is nothing but a variable would fit any line.
     let has_text = pattern.chars().any(char::is_alphanumeric);
     regex_lite::Regex::new(&format!("^{pattern}$")).ok().filter(|_| has_text)
@@ -204,6 +201,7 @@ mod tests {
             ("$ROOT/guard.sh a", "'/my project'/guard.sh a", true),
             ("sh ${ROOT}/guard.sh", "sh /project/guard.sh", true),
             ("$ROOT/guard.sh a", "/project/guard.sh ab", false),
+            ("sh '${ROOT}${/}guard.sh'", "sh '/project/guard.sh'", true),
             ("guard.sh", "cat guard.sh", false),
             ("$GUARD", "ls", false),
         ] {
