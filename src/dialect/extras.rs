@@ -39,6 +39,9 @@ pub(crate) struct InPlugin {
     pub variable: Option<String>,
     /// Where the plugin lies, from HOME, for an engine that looks only there. `{plugin}` is its name.
     pub installed_in: Option<String>,
+    /// The engine wants a copy there, and refuses links.
+    #[serde(default)]
+    pub copied: bool,
 }
 
 /// Templates for entries that are more than a command line.

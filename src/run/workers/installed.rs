@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use walkdir::WalkDir;
+
 use super::protocol::ProjectView;
 use crate::contract::{Case, Entry, Evidence};
 use crate::dialect::Dialect;
@@ -38,7 +40,10 @@ impl Installed {
             let name = installed.free_name(&root, dialect, home);
             let place = dialect.spec.config.plugin_place(&name).map(|place| home.join(place));
             if let Some(place) = &place {
-                install(&root, place)?;
+                match dialect.spec.config.in_plugin.as_ref().is_some_and(|rule| rule.copied) {
+                    true => copy_files(&root, place)?,
+                    false => link_contents(&root, place)?,
+                }
                 let origin = root.strip_prefix(&view.root).unwrap_or(&root);
                 installed.origins.push((place.clone(), origin.to_owned()));
             }
@@ -76,16 +81,22 @@ impl Installed {
     }
 }
 
-/// Fills a plugin's place with links to its files, which may be many. Codex reads no manifest
-/// through a link, so the folders that hold one are copied.
-fn install(root: &Path, place: &Path) -> Result<(), SandboxError> {
+/// A plugin's files may be many, and an agent may add some of its own beside them.
+fn link_contents(root: &Path, place: &Path) -> Result<(), SandboxError> {
     for entry in fs::read_dir(root).map_err(failed_to("read", root))? {
         let entry = entry.map_err(failed_to("read", root))?;
-        let (from, to) = (entry.path(), place.join(entry.file_name()));
-        match from.join("plugin.json").is_file() {
-            true => copy::plain(&from, &to)?,
-            false => link(&from, &to)?,
-        }
+        link(&entry.path(), &place.join(entry.file_name()))?;
+    }
+    Ok(())
+}
+
+/// Copies a plugin without its repository and its links.
+fn copy_files(root: &Path, place: &Path) -> Result<(), SandboxError> {
+    let walk = WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+    for entry in walk.flatten().filter(|entry| entry.file_type().is_file()) {
+        let to = place.join(entry.path().strip_prefix(root).unwrap_or(entry.path()));
+        let copied = fs::create_dir_all(folder_of(&to)).and_then(|()| fs::copy(entry.path(), &to));
+        copied.map_err(failed_to("copy", entry.path()))?;
     }
     Ok(())
 }
