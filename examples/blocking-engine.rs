@@ -5,7 +5,7 @@ mod acme;
 use acme::agent::{Agent, Entry, ToolCall};
 use hookproof::{BlockingEngine, Description, Dialect, EngineError, Launch, Message, Part, Prompt};
 
-pub struct Acme(pub Dialect);
+pub(crate) struct Acme(pub Dialect);
 
 impl BlockingEngine for Acme {
     type Session = Agent;
@@ -42,7 +42,7 @@ fn tool_call(part: Part, dialect: &Dialect) -> Option<ToolCall> {
     dialect.tool_call(&call).map(|(tool, input)| ToolCall { id, tool, input })
 }
 
-pub fn main() -> std::process::ExitCode {
+pub(crate) fn main() -> std::process::ExitCode {
     let harness = hookproof::Harness::blocking(Acme(Dialect::from_toml(acme::DIALECT).unwrap()));
     harness.contract(1).suite("examples/suite").baseline("examples/acme/agent.toml").main()
 }

@@ -4,7 +4,7 @@ mod acme;
 use acme::hooks::Hooks;
 use hookproof::{Decision, Description, Dialect, Dispatcher, EngineError, HookEvent, Launch};
 
-pub struct Acme;
+pub(crate) struct Acme;
 
 impl Dispatcher for Acme {
     type Hooks = Hooks;
@@ -23,7 +23,7 @@ impl Dispatcher for Acme {
     }
 }
 
-pub fn main() -> std::process::ExitCode {
+pub(crate) fn main() -> std::process::ExitCode {
     let harness = hookproof::Harness::dispatcher(Acme).contract(1).suite("examples/suite");
     harness.baseline("examples/acme/hooks.toml").main()
 }

@@ -6,12 +6,9 @@ use std::thread;
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use super::executor;
+use super::executor::{self, STACK_SIZE};
 use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
 use crate::model::{Message, ModelError, Part, Script};
-
-/// As much as a program's main thread has.
-const STACK_SIZE: usize = 8 << 20;
 
 /// An [`Engine`] without `async`, for [`Harness::blocking`](crate::Harness::blocking).
 ///

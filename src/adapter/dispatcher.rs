@@ -141,10 +141,10 @@ impl Place for InOurLoop {
     }
 }
 
-/// Whether the case can get no verdict but `fail` unless a hook runs.
+/// Whether the case can neither pass nor give a value unless a hook runs.
 fn needs_a_hook(case: &Case) -> bool {
     let of_twin = case.twin.iter().flat_map(|twin| &twin.control);
-    let mut checks = case.control.iter().chain(&case.expect).chain(of_twin);
+    let mut checks = case.control.iter().chain(&case.ready).chain(&case.expect).chain(of_twin);
     checks.any(|check| matches!(check, Check::Hook(runs) if runs.times != Some(0)))
 }
 

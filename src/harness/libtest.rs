@@ -8,22 +8,23 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread;
 
-use libtest_mimic::{Arguments, Completion, Conclusion, Failed, FormatSetting, Trial};
+use libtest_mimic::{Arguments, Completion, Conclusion, FormatSetting, Trial};
 
+use super::board::{Board, Closing};
 use super::error::HarnessError;
 use super::journal::{Journal, Scope};
 use super::listing::{self, Listed, WHOLE_RUN};
 use super::outputs::{Outputs, is_switched_on};
 use super::plan::{Manner, Plan};
+use super::referee::{Referee, stale_entries};
 use super::report::plain;
-use super::round::{Chosen, is_unplayed, unplayed};
+use super::round::Chosen;
 use super::{Harness, SelectionError};
-use crate::contract::{CaseResult, Results, Run, Verdict};
-use crate::report::baseline::Baseline;
-use crate::report::gate::{Decision, Gate, Held, Standing};
+use crate::contract::{CaseResult, Results, Verdict};
+use crate::report::gate::{Decision, Gate};
 use crate::report::{human, text};
 use crate::sandbox::quote;
 
@@ -104,7 +105,7 @@ fn play(
     cases: Vec<Chosen>,
     arguments: &Arguments,
 ) -> Result<(Conclusion, Vec<CaseResult>), HarnessError> {
-    let board = Arc::new(Board(cases.iter().map(|case| (case.name(), OnceLock::new())).collect()));
+    let board = Arc::new(Board::new(&cases));
     let referee = Arc::new(Referee::of(plan));
     let mut trials = Vec::new();
     for Listed { name, cases } in listed {
@@ -138,98 +139,6 @@ fn play(
         let played = playing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok((conclusion, played))
     })
-}
-
-/// The results by their cases' names, as they come in.
-struct Board(HashMap<String, OnceLock<CaseResult>>);
-
-impl Board {
-    /// Keeps the first result of each case.
-    fn post(&self, result: CaseResult) {
-        self.0[&result.name()].get_or_init(|| result);
-    }
-
-    fn wait_for(&self, cases: &[Chosen]) -> Vec<CaseResult> {
-        cases.iter().map(|case| self.0[&case.name()].wait().clone()).collect()
-    }
-}
-
-/// However the playing ends, no trial is left waiting.
-struct Closing<'a>(&'a Board, &'a [Chosen]);
-
-impl Drop for Closing<'_> {
-    fn drop(&mut self) {
-        self.1.iter().for_each(|case| self.0.post(unplayed(case.blank())));
-    }
-}
-
-/// Turns the gate's word on some cases into the outcome of their trial.
-struct Referee {
-    run: Run,
-    baseline: Option<Baseline>,
-    blessing: bool,
-}
-
-impl Referee {
-    fn of(plan: &Plan) -> Self {
-        let (baseline, blessing) = (plan.expected.baseline.clone(), plan.expected.is_blessing());
-        Self { run: plan.run.clone(), baseline, blessing }
-    }
-
-    fn hold<'a>(&'a self, result: &'a CaseResult) -> Held<'a> {
-        Held::new(&self.run, result, self.baseline.as_ref())
-    }
-
-    fn expects_unsupported(&self, cases: &[Chosen]) -> bool {
-        let mut results =
-            cases.iter().map(|case| CaseResult { verdict: Verdict::Unsupported, ..case.blank() });
-        results.all(|result| !self.hold(&result).fails())
-    }
-
-    fn decide(&self, results: &[CaseResult]) -> Result<Completion, Failed> {
-        if results.iter().any(is_unplayed) {
-            // The exit code says so once, in place of a failure for each.
-            return Ok(Completion::ignored_with("not played"));
-        }
-        let troubled = results
-            .iter()
-            .map(|result| self.hold(result))
-            .filter(|held| held.standing == Standing::Unjudged || (held.fails() && !self.blessing));
-        let failures: Vec<String> = troubled.map(|held| human::explained(&held, false)).collect();
-        if !failures.is_empty() {
-            return Err(plain(&failures.join("\n")).into());
-        }
-        Ok(match self.why_no_pass(results) {
-            Some(why) => Completion::ignored_with(text::line(&plain(&why))),
-            None => Completion::Completed,
-        })
-    }
-
-    /// A trial that fails nothing is still no pass if it was not played, or is excused.
-    fn why_no_pass(&self, results: &[CaseResult]) -> Option<String> {
-        if results.iter().all(|result| result.verdict == Verdict::Unsupported) {
-            return Some(results[0].message.clone());
-        }
-        let failed: Vec<_> = results.iter().filter(|one| one.verdict == Verdict::Fail).collect();
-        let first = self.hold(failed.first()?);
-        let excuse = match self.blessing {
-            true => "recorded as a known failure".to_owned(),
-            false => first.advice()?,
-        };
-        Some(match results.len() {
-            1 => excuse,
-            all => format!("{} of {all} cases: {excuse}", failed.len()),
-        })
-    }
-}
-
-/// What to say of the baseline's entries that name no case. Blessing drops them.
-fn stale_entries(plan: &Plan) -> Option<String> {
-    let existing_cases = Some(plan.existing.clone());
-    let results = Results { existing_cases, ..plan.results(Vec::new(), Vec::new()) };
-    let gate = Gate::new(&results, plan.expected.baseline.as_ref());
-    let is_due = !gate.stale.is_empty() && !plan.expected.is_blessing();
-    is_due.then(|| plain(&human::stale_entries(&gate)))
 }
 
 /// Records a run that this one process has played, and gives the exit code that the gate asks for.

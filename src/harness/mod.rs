@@ -3,6 +3,7 @@
 //! [`Harness`] is the builder for a Rust engine. The command line plays the same [`Selection`]
 //! through the same [`Round`].
 
+mod board;
 mod error;
 mod hook_shell;
 mod journal;
@@ -10,6 +11,7 @@ mod libtest;
 mod listing;
 mod outputs;
 mod plan;
+mod referee;
 mod report;
 mod round;
 pub(crate) mod runtime;

@@ -73,8 +73,13 @@ pub(super) fn check(
     case.turns.iter().try_for_each(check_turn)?;
     let mut answers = BTreeSet::new();
     for hook in &case.hooks {
-        let given = answers_of(hook, scripts);
+        let words = scripts.get(&hook.script).map_or_else(BTreeSet::new, |script| commands(script));
+        let given = answers_in(&words, hook.on);
         check_hook(hook, &given, dialect)?;
+        // With a limit in its entry, the case is about that limit.
+        let is_last = [Event::Stop, Event::SessionEnd].contains(&hook.on);
+        let is_slow = words.contains("sleep") && hook.timeout.is_none();
+        refuse_if(is_last && is_slow, "whether the agent waits for its last hooks")?;
         answers.extend(given);
     }
     refuse_if(
@@ -154,13 +159,12 @@ fn check_turn(turn: &Turn) -> Result<(), Unsupported> {
     })
 }
 
-/// The answers that a hook's script can give to the agent. A notice goes straight to the user.
-fn answers_of(hook: &Hook, scripts: &Scripts) -> BTreeSet<Answer> {
-    let words = scripts.get(&hook.script).map_or_else(BTreeSet::new, |script| commands(script));
+/// The answers for the agent among a script's commands. A notice goes straight to the user.
+fn answers_in(words: &BTreeSet<String>, on: Event) -> BTreeSet<Answer> {
     let mut answers: BTreeSet<Answer> =
         Answer::ALL.into_iter().filter(|answer| words.contains(&answer.function())).collect();
     if words.contains("exit_2") {
-        answers.insert(if hook.on == Event::Stop { Answer::ContinueTurn } else { Answer::Deny });
+        answers.insert(if on == Event::Stop { Answer::ContinueTurn } else { Answer::Deny });
     }
     answers.retain(|answer| ![Answer::Abstain, Answer::Notice].contains(answer));
     answers

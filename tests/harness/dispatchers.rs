@@ -97,6 +97,60 @@ pub fn each_fault_fails_the_clause_that_the_sound_library_holds() {
     }
 }
 
+/// acme's library with all else that the loop carries out. Its further answers travel as context.
+struct Rich;
+
+const FURTHER_ANSWERS: &str = r#"
+answers.ask = { context = "ask:{text}" }
+answers.rewrite = { context = "rewrite:{text}" }
+[events.Start]
+on = ["session-start"]
+answers.add-context = { context = "{text}" }
+[events.Stop]
+on = ["stop"]
+exit-2 = true
+answers.continue-turn = { decision = "deny", reason = "{text}" }
+[events.End]
+on = ["session-end"]
+[events.AfterTool]"#;
+
+impl Dispatcher for Rich {
+    type Hooks = Hooks;
+
+    fn describe(&self) -> Description {
+        let dialect = crate::acme::DIALECT.replace("\n[events.AfterTool]", FURTHER_ANSWERS);
+        Description::new("rich", "1", Dialect::from_toml(&dialect).unwrap())
+    }
+
+    fn load(&self, launch: Launch) -> Result<Hooks, EngineError> {
+        Ok(Hooks::load(&launch.project, &launch.home, &launch.env))
+    }
+
+    fn dispatch(&self, hooks: &mut Hooks, event: &HookEvent) -> Result<Decision, EngineError> {
+        let said = hooks.fire(&event.name, event.subject.as_deref(), &event.payload)?;
+        let given = |kind| said.context.iter().find_map(|text| text.strip_prefix(kind));
+        let decision = match (&said.denial, given("ask:")) {
+            (Some(reason), _) => Decision::deny(reason),
+            (None, Some(reason)) => Decision::ask(reason),
+            (None, None) => Decision::proceed(),
+        };
+        Ok(decision.with_rewrite(given("rewrite:").map(String::from)).with_context(said.context))
+    }
+}
+
+pub fn the_loop_carries_out_each_decision() {
+    let cases = [
+        "permission.ask-asks/approved",
+        "permission.ask-asks/refused",
+        "output.rewrite-is-not-dropped/30-kb",
+        "output.context-reaches-model/session-start",
+        "stop.block-continues/json",
+        "latency.end-hook-finishes/slow-hook",
+    ];
+    let report = cases.into_iter().fold(Harness::dispatcher(Rich), Harness::select).run().unwrap();
+    assert!(report.cases().all(|case| case.verdict == Verdict::Pass), "{report}");
+}
+
 /// With every feature declared, in the dialect that has the most.
 pub fn what_our_loop_would_decide_is_unsupported() {
     let ours = [
@@ -122,6 +176,7 @@ pub fn what_our_loop_would_decide_is_unsupported() {
         "permission.deny-beats-auto-approve",
         "protect.config-file",
         "signal",
+        "stop.finishes-before-exit",
         "stop.is-bounded",
     ];
     let harness = Harness::dispatcher(Constant("claude-code", Decision::proceed()));

@@ -47,6 +47,7 @@ fn main() -> ExitCode {
         engines::one_with_an_http_client_is_served_in_its_dialect,
         engines::the_assistants_own_words_are_no_leak_and_others_there_are,
         dispatchers::each_fault_fails_the_clause_that_the_sound_library_holds,
+        dispatchers::the_loop_carries_out_each_decision,
         dispatchers::what_our_loop_would_decide_is_unsupported,
         runners::a_blocking_engine_is_gated_under_cargo_test,
         runners::a_dispatcher_is_gated_under_nextest,
