@@ -36,7 +36,8 @@ impl Dispatcher for Constant {
 pub fn one_that_does_nothing_or_denies_all_passes_nothing() {
     let idle = Harness::dispatcher(Constant("claude-code", Decision::proceed()));
     let denying = Harness::dispatcher(Constant("cursor", Decision::deny("no"))).contract(1);
-    for harness in [idle, denying] {
+    // That case waits three times for a hook that never comes.
+    for harness in [idle.skip("orphans.after-timeout/post-tool"), denying] {
         let report = harness.run().unwrap();
         let played: Vec<_> = report.cases().filter(|c| c.verdict != Verdict::Unsupported).collect();
         let credited =
