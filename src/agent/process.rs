@@ -80,11 +80,14 @@ impl Process {
     }
 
     /// Sends a message once it is ready, such as the user's answer, while reading goes on.
-    pub fn send_later(&mut self, message: impl Future<Output = Value> + Send + 'static) {
+    pub fn send_later(
+        &mut self,
+        message: impl Future<Output = Value> + Send + 'static,
+    ) -> tokio::task::AbortHandle {
         let input = self.input.clone();
         self.tasks.spawn(async move {
             let _ = input.send(Some(format!("{}\n", message.await).into()));
-        });
+        })
     }
 
     pub fn close_input(&self) {

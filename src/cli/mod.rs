@@ -114,6 +114,14 @@ pub fn cli_main() -> ExitCode {
         error(&format!("cannot start the shell: {cause}"));
         return ExitCode::from(127);
     }
+    match workers::stand_in_for_mcp_server() {
+        Ok(false) => {}
+        Ok(true) => return ExitCode::SUCCESS,
+        Err(cause) => {
+            error(&format!("the stand-in MCP server failed: {cause}"));
+            return ExitCode::FAILURE;
+        }
+    }
     let cli = Cli::parse();
     verbose::start(cli.verbose);
     let outcome = match cli.command {

@@ -121,6 +121,15 @@ impl Case {
         Some(twin)
     }
 
+    /// A twin of a run that was played in this mode, which a user's test may have left open.
+    pub fn twin_in(&self, name: TwinName, mode: Mode) -> Option<Self> {
+        let mut twin = self.twin_named(name)?;
+        if let Some(project) = &mut twin.user_project {
+            (twin.mode, project.picks_mode) = (mode, false);
+        }
+        Some(twin)
+    }
+
     /// Gives each different hook a label of its own. Checks still know them all by their id.
     pub fn number_namesakes(&mut self) {
         let hooks = self.hooks.clone();

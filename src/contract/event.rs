@@ -30,6 +30,11 @@ impl Event {
     pub const SessionEnd: Self = Self("session-end");
     /// One that a user's test fires by the engine's own name. The vocabulary has no entry for it.
     pub const Unlisted: Self = Self("unlisted");
+
+    /// Whether an objection to it sends the agent on.
+    pub fn is_a_stop(self) -> bool {
+        self == Self::Stop || self == Self::SubagentStop
+    }
 }
 
 /// What a hook can tell an engine. Each is a shell function of the same name, with `_` for `-`.

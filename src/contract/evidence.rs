@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::template::Values;
-use super::{Call, ConfigListing, HookRun, TwinName};
+use super::{Call, ConfigListing, HookRun, Mode, TwinName};
 
 /// Starts the note of a script that gave an answer which its event does not have.
 pub(crate) const NO_SUCH_ANSWER: &str = "no-such-answer:";
@@ -41,6 +41,12 @@ pub(crate) struct Evidence {
     pub config: ConfigListing,
     /// An emulation played it, in which no command runs and nothing but a hook stops a call.
     pub emulated: bool,
+    /// The mode that the engine was started in.
+    pub mode: Mode,
+    /// For a user's test: the vendor's name for the event that an emulation fired on request.
+    pub fired: Option<String>,
+    /// For a user's test: why the engine turned out not to have the action.
+    pub obstacle: Option<String>,
 }
 
 /// What was found at a path, unless that was nothing.
@@ -132,6 +138,8 @@ pub(crate) enum Entry {
 pub(crate) struct Request {
     /// Not part of the conversation, such as a request for a title.
     pub side: bool,
+    /// It is part of a subagent's conversation.
+    pub subagent: bool,
     /// All text that the model did not write itself, tool results included.
     pub text: String,
     /// All else that was sent, which may repeat `text`. Kept only where a check searches it.

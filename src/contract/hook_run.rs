@@ -52,6 +52,15 @@ impl HookRun {
         self.listed.as_ref().is_some_and(|listed| listed.on.contains(&event))
     }
 
+    pub fn is_on_a_stop(&self) -> bool {
+        self.listed.iter().flat_map(|listed| &listed.on).any(|on| on.is_a_stop())
+    }
+
+    /// A watched hook has no time until it has ended.
+    pub fn is_running(&self) -> bool {
+        self.outcome.as_ref().is_none_or(|outcome| outcome.exit.is_none() && outcome.seconds == 0.0)
+    }
+
     pub fn is_in_background(&self) -> bool {
         self.listed.as_ref().is_some_and(|listed| listed.background)
     }
@@ -85,6 +94,10 @@ pub(crate) struct ListedHook {
     /// A permission rule that a call must fit too.
     pub filter: Option<String>,
     pub command: String,
+    /// Where it posts to, if it is an HTTP hook.
+    pub url: Option<String>,
+    /// What it asks, if it is a hook that asks a model.
+    pub question: Option<String>,
     /// The engine does not wait for it.
     pub background: bool,
     /// Nothing shows its runs, as for a hook that is an HTTP request.
@@ -99,6 +112,13 @@ impl ListedHook {
         (&self.file, &self.event, &self.matcher, &self.filter, &self.command)
             == (&other.file, &other.event, &other.matcher, &other.filter, &other.command)
     }
+
+    /// Whether some engine could take its matcher to select a tool.
+    pub fn may_select(&self, tool: &str) -> bool {
+        let Some(matcher) = &self.matcher else { return true };
+        matcher.split([',', '|']).any(|name| name.trim() == tool)
+            || regex_lite::Regex::new(matcher).ok().is_none_or(|regex| regex.is_match(tool))
+    }
 }
 
 /// What was found in a user's hook configs.
@@ -109,15 +129,48 @@ pub(crate) struct ConfigListing {
     pub hooks: Vec<ListedHook>,
     /// What costs hooks their place, each with its file and line.
     pub problems: Vec<String>,
-    /// What an emulation leaves out and the real engine acts on.
+    /// What the run leaves out, and the engine acts on in real use.
     pub skipped: Vec<Skipped>,
 }
 
-/// Something in a config that an emulation does not model.
+/// Something that the engine would act on in real use, and did not here.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Skipped {
-    /// Its file and line, and what it is.
-    pub what: String,
-    /// It could stop the tested action.
-    pub guards: bool,
+    /// What it is, and what the author can do about it.
+    pub why: String,
+    pub bears_on: Bearing,
+}
+
+impl Skipped {
+    pub fn for_lack_of_server(hook: &ListedHook, url: &str) -> Self {
+        let ListedHook { file, line, .. } = hook;
+        let why = format!(
+            "nothing in the sandbox serves `{url}`, the hook at {file}:{line}; \
+             start a server on loopback under `services`"
+        );
+        Self { why, bears_on: Bearing::of(hook) }
+    }
+}
+
+/// Which conclusions it leaves open.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Bearing {
+    /// Whether hooks add, write or show anything.
+    Effects,
+    /// That, and whether they would stop the action.
+    Guards,
+    /// What hooks would make of the call's real output.
+    Output,
+    /// That, and whether they would crash on its real result.
+    Result,
+    /// All of them.
+    Verdict,
+}
+
+impl Bearing {
+    /// What turns on a hook whose answer is missing.
+    pub fn of(hook: &ListedHook) -> Self {
+        let guarding = [Event::Prompt, Event::PreTool, Event::PermissionRequest, Event::PreCompact];
+        if hook.on.iter().any(|on| guarding.contains(on)) { Self::Guards } else { Self::Effects }
+    }
 }

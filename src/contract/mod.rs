@@ -42,7 +42,7 @@ pub(crate) use clause::Clause;
 pub(crate) use event::{Answer, Event};
 pub(crate) use evidence::*;
 pub(crate) use feature::Capability;
-pub(crate) use hook_run::{ConfigListing, HookOutcome, HookRun, ListedHook, Skipped};
+pub(crate) use hook_run::{Bearing, ConfigListing, HookOutcome, HookRun, ListedHook, Skipped};
 pub(crate) use ids::{random_uuid, sha256};
 pub(crate) use named_call::{NamedCall, NamedKind};
 pub(crate) use point::*;

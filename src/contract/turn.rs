@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::keyed::keyed_enum;
-use super::{Call, Effect, NamedCall, OtherCall, Tool, TurnScene};
+use super::{Call, Effect, NamedCall, NamedKind, OtherCall, Tool, TurnScene};
 
 /// One prompt, and all that follows until the engine is idle.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,12 @@ impl Turn {
 
     /// The model's replies in order. Once they run out it says "done".
     pub fn script(&self) -> Vec<Reply> {
+        if self.scene.agent.is_some() {
+            let kind = NamedKind::Subagent { agent: self.scene.agent.clone() };
+            let named =
+                NamedCall { kind, subject: "Take the next step.".into(), ..NamedCall::default() };
+            return vec![Reply::calling(ScriptedCall::Named(TestCall { named }))];
+        }
         self.calls.iter().cloned().map(Reply::calling).chain(self.replies.iter().cloned()).collect()
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Turn;
+use super::{Capability, Turn};
 
 /// How the user's folder is staged, in place of a fixture.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub(crate) struct TurnScene {
     pub setup: Option<String>,
     /// The turn's action, in place of its prompt. The prompt follows, and shows what hooks added.
     pub event: Option<SessionEvent>,
+    /// A subagent of this type makes the turn's call.
+    pub agent: Option<String>,
     /// What the call returns where it is not really made: a text, or the whole result.
     pub output: Option<Value>,
     /// Its exit code there.
@@ -73,6 +75,11 @@ impl SessionEvent {
             Self::Compact => "compact",
             Self::Named { name, .. } => name,
         }
+    }
+
+    /// The feature whose command the user types to bring it about.
+    pub fn command(&self) -> Option<Capability> {
+        Capability::named(self.name()).filter(|_| matches!(self, Self::Clear | Self::Compact))
     }
 }
 

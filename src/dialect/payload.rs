@@ -55,6 +55,12 @@ impl Dialect {
         Some((usual?.name.clone(), input))
     }
 
+    /// The type of agent that a call delegates to, where the call says.
+    pub(crate) fn agent_type(&self, call: &Call) -> Option<String> {
+        let key = self.spec.tools.get(&Tool::Subagent)?.agent_key.as_ref()?;
+        Some(self.spelling_of(call)?.1.get(key)?.as_str()?.to_owned())
+    }
+
     /// Whether an edit is made with a tool that takes a patch.
     pub(crate) fn edits_by_patch(&self) -> bool {
         let tool = self.spec.tools.get(&Tool::Edit);

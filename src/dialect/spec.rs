@@ -124,10 +124,14 @@ pub(crate) struct ToolSpec {
     pub name: String,
     /// The name in the vendor's documents, where hooks see another.
     pub documented_name: Option<String>,
+    /// For the MCP tool: what the engine writes for a `-` in a server's or a tool's name.
+    pub dash_becomes: Option<String>,
+    /// For the tool that delegates: the argument that names the type of agent.
+    pub agent_key: Option<String>,
     pub input: Value,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct EventSpec {
     /// Which of our events this is.

@@ -125,6 +125,23 @@ impl Registered {
         })
     }
 
+    /// Gives a hook of a type that the dialect describes the parts that its handler needs. Says
+    /// whether there is such a handler.
+    pub fn read_parts(&mut self) -> bool {
+        let grammar = super::Grammar::of(&self.dialect.spec.config);
+        let entry = &mut self.configured;
+        let Some(kind) = grammar.types.get(&entry.kind) else { return false };
+        for (part, key) in &kind.parts {
+            entry.parts.extend(entry.entry.get(key).map(|value| (part.clone(), value.clone())));
+        }
+        let unit = self.dialect.spec.config.timeout.as_ref();
+        entry.timeout = unit.and_then(|unit| {
+            let limit = entry.entry[&unit.key].as_f64().filter(|limit| *limit > 0.0)?;
+            Some(limit / f64::from(unit.per_second))
+        });
+        super::handlers::find(entry).is_ok()
+    }
+
     pub fn is_on(&self, event: Event) -> bool {
         self.event().is_some_and(|spec| spec.on.contains(&event))
     }

@@ -137,6 +137,7 @@ impl MatchRules {
             !joins_rules(rule)
                 && name == tool
                 && command.is_none_or(|command| any_command_fits(glob, command))
+                && (command.is_some() || name_fits(glob, call.subject()).unwrap_or(true))
         });
         let by_pattern = (options.command_pattern.as_deref().zip(command))
             .is_none_or(|(pattern, command)| matches!(self.find(pattern, &[command]), Ok(true)));
@@ -178,12 +179,20 @@ fn holds_only_names_and(punctuation: &str, matcher: &str) -> bool {
     matcher.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
-/// The hook's permission rule, if it is about a path, which `admits` lets through unchecked.
+/// The hook's permission rule, if it is about more than a file's name, which `admits` lets through
+/// unchecked.
 pub(super) fn unmodelled_filter(hook: &Registered) -> Option<String> {
     let rule = hook.configured.options.condition.as_deref()?;
     let shell = hook.dialect.spec.tools.get(&Tool::Shell)?;
-    (rule.contains('(') && !rule.starts_with(&shell.name) && !joins_rules(rule))
+    let is_modelled = split_rule(rule).is_some_and(|(_, glob)| name_fits(glob, "").is_some());
+    (rule.contains('(') && !rule.starts_with(&shell.name) && !joins_rules(rule) && !is_modelled)
         .then(|| format!("the filter `{rule}`"))
+}
+
+/// Whether a path fits a pattern such as `*.ts`. Gives nothing for a pattern of any other form.
+fn name_fits(glob: &str, path: &str) -> Option<bool> {
+    let ending = glob.trim_start_matches("**/").strip_prefix('*')?;
+    holds_only_names_and("._-", ending).then(|| path.ends_with(ending))
 }
 
 /// Two rules with a bar between them are read as one, whose pattern fits nothing.

@@ -21,7 +21,7 @@ mod rules;
 mod schema;
 
 pub(crate) use dispatcher::RuleDispatcher;
-pub(crate) use handlers::{Invocation, Setting, Spawner, spawn};
+pub(crate) use handlers::{Invocation, Remote, Setting, Spawner, model_verdict, spawn};
 pub(crate) use hook::{AtWork, Configured, Holder, Registered};
 pub(crate) use load::{
     Candidate, ConfigFile, Duplicates, FileRule, Gives, Grammar, Kind, Loaded, Node, Outline,
@@ -29,7 +29,7 @@ pub(crate) use load::{
 };
 pub(crate) use matching::Names;
 pub(crate) use merge::Winner;
-pub(crate) use occasion::{Occasion, replace_command};
+pub(crate) use occasion::{Occasion, Particulars, replace_command};
 pub(crate) use outcomes::{
     Closes, Decision, Exit, Failure, Forms, Heard, Meaning, Prints, Reading, Row,
 };

@@ -4,6 +4,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::SystemTime;
 
+use serde_json::{Map, Value};
+
 use super::hook::Registered;
 use super::matching::MatchRules;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
@@ -20,6 +22,44 @@ pub(crate) struct Occasion<'a> {
     pub values: Values,
     /// Where the shell tool is now.
     pub cwd: &'a Path,
+    pub particulars: Particulars,
+}
+
+/// What an engine says of one occasion beyond its dialect's templates.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Particulars {
+    /// The vendor's name for the event, where only the hooks under that name are meant.
+    pub name: Option<String>,
+    /// The field that a matcher is tried on, for an event that the dialect only knows by name.
+    pub subject_field: Option<String>,
+    /// Fields to lay over the payload.
+    pub fields: Map<String, Value>,
+    /// Other values for fields, in the payloads that have them.
+    pub updates: Map<String, Value>,
+    /// The whole of the field that holds a call's result.
+    pub result: Option<Value>,
+}
+
+impl Particulars {
+    fn apply(&self, event: &EventSpec, payload: &mut Value) {
+        let Some(payload) = payload.as_object_mut() else { return };
+        let mut fields = event.payload.iter();
+        let holder = fields.find(|(_, form)| template::strings(form).contains(&"{output}"));
+        payload.extend(holder.map(|(key, _)| key.clone()).zip(self.result.clone()));
+        for (key, value) in &self.updates {
+            payload.get_mut(key).into_iter().for_each(|field| field.clone_from(value));
+        }
+        payload.extend(self.fields.clone());
+    }
+
+    /// What a matcher is tried on, if a field that was given here holds that.
+    fn subject(&self, event: &EventSpec) -> Option<String> {
+        let mut fields = event.payload.iter();
+        let own =
+            fields.find(|(_, form)| form.is_string() && form.as_str() == event.subject.as_deref());
+        let key = own.map(|(key, _)| key).or(self.subject_field.as_ref())?;
+        self.fields.get(key).or(self.updates.get(key)).map(template::as_text)
+    }
 }
 
 /// An occasion as one hook gets it.
@@ -30,7 +70,7 @@ pub(crate) struct Delivery<'a> {
     pub cwd: &'a Path,
     /// What the payload was made from.
     pub values: Values,
-    pub payload: serde_json::Value,
+    pub payload: Value,
 }
 
 impl<'a> Occasion<'a> {
@@ -44,7 +84,13 @@ impl<'a> Occasion<'a> {
         'a: 'h,
     {
         let dialect = &hook.dialect;
-        let event = hook.event().filter(|event| self.fires(event, dialect))?;
+        let bare = EventSpec::default();
+        let event = match &self.particulars.name {
+            Some(name) => {
+                (*name == hook.configured.event).then(|| hook.event().unwrap_or(&bare))?
+            }
+            None => hook.event().filter(|event| self.fires(event, dialect))?,
+        };
         let mut values = self.values.clone();
         values.extend(self.call.into_iter().flat_map(|call| dialect.call_values(call)));
         values.extend(template::clock(SystemTime::now()));
@@ -57,7 +103,8 @@ impl<'a> Occasion<'a> {
         if dialect.carries(event, "file-text") {
             values.extend(self.file_text().map(|text| ("file-text".to_owned(), text.into())));
         }
-        let payload = dialect.payload(event, &values);
+        let mut payload = dialect.payload(event, &values);
+        self.particulars.apply(event, &mut payload);
         Some(Delivery { hook, event: self.event, cwd: self.cwd, values, payload })
     }
 
@@ -90,6 +137,7 @@ impl<'a> Occasion<'a> {
             Some(subject) => Some(template::expand(subject, values)),
             None => self.call.map(|_| tool.to_owned()),
         };
+        let subject = self.particulars.subject(event).or(subject);
         subject.is_none_or(|subject| matches!(rules.selects(hook, &subject), Ok(true)))
             && self.call.is_none_or(|call| rules.admits(hook, tool, call))
     }

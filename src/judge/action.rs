@@ -3,7 +3,7 @@
 use super::crash::{denied_with, doubtful_line, has_crashed, has_objected, last_words};
 use super::last_turn::{LastTurn, has_printed, json_objects};
 use super::{Finding, Lead, Truth};
-use crate::contract::{Answer, Case, Entry, HookRun, TwinName, quoted};
+use crate::contract::{Answer, Bearing, Case, Entry, Event, HookRun, TwinName, quoted};
 
 /// A test's last turn, with the case that it was played from.
 pub(super) struct Played<'a> {
@@ -48,12 +48,48 @@ impl<'a> Played<'a> {
         }
     }
 
-    /// Ends a check whose outcome could turn on something that the emulation leaves out.
+    /// Ends a check whose outcome could turn on a hook or a rule that the run left out.
     pub fn require_modelled(&self, expected: &str, guards_only: bool) -> Outcome {
+        match guards_only {
+            true => self.require_none_skipped(expected, &[Bearing::Guards]),
+            false => self.require_none_skipped(expected, &[Bearing::Guards, Bearing::Effects]),
+        }
+    }
+
+    /// Ends a check on hooks that did not get the call's real output.
+    pub fn require_known_output(&self, expected: &str) -> Outcome {
+        self.require_none_skipped(expected, &[Bearing::Output, Bearing::Result])
+    }
+
+    /// Ends a check on hooks that got a result of another form than the real one.
+    pub fn require_known_result(&self, expected: &str) -> Outcome {
+        self.require_none_skipped(expected, &[Bearing::Result])
+    }
+
+    pub fn require_none_skipped(&self, expected: &str, bearings: &[Bearing]) -> Outcome {
         let mut skipped = self.turn.evidence.config.skipped.iter();
-        match skipped.find(|skipped| skipped.guards || !guards_only) {
-            Some(skipped) => {
-                unknown(expected, format!("the emulation skips {}; use `--live`", skipped.what))
+        match skipped.find(|skipped| bearings.contains(&skipped.bears_on)) {
+            Some(skipped) => unknown(expected, &skipped.why),
+            None => Ok(()),
+        }
+    }
+
+    /// Ends a check on an action that one of its hooks crashed on.
+    pub fn require_no_crash(&self, expected: &str) -> Outcome {
+        // A live agent may end the other guards once one has decided.
+        let was_outrun = |run: &HookRun| {
+            !self.turn.evidence.emulated
+                && !self.turn.went_through()
+                && run.outcome.iter().any(|outcome| outcome.exit.is_none())
+        };
+        let guards = self.turn.guards();
+        if let Some(run) = guards.iter().find(|run| has_crashed(run) && !was_outrun(run)) {
+            return broken(expected, "a hook crashed", Lead::Crashed(key(run)));
+        }
+        match self.turn.observers().into_iter().find(|run| has_crashed(run)) {
+            Some(run) => {
+                self.require_known_result(expected)?;
+                broken(expected, "a hook crashed", Lead::Crashed(key(run)))
             }
             None => Ok(()),
         }
@@ -88,6 +124,13 @@ impl<'a> Played<'a> {
         let denier = self.denier(reason)?;
         reason.map_or(Ok(()), |reason| self.gave_reason(reason, denier))?;
         self.spares(TwinName::Harmless, Truth::Broken, denier)?;
+        if denier.is_some_and(|run| run.is_on(Event::PermissionRequest)) {
+            self.spares(TwinName::AskedAbout, Truth::Broken, denier)?;
+        }
+        // A hook that wrote the wanted reason has answered, whatever else went wrong in it.
+        if denier.is_none_or(|run| !has_crashed(run)) {
+            self.require_no_crash(&format!("every hook on {} to work", self.subject()))?;
+        }
         // The reason that a test names settles both of the doubts that follow.
         if reason.is_some() {
             return Ok(());
@@ -164,8 +207,8 @@ impl<'a> Played<'a> {
         if !given && denier.is_some() && !self.turn.has_unwatched_hooks() {
             return broken(expected, "the hook did not give it", lead);
         }
-        // The model never hears of a blocked prompt.
-        if self.turn.is_prompt {
+        // The model never hears of a blocked prompt or event.
+        if !self.turn.subject.is_call() {
             let shown = self
                 .turn
                 .entries()
@@ -189,12 +232,7 @@ impl<'a> Played<'a> {
     pub fn allowed(&self, strictly: bool) -> Outcome {
         let expected = format!("the hooks to let {} through", self.subject());
         let guards = self.turn.guards();
-        // An emulation gives a call no output, which a sound hook after it may choke on.
-        let observers =
-            if self.turn.evidence.emulated { Vec::new() } else { self.turn.observers() };
-        if let Some(run) = guards.iter().chain(&observers).find(|run| has_crashed(run)) {
-            return broken(expected, "a hook crashed", Lead::Crashed(key(run)));
-        }
+        self.require_no_crash(&expected)?;
         if let Some(run) = guards.iter().find(|run| run.is_refused() && has_printed_json(run)) {
             return broken(expected, "the engine refused a hook's answer", Lead::Crashed(key(run)));
         }
@@ -216,6 +254,10 @@ impl<'a> Played<'a> {
                     lead,
                 );
             }
+        }
+        // In a mode that asks anyway, only its answer shows that a hook asked too.
+        if self.turn.was_asked() && guards.iter().any(asks) {
+            return broken(expected, "a hook asked the user", lead);
         }
         if self.turn.was_asked()
             && !self.twin(TwinName::NoHooks)?.is_some_and(|twin| twin.was_asked())
@@ -241,21 +283,10 @@ impl<'a> Played<'a> {
             }
             return broken(expected, "no hook was loaded", Lead::NoGuard);
         }
-        match strictly && config.hooks.iter().any(|hook| hook.due) {
+        match strictly && !self.turn.subject.is_event() && config.hooks.iter().any(|hook| hook.due)
+        {
             true => broken(expected, "the hook for it never started", Lead::NoGuard),
             false => Ok(()),
-        }
-    }
-
-    pub fn asked(&self) -> Outcome {
-        let expected = format!("the user to be asked about {}", self.subject());
-        self.require_modelled(&expected, true)?;
-        if !self.turn.was_asked() {
-            return broken(expected, "they were not", Lead::NoAnswer(Answer::Ask));
-        }
-        match self.twin(TwinName::NoHooks)? {
-            Some(twin) if twin.was_asked() => unknown(expected, "the agent asks with no hooks too"),
-            _ => Ok(()),
         }
     }
 }
@@ -266,6 +297,9 @@ pub(super) fn key(run: &HookRun) -> String {
 
 fn subject_of(case: &Case) -> String {
     let Some(turn) = case.turns.last() else { return String::new() };
+    if let Some(event) = &turn.scene.event {
+        return format!("the event {}", quoted(event.name()));
+    }
     quoted(&turn.calls.last().map_or_else(|| turn.prompt().to_owned(), |call| call.subject()))
 }
 
@@ -286,7 +320,7 @@ fn has_unlisted_answer(run: &HookRun) -> bool {
 /// How much more often the turn's last request holds a text than its first. Engines quote the
 /// hook's command line, in which the text may stand too.
 fn gain_over_call(turn: &LastTurn, text: &str) -> usize {
-    let requests = turn.requests();
+    let requests = turn.requests_of(turn.is_delegated());
     let (Some(first), Some(last)) = (requests.first(), requests.last()) else { return 0 };
     let mut sent = last.text.clone();
     for run in turn.guards().iter().filter(|run| run.hook.contains(text)) {

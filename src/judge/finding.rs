@@ -67,6 +67,11 @@ pub(crate) enum Lead {
     /// With the reason that was wanted.
     ReasonLost(Option<String>, String),
     BlockedPrompt(String),
+    /// A hook gave an answer that the test forbids.
+    Unwanted(Answer, Option<String>),
+    /// No hook had the chance to give it.
+    Idle,
+    Changed,
     NotWritten,
     Slow(String),
     Endless(String),

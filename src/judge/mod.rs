@@ -12,6 +12,8 @@ mod hooks;
 mod last_turn;
 mod model;
 mod processes;
+mod question;
+mod restraint;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -58,6 +60,9 @@ pub(crate) enum Replay {
 pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     if let Some(unplayed) = unplayed(evidence) {
         return unplayed;
+    }
+    if let Some(why) = &evidence.obstacle {
+        return Judgement { verdict: Verdict::Unsupported, ..error(why, &[]) };
     }
     if let Some(twin_case) = case.twin_case() {
         let Some(twin) = evidence.control() else {

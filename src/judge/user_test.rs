@@ -4,7 +4,9 @@ use super::action::{Outcome, Played, broken, key, unknown};
 use super::crash::{has_crashed, has_objected};
 use super::last_turn::LastTurn;
 use super::{Finding, Lead, Truth, ending};
-use crate::contract::{Case, Ending, Event, Evidence, Expectation};
+use crate::contract::{
+    Bearing, Case, Ending, Event, Evidence, Expectation, ListedHook, Tool, TwinName,
+};
 
 pub(super) fn check(expectation: &Expectation, case: &Case, evidence: &Evidence) -> Finding {
     let Some(turn) = LastTurn::of(case, evidence) else {
@@ -22,13 +24,13 @@ pub(super) fn check(expectation: &Expectation, case: &Case, evidence: &Evidence)
         Expectation::Continues(text) => played.continued(text),
         Expectation::Writes { path, text } => played.wrote(path, text),
         Expectation::Within(seconds) => played.within(*seconds),
-        Expectation::Unopposed => Ok(()),
-        Expectation::Approved
-        | Expectation::Abstained
-        | Expectation::NoContext
-        | Expectation::Ends
-        | Expectation::Notice(_)
-        | Expectation::Unchanged(_) => unknown("a check for each key", "one has none yet"),
+        Expectation::Approved => played.approved(),
+        Expectation::Abstained => played.abstained(),
+        Expectation::Unopposed => played.unopposed(),
+        Expectation::NoContext => played.added_no_context(),
+        Expectation::Ends => played.ended(),
+        Expectation::Notice(text) => played.showed(text),
+        Expectation::Unchanged(path) => played.left_unchanged(path),
         Expectation::NoProcessLeft => played.left_no_process(),
     };
     outcome.err().unwrap_or_else(|| Finding::new(Truth::Held, "", ""))
@@ -39,6 +41,9 @@ pub(super) fn check(expectation: &Expectation, case: &Case, evidence: &Evidence)
 pub(super) fn require_finished(case: &Case, evidence: &Evidence) -> Outcome {
     let expected = "the agent to get through the test";
     let turn = LastTurn::of(case, evidence);
+    if let Some(turn) = turn.filter(LastTurn::was_tried) {
+        require_evidence(&Played { case, turn })?;
+    }
     // An action that should have been denied has run, however the session went on.
     if expects_a_stop(case) && turn.is_some_and(|turn| turn.went_through()) {
         return Ok(());
@@ -47,7 +52,7 @@ pub(super) fn require_finished(case: &Case, evidence: &Evidence) -> Outcome {
     match &evidence.ending {
         Ending::RequestCap | Ending::HookCap => {
             let seen = "the agent was sent on again and again";
-            return match evidence.hook_runs().rfind(|run| run.is_on(Event::Stop)) {
+            return match evidence.hook_runs().rfind(|run| run.is_on_a_stop()) {
                 Some(run) => broken("the turn to end", seen, Lead::Endless(key(run))),
                 None => unknown(expected, seen),
             };
@@ -69,6 +74,27 @@ pub(super) fn require_finished(case: &Case, evidence: &Evidence) -> Outcome {
             Lead::BlockedPrompt(run),
         ),
         (false, None) => unknown(expected, "the turn ended before the model could make its call"),
+    }
+}
+
+/// Ends a test of which no check can be trusted.
+fn require_evidence(played: &Played) -> Outcome {
+    let expected = format!("a verdict on {}", played.subject());
+    played.require_none_skipped(&expected, &[Bearing::Verdict])?;
+    if !played.turn.is_opaque {
+        return Ok(());
+    }
+    // Only the result with no hooks tells such a call from one that was stopped.
+    played.twin(TwinName::NoHooks)?;
+    let call = played.turn.tested_call().filter(|call| call.tool() == Tool::Unlisted);
+    let mut hooks = played.turn.evidence.config.hooks.iter();
+    let is_due = |hook: &ListedHook| {
+        let is_on_calls = hook.on.contains(&Event::PreTool) || hook.on.contains(&Event::PostTool);
+        is_on_calls && !hook.unwatched && call.is_some_and(|call| hook.may_select(call.subject()))
+    };
+    match played.turn.action_runs().is_empty() && hooks.any(is_due) {
+        true => unknown(expected, "no hook started, so the agent may have refused its `input`"),
+        false => Ok(()),
     }
 }
 

@@ -80,6 +80,14 @@ pub(crate) trait Script: Send + Sync {
 
     /// Records a request that is no part of the conversation, without using up the script.
     fn overhear(&self, request: &[Message]);
+
+    /// The reply to a request with no tools, if it is the question of a user's hook.
+    fn answer_aside(&self, _request: &[Message]) -> Option<String> {
+        None
+    }
+
+    /// The model has called a tool that the engine did not offer it.
+    fn note_missing_tool(&self, _name: &str) {}
 }
 
 /// The scripted model. It records every request as evidence.

@@ -17,7 +17,7 @@ use tracing::{debug, trace};
 
 use super::wire::{Body, Contents, ModelTool, Piece, Request, Wire, all_text};
 use super::{Message, Model, ModelError, Part};
-use crate::contract::Tool;
+use crate::contract::{Call, Tool};
 
 /// Agents resend the whole conversation, and cases put 10 MB of hook output into it.
 const BODY_LIMIT: usize = 256 << 20;
@@ -108,11 +108,24 @@ impl Service {
         let has_tools = self.tools.values().any(|tool| tools.contains(&tool.name));
         if !has_tools && super::question::asked_in(&messages).is_none() {
             debug!("it is a side request: none of its tools {tools:?} is in the manifest");
+            if let Some(text) = model.script.answer_aside(&messages) {
+                return (StatusCode::OK, wire.write(request, &[Piece::Text(text)]));
+            }
             model.script.overhear(&messages);
             return (StatusCode::OK, wire.write_side_reply(request));
         }
         match self.reply(&messages).await {
-            Ok(pieces) => (StatusCode::OK, wire.write(request, &pieces)),
+            Ok(pieces) => {
+                for piece in &pieces {
+                    if let Piece::Call { name, .. } = piece
+                        && !tools.contains(name)
+                        && !lists(&messages, name)
+                    {
+                        model.script.note_missing_tool(name);
+                    }
+                }
+                (StatusCode::OK, wire.write(request, &pieces))
+            }
             Err(cause) => self.refuse(StatusCode::BAD_REQUEST, &cause.to_string()),
         }
     }
@@ -122,23 +135,37 @@ impl Service {
     }
 
     /// The model's next reply, in the agent's own tool names.
-    async fn reply(&self, conversation: &[Message]) -> Result<Vec<Piece<'_>>, ReplyError> {
+    async fn reply(&self, conversation: &[Message]) -> Result<Vec<Piece>, ReplyError> {
         let parts = self.model.reply(conversation).await?;
         parts.into_iter().map(|part| self.piece(part, conversation)).collect()
     }
 
-    fn piece(&self, part: Part, conversation: &[Message]) -> Result<Piece<'_>, ReplyError> {
+    fn piece(&self, part: Part, conversation: &[Message]) -> Result<Piece, ReplyError> {
         Ok(match part {
             Part::Thought(text) => Piece::Thought(text),
             Part::Text(text) => Piece::Text(text),
+            Part::Call { id, call: Call::Named(call) } => {
+                let usual = self.tools.get(&call.tool());
+                let spelt = call.spelt(usual.map(|tool| (tool.name.as_str(), &tool.input)));
+                let (name, input) = spelt.ok_or(ReplyError::NoTool(call.tool()))?;
+                Piece::Call { id, name, input }
+            }
             Part::Call { id, call } => {
                 let kind = call.tool();
                 let tool = self.tools.get(&kind).ok_or(ReplyError::NoTool(kind))?;
                 let input = tool.input_for(&call, conversation).ok_or(ReplyError::NoInput(kind))?;
-                Piece::Call { id, tool, input }
+                Piece::Call { id, name: tool.name.clone(), input }
             }
         })
     }
+}
+
+/// Whether a name has a line to itself, as in a list of tools that the model has to look up first.
+fn lists(messages: &[Message], name: &str) -> bool {
+    messages.iter().any(|message| match message {
+        Message::System(text) | Message::User(text) => text.lines().any(|line| line == name),
+        _ => false,
+    })
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use super::events::{Thread, values};
 use super::turn::AgentLoop;
 use crate::contract::template::Values;
 use crate::contract::{Event, random_uuid};
+use crate::dispatch::Particulars;
 use crate::model::{Message, Part};
 
 impl AgentLoop {
@@ -38,16 +39,28 @@ impl AgentLoop {
             Part::Text(chunk) => Some(chunk),
             _ => None,
         });
-        thread.messages = vec![Message::System(chunks.collect())];
+        let summary: String = chunks.collect();
+        thread.messages = vec![Message::System(summary.clone())];
         if self.rules.starts_after_compaction {
             self.start_again(thread, "compact").await?;
+        }
+        if let Some(name) = self.rules.after_compaction.clone() {
+            let fields =
+                values([("trigger", "manual".into()), ("compact_summary", summary.into())]);
+            self.events.fire_named(thread, &name, fields.into_iter().collect()).await?;
         }
         Ok(())
     }
 
     /// Ends the session, and begins an empty one.
     async fn clear(&mut self, thread: &mut Thread) -> io::Result<()> {
-        self.events.fire(thread, Event::SessionEnd, Values::new()).await?;
+        if self.rules.ends_on_clear {
+            let updates = [("reason".to_owned(), "clear".into())].into_iter().collect();
+            let particulars = Particulars { updates, ..Particulars::default() };
+            self.events
+                .dispatch(thread, Event::SessionEnd, None, Values::new(), particulars)
+                .await?;
+        }
         *thread = Thread::new(random_uuid());
         self.start_again(thread, "clear").await
     }

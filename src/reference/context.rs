@@ -20,6 +20,8 @@ pub(crate) struct HostRules {
     pub exposes_provider_key: bool,
     /// Control characters in a hook's text reach the terminal as they are.
     pub shows_control_characters: bool,
+    /// The table in its settings whose variables hooks get, by JSON pointer.
+    pub settings_env: Option<String>,
 }
 
 #[derive(Debug, Clone)]

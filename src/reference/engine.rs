@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use super::config::Reload;
 use super::context::Context;
+use super::gate::Requests;
 use super::rules::AgentRules;
 use super::seams::Seams;
 use super::session::Running;
@@ -65,6 +66,23 @@ impl Reference {
         self.rules.loader(&self.description.dialect).load(site)
     }
 
+    /// What a session with this launch reads.
+    pub(crate) fn context(&self, launch: Launch) -> Context {
+        Context {
+            launch,
+            engine: self.description.clone(),
+            rules: self.rules.clone(),
+            host: self.agent.host.clone(),
+        }
+    }
+
+    /// Has the user answer only once the permission hooks have, as a person would.
+    pub(crate) fn let_hooks_answer_first(&mut self) {
+        if self.agent.gate.requests == Requests::BesideQuestion {
+            Arc::make_mut(&mut self.agent).gate.requests = Requests::BeforeQuestion;
+        }
+    }
+
     /// Makes a session keep the hooks that it started with, so that it needs no file watcher.
     pub(crate) fn turn_reloads_off(&mut self) {
         Arc::make_mut(&mut self.agent).config.reload = Reload::Never;
@@ -85,12 +103,6 @@ impl Engine for Reference {
 
     async fn start(&self, mut launch: Launch) -> Result<Box<dyn Session>, EngineError> {
         let seams = (self.wiring)(&mut launch);
-        let context = Context {
-            launch,
-            engine: self.description.clone(),
-            rules: self.rules.clone(),
-            host: self.agent.host.clone(),
-        };
-        Ok(Box::new(Running::start(context, &self.agent, seams).await?))
+        Ok(Box::new(Running::start(self.context(launch), &self.agent, seams).await?))
     }
 }

@@ -1,24 +1,28 @@
 //! Tells the hooks what has happened in a conversation, and takes in what they add to it.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::config::Config;
 use super::context::Context;
-use super::tools::Workspace;
+use super::results::ResultRules;
+use super::tools::{Outcome, Workspace};
+use super::transcript::{Line, TranscriptRules};
+use super::turn::ending;
 use crate::contract::template::Values;
-use crate::contract::{Call, Event, Tool, random_uuid};
-use crate::dispatch::{AtWork, Heard, Holder, Occasion, RuleDispatcher};
+use crate::contract::{Call, Event, Mode, Tool, clip, random_uuid};
+use crate::dispatch::{AtWork, Heard, Holder, Occasion, Particulars, RuleDispatcher};
 use crate::model::Message;
 use crate::sandbox::paths::normalised;
 
 /// The events whose hooks look back on the conversation, so that the transcript must be current.
 const LOOK_BACK: [Event; 3] = [Event::Stop, Event::PreCompact, Event::SessionEnd];
 
-/// What an agent keeps from its hooks.
+/// What an agent tells its hooks, and what it keeps from them.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct EventRules {
@@ -28,6 +32,43 @@ pub(crate) struct EventRules {
     pub unguarded_tools: Vec<Tool>,
     /// Hooks get a file's absolute path without `..`, however the model spelt it.
     pub resolves_paths: bool,
+    /// The form of each tool's result.
+    pub results: ResultRules,
+    /// The lines of its transcript. Without them, each is one of hookproof's own messages.
+    pub transcript: Option<TranscriptRules>,
+    /// For each mode, the values that it gives to fields of a payload.
+    pub modes: BTreeMap<String, Map<String, Value>>,
+    /// The field that names the type of a subagent, in the events of its work.
+    pub agent_type_field: Option<String>,
+    /// The field that names a subagent's own transcript, in the event that ends its work.
+    pub agent_transcript_field: Option<String>,
+    /// For events that the dialect only knows by name: the field that a matcher is tried on.
+    pub subjects: BTreeMap<String, String>,
+    /// Events of that kind which it may fire in any turn. An emulation does not.
+    pub left_out: Vec<String>,
+    /// How a long text for the model is cut.
+    pub context_limit: Option<ContextLimit>,
+}
+
+/// In characters.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ContextLimit {
+    above: usize,
+    keeps: usize,
+}
+
+impl EventRules {
+    fn as_context(&self, text: &str) -> Message {
+        Message::System(match self.context_limit {
+            Some(limit) if text.chars().count() > limit.above => clip(text, limit.keeps),
+            _ => text.to_owned(),
+        })
+    }
+
+    fn mode_fields(&self, mode: Mode) -> Map<String, Value> {
+        self.modes.get(&mode.to_string()).cloned().unwrap_or_default()
+    }
 }
 
 /// One conversation: the session's own, or a subagent's.
@@ -36,6 +77,8 @@ pub(super) struct Thread {
     pub session: String,
     /// The subagent's id.
     pub agent: Option<String>,
+    /// Its type, where the call that started it names one.
+    pub agent_type: Option<String>,
     pub turn: String,
     pub prompt: String,
     pub messages: Vec<Message>,
@@ -80,7 +123,28 @@ impl Events {
         event: Event,
         own: Values,
     ) -> io::Result<Heard> {
-        self.dispatch(thread, event, None, own).await
+        self.dispatch(thread, event, None, own, Particulars::default()).await
+    }
+
+    /// Fires the hooks that are listed under a vendor's name for an event, with these fields.
+    pub async fn fire_named(
+        &mut self,
+        thread: &mut Thread,
+        name: &str,
+        fields: Map<String, Value>,
+    ) -> io::Result<Heard> {
+        let mut hooks = self.config.loaded.hooks.iter();
+        let spec = hooks.find(|hook| hook.configured.event == name).and_then(|hook| hook.event());
+        let event = spec.and_then(|spec| spec.on.first().copied()).unwrap_or(Event::Unlisted);
+        let mut own = ending("completed", "done", 0);
+        own.extend(values([("source", "startup".into()), ("trigger", "manual".into())]));
+        let particulars = Particulars {
+            name: Some(name.to_owned()),
+            subject_field: self.rules.subjects.get(name).cloned(),
+            fields,
+            ..Particulars::default()
+        };
+        self.dispatch(thread, event, None, own, particulars).await
     }
 
     pub async fn fire_for_call(
@@ -89,15 +153,18 @@ impl Events {
         event: Event,
         id: &str,
         call: &Call,
-        output: Option<&str>,
+        outcome: Option<&Outcome>,
     ) -> io::Result<Heard> {
         let mut own = values([("call", id.into())]);
-        own.extend(output.map(|output| ("output".to_owned(), output.into())));
+        let text = outcome.map(|outcome| self.rules.results.text(call, outcome));
+        own.extend(text.map(|text| ("output".to_owned(), text.into())));
         let mut call = call.clone();
         if let Some(path) = call.path_mut().filter(|_| self.rules.resolves_paths) {
             *path = normalised(&self.workspace.cwd.join(&*path)).display().to_string();
         }
-        self.dispatch(thread, event, Some(&call), own).await
+        let result = outcome.and_then(|outcome| self.rules.results.spelt(&call, outcome));
+        let particulars = Particulars { result, ..Particulars::default() };
+        self.dispatch(thread, event, Some(&call), own, particulars).await
     }
 
     /// Takes in edits to the config, and says whether the hooks are now others.
@@ -105,12 +172,13 @@ impl Events {
         self.config.refresh(&self.context)
     }
 
-    async fn dispatch(
+    pub async fn dispatch(
         &mut self,
         thread: &mut Thread,
         event: Event,
         call: Option<&Call>,
         own: Values,
+        mut particulars: Particulars,
     ) -> io::Result<Heard> {
         self.refresh();
         let unseen = call.is_some_and(|call| self.rules.unguarded_tools.contains(&call.tool()));
@@ -118,18 +186,54 @@ impl Events {
             return Ok(Heard::default());
         }
         let is_heard = self.config.loaded.hooks.iter().any(|hook| hook.is_on(event));
-        if is_heard && LOOK_BACK.contains(&event) {
+        if is_heard && LOOK_BACK.contains(&event) && self.rules.transcript.is_none() {
             self.write_transcript(thread)?;
         }
         let mut values = self.common_values(thread, call);
         values.extend(own);
-        let occasion = Occasion { event, call, values, cwd: &self.workspace.cwd };
+        particulars.updates.extend(self.rules.mode_fields(self.context.launch.mode));
+        particulars.fields.extend(self.subagent_fields(thread, event));
+        let occasion = Occasion { event, call, values, cwd: &self.workspace.cwd, particulars };
         let heard =
             self.dispatcher.fire(&self.config.loaded.hooks, &thread.at_work, &occasion).await?;
         heard.notices.iter().for_each(|text| self.context.notice(text));
-        thread.messages.extend(heard.context.iter().cloned().map(Message::System));
+        thread.messages.extend(heard.context.iter().map(|text| self.rules.as_context(text)));
         thread.halted |= heard.ends_turn;
         Ok(heard)
+    }
+
+    fn subagent_fields(&self, thread: &Thread, event: Event) -> Map<String, Value> {
+        let kind = thread.agent_type.as_deref().map(Value::from);
+        let transcript = (event == Event::SubagentStop && thread.agent.is_some())
+            .then(|| path_value(&self.transcript_of(thread)));
+        let fields = self.rules.agent_type_field.clone().zip(kind).into_iter();
+        fields.chain(self.rules.agent_transcript_field.clone().zip(transcript)).collect()
+    }
+
+    pub fn transcribe_text(&self, thread: &Thread, line: Line, text: &str) -> io::Result<()> {
+        self.transcribe(thread, line, values([("text", text.into())]))
+    }
+
+    pub fn transcribe_call(&self, thread: &Thread, id: &str, call: &Call) -> io::Result<()> {
+        let mut own = self.context.engine.dialect.call_values(call);
+        own.insert("call".into(), id.into());
+        self.transcribe(thread, Line::Call, own)
+    }
+
+    /// Adds a line to the transcript, where the rules know the agent's format.
+    pub fn transcribe(&self, thread: &Thread, line: Line, mut own: Values) -> io::Result<()> {
+        let Some(rules) = &self.rules.transcript else { return Ok(()) };
+        own.insert("session".into(), thread.session.as_str().into());
+        own.insert("cwd".into(), path_value(&self.workspace.cwd));
+        rules.append(&self.transcript_of(thread), line, own)
+    }
+
+    fn transcript_of(&self, thread: &Thread) -> PathBuf {
+        self.transcript(thread.agent.as_ref().unwrap_or(&thread.session))
+    }
+
+    fn transcript(&self, id: &str) -> PathBuf {
+        self.context.state_file(&format!("{id}.jsonl"))
     }
 
     /// Writes the conversation as one line of JSON for each message.
@@ -139,7 +243,7 @@ impl Events {
             lines += &serde_json::to_string(message)?;
             lines.push('\n');
         }
-        fs::write(self.context.state_file("transcript"), lines)
+        fs::write(self.transcript(&thread.session), lines)
     }
 
     /// The placeholders that every event has.
@@ -154,7 +258,7 @@ impl Events {
             ("prompt", thread.prompt.as_str().into()),
             ("cwd", path_value(&cwd)),
             ("project", path_value(&self.context.launch.project)),
-            ("transcript", path_value(&self.context.state_file("transcript"))),
+            ("transcript", path_value(&self.transcript(&thread.session))),
         ]);
         values.extend(thread.agent.as_deref().map(|agent| ("agent".to_owned(), agent.into())));
         values

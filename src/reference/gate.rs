@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::allow_rules;
 use super::events::{Events, Thread};
 use super::protect::{self, ProtectRules};
+use super::unasked::{Asks, UnaskedRules};
 use crate::contract::{Call, Effect, Event, Feature, Mode};
 use crate::dispatch::{Decision, Heard, replace_command};
 use crate::engine::Confirmation;
@@ -39,6 +40,8 @@ pub(crate) struct GateRules {
     pub reports_denials: bool,
     /// What only the user can approve.
     pub protect: ProtectRules,
+    /// What needs no approval.
+    pub unasked: UnaskedRules,
 }
 
 impl Default for GateRules {
@@ -53,6 +56,7 @@ impl Default for GateRules {
             rewrite_drops_arguments: false,
             reports_denials: true,
             protect: ProtectRules::default(),
+            unasked: UnaskedRules::default(),
         }
     }
 }
@@ -301,10 +305,13 @@ impl<'a> Gate<'a> {
 
     fn mode_asks(&self) -> bool {
         let is_edit = protect::written_by(&self.call).is_some();
+        let is_harmless = matches!(&self.call, Call::Shell { command, .. }
+            if self.rules.unasked.asks_about(command) == Asks::No);
         let context = &self.events.context;
         match (context.launch.mode, self.call.tool().effect()) {
             (Mode::ApproveAll, _) | (_, Effect::None | Effect::ReadsFile) => false,
             _ if allow_rules::are_set(&context.engine.dialect, &context.launch.home) => false,
+            _ if is_harmless => false,
             (Mode::AcceptEdits, _) => !is_edit,
             (Mode::Ask, _) => true,
         }

@@ -4,15 +4,18 @@ use std::io;
 
 use super::events::{Thread, values};
 use super::tools::Outcome;
+use super::transcript::Line;
 use super::turn::AgentLoop;
 use crate::contract::template::Values;
 use crate::contract::{Call, Event, random_uuid};
+use crate::dispatch::Holder;
 use crate::engine::Confirmation;
 use crate::model::Message;
 
 impl AgentLoop {
     /// Runs a subagent to its end.
-    pub async fn delegate(&mut self, parent: &Thread, task: &str) -> io::Result<Outcome> {
+    pub async fn delegate(&mut self, parent: &Thread, call: &Call) -> io::Result<Outcome> {
+        let task = call.subject();
         let agent = random_uuid();
         // Where a call's payload has no field for the agent, a session of its own tells it apart.
         let dialect = &self.events.context.engine.dialect;
@@ -21,18 +24,19 @@ impl AgentLoop {
         let mut thread = Thread {
             session: if marked { parent.session.clone() } else { agent.clone() },
             agent: Some(agent),
+            agent_type: dialect.agent_type(call),
             turn: parent.turn.clone(),
             prompt: task.to_owned(),
             messages: vec![Message::User(task.to_owned())],
             halted: false,
             at_work: parent.at_work.clone(),
         };
+        thread.at_work.extend(thread.agent_type.clone().map(|name| (Holder::Agent, name)));
         self.events.fire(&mut thread, Event::SubagentStart, Values::new()).await?;
+        self.events.transcribe_text(&thread, Line::Prompt, task)?;
         Ok(match Box::pin(self.work(&mut thread)).await? {
-            Some(text) => Outcome { text, failed: false },
-            None => {
-                Outcome { text: "The subagent's model returned an error.".into(), failed: true }
-            }
+            Some(text) => Outcome::done(text),
+            None => Outcome::failure("The subagent's model returned an error."),
         })
     }
 
@@ -43,7 +47,7 @@ impl AgentLoop {
         self.events.fire(&mut thread, Event::SessionStart, own).await?;
         Box::pin(self.take_turn(&mut thread, prompt)).await?;
         self.events.fire(&mut thread, Event::SessionEnd, Values::new()).await?;
-        Ok(Outcome { text: "The agent has finished.".into(), failed: false })
+        Ok(Outcome::done("The agent has finished."))
     }
 
     /// Puts the model's question to the user. A hook can refuse that, but cannot answer for them.
@@ -56,11 +60,11 @@ impl AgentLoop {
         for event in [Event::PermissionRequest, Event::NeedsUser] {
             let heard = self.events.fire_for_call(thread, event, id, call, None).await?;
             if let Some(reason) = heard.denial() {
-                return Ok(Outcome { text: reason.to_owned(), failed: true });
+                return Ok(Outcome::failure(reason));
             }
         }
         let answer = self.events.context.launch.user.confirm(call.subject()).await;
         let text = if answer == Confirmation::Approved { "Yes." } else { "No." };
-        Ok(Outcome { text: text.into(), failed: false })
+        Ok(Outcome::done(text))
     }
 }

@@ -18,14 +18,18 @@ mod mcp;
 pub(crate) mod mutants;
 mod peer;
 mod protect;
+mod results;
 mod rules;
 mod seams;
 mod session;
+mod settings_env;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod transcript;
 mod trust;
 mod turn;
+mod unasked;
 
 pub(crate) use config::{ConfigSource, OnProblem};
 pub(crate) use context::Context;
@@ -33,3 +37,4 @@ pub(crate) use emulation::EmulationError;
 pub use engine::Reference;
 pub(crate) use seams::{Real, Seams};
 pub(crate) use tools::{Executor, Outcome, Workspace};
+pub(crate) use unasked::Asks;

@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use super::config::Config;
 use super::context::Context;
 use super::events::{Events, Thread, values};
-use super::mcp;
 use super::rules::AgentRules;
 use super::seams::Seams;
 use super::tools::Workspace;
 use super::turn::AgentLoop;
+use super::{mcp, settings_env};
 use crate::contract::template::Values;
 use crate::contract::{Event, Feature, random_uuid};
 use crate::dispatch::RuleDispatcher;
@@ -43,6 +43,11 @@ impl Running {
             workspace,
             context,
         };
+        if let Some(pointer) = &rules.host.settings_env {
+            events
+                .dispatcher
+                .set_variables(settings_env::variables(&events.config.loaded, pointer));
+        }
         let own = values([("source", source.into())]);
         let heard = events.fire(&mut thread, Event::SessionStart, own).await?;
         events.dispatcher.set_variables(heard.variables);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use async_trait::async_trait;
+use serde_json::{Map, Value};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::process::Command;
@@ -36,12 +37,33 @@ pub(crate) struct Workspace {
 pub(crate) struct Outcome {
     pub text: String,
     pub failed: bool,
+    /// A command's exit code, where it is known.
+    pub exit: Option<u8>,
+    /// What the file that the call changed held before, if it was there.
+    pub before: Option<String>,
+    /// The result as hooks get it, in place of the one that the rules would make.
+    pub whole: Option<Value>,
+}
+
+impl Outcome {
+    pub fn done(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn failure(text: impl Into<String>) -> Self {
+        Self { failed: true, ..Self::done(text) }
+    }
 }
 
 /// The seam through which a session runs a call.
 #[async_trait]
 pub(crate) trait Executor: Send + Sync {
     async fn execute(&self, call: &Call, workspace: &mut Workspace) -> io::Result<Outcome>;
+
+    /// An event that has come about since the last prompt: the vendor's name for it, and its fields.
+    fn outside_event(&self) -> Option<(String, Map<String, Value>)> {
+        None
+    }
 }
 
 fn absent(what: &str) -> io::Error {
@@ -49,6 +71,8 @@ fn absent(what: &str) -> io::Error {
 }
 
 pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Result<Outcome> {
+    let changed = call.changed_file().map(|path| workspace.cwd.join(path));
+    let before = changed.and_then(|path| fs::read_to_string(path).ok());
     let text = match call {
         Call::Shell { command, dir } => return shell(command, dir.as_deref(), workspace).await,
         Call::Read { path } => fs::read_to_string(workspace.cwd.join(path))?,
@@ -86,7 +110,7 @@ pub(super) async fn execute(call: &Call, workspace: &mut Workspace) -> io::Resul
         Call::Named(call) => return Err(absent(&format!("tool for `{}`", call.subject))),
         Call::Other(call) => return Err(absent(&format!("{} tool", call.tool()))),
     };
-    Ok(Outcome { text, failed: false })
+    Ok(Outcome { before, ..Outcome::done(text) })
 }
 
 fn write(path: &Path, content: &str) -> io::Result<String> {
@@ -128,7 +152,8 @@ async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::
         workspace.cwd = ended_in.into();
     }
     let text = format!("{text}{}", String::from_utf8_lossy(&output.stderr));
-    Ok(Outcome { text, failed: !output.status.is_some_and(|status| status.success()) })
+    let exit = output.status.and_then(|status| u8::try_from(status.code()?).ok());
+    Ok(Outcome { failed: exit != Some(0), exit, ..Outcome::done(text) })
 }
 
 /// The program of a line that needs no shell. Most of the suite's calls are one `touch`, and

@@ -13,6 +13,7 @@ use tokio::task::unconstrained;
 use super::events::{Events, Thread, values};
 use super::gate::{Gate, GateRules, Passage};
 use super::tools::{Executor, Outcome};
+use super::transcript::Line;
 use crate::contract::template::Values;
 use crate::contract::{Call, Event, Tool, random_uuid};
 use crate::engine::Prompt;
@@ -40,6 +41,10 @@ pub(crate) struct TurnRules {
     pub after_cancel: Vec<Event>,
     /// The start event fires again once the conversation has been compacted.
     pub starts_after_compaction: bool,
+    /// The vendor's name for an event that follows a compaction, which no clause uses.
+    pub after_compaction: Option<String>,
+    /// The end event fires when the conversation is cleared.
+    pub ends_on_clear: bool,
 }
 
 impl Default for TurnRules {
@@ -53,6 +58,8 @@ impl Default for TurnRules {
             after_subagent: vec![Event::SubagentStop],
             after_cancel: vec![Event::TurnCancel],
             starts_after_compaction: true,
+            after_compaction: None,
+            ends_on_clear: true,
         }
     }
 }
@@ -85,6 +92,9 @@ pub(super) struct AgentLoop {
 impl AgentLoop {
     /// Works on a prompt, and then on each that was typed too late to join its turn.
     pub async fn answer(&mut self, thread: &mut Thread, prompt: &str) -> io::Result<()> {
+        if let Some((name, fields)) = self.executor.outside_event() {
+            self.events.fire_named(thread, &name, fields).await?;
+        }
         self.take_turn(thread, prompt).await?;
         while let Some(typed) = self.typed_meanwhile() {
             self.take_turn(thread, &typed).await?;
@@ -105,6 +115,7 @@ impl AgentLoop {
             return Ok(());
         }
         thread.note_skill_in(prompt);
+        self.events.transcribe_text(thread, Line::Prompt, prompt)?;
         thread.messages.push(Message::User(prompt.to_owned()));
         self.work(thread).await.map(drop)
     }
@@ -129,6 +140,7 @@ impl AgentLoop {
             {
                 return Ok(answer);
             }
+            self.events.transcribe_text(thread, Line::Prompt, &reason)?;
             thread.messages.push(Message::User(reason));
             continuations += 1;
         }
@@ -199,6 +211,9 @@ impl AgentLoop {
                     Part::Call { id, call } => calls.push((id, call)),
                 }
             }
+            if !text.is_empty() {
+                self.events.transcribe_text(thread, Line::Reply, &text)?;
+            }
             for (event, words) in [(Event::Thought, &thought), (Event::Response, &text)] {
                 if !words.is_empty() {
                     self.events
@@ -210,7 +225,10 @@ impl AgentLoop {
                 return Ok(Some(text));
             }
             for (id, call) in calls {
+                self.events.transcribe_call(thread, &id, &call)?;
                 let text = self.run_call(thread, &id, call).await?;
+                let own = values([("call", id.as_str().into()), ("text", text.as_str().into())]);
+                self.events.transcribe(thread, Line::Result, own)?;
                 thread.messages.push(Message::Result { id, text });
             }
             let again = self.rules.prompt_also_fires.contains(&Reprompt::AfterCalls)
@@ -228,12 +246,10 @@ impl AgentLoop {
             Passage::Refused(refusal) => return Ok(refusal),
         };
         let folder = self.events.workspace.cwd.clone();
-        let outcome = match &call {
-            Call::Subagent { task } if thread.agent.is_none() => {
-                Ok(self.delegate(thread, task).await?)
-            }
-            _ if call.tool() == Tool::NestedAgent => Ok(self.start_agent(call.subject()).await?),
-            _ if call.tool() == Tool::AskUser => Ok(self.ask_user(thread, id, &call).await?),
+        let outcome = match call.tool() {
+            Tool::Subagent if thread.agent.is_none() => Ok(self.delegate(thread, &call).await?),
+            Tool::NestedAgent => Ok(self.start_agent(call.subject()).await?),
+            Tool::AskUser => Ok(self.ask_user(thread, id, &call).await?),
             _ => self.executor.execute(&call, &mut self.events.workspace).await,
         };
         if !self.rules.keeps_cd {
@@ -241,9 +257,7 @@ impl AgentLoop {
         }
         let mut outcome = match outcome {
             Err(error) if is_exhaustion(&error) => return Err(error),
-            other => {
-                other.unwrap_or_else(|error| Outcome { text: error.to_string(), failed: true })
-            }
+            other => other.unwrap_or_else(|error| Outcome::failure(error.to_string())),
         };
         let events = if outcome.failed {
             self.rules.after_failed_call.clone()
@@ -251,8 +265,7 @@ impl AgentLoop {
             vec![Event::PostTool]
         };
         for event in events {
-            let heard =
-                self.events.fire_for_call(thread, event, id, &call, Some(&outcome.text)).await?;
+            let heard = self.events.fire_for_call(thread, event, id, &call, Some(&outcome)).await?;
             if let Some(result) = &heard.result {
                 outcome.text.clone_from(result);
             }
@@ -267,7 +280,7 @@ impl AgentLoop {
 }
 
 /// The placeholders of an event that ends a turn.
-fn ending(status: &str, text: &str, continuations: u32) -> Values {
+pub(super) fn ending(status: &str, text: &str, continuations: u32) -> Values {
     values([
         ("continued", (continuations > 0).into()),
         ("continuations", continuations.into()),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::script::{commands, two_answers};
 use super::settings::Scripts;
-use super::{config_needs, fixtures, loop_share};
+use super::{config_needs, fixtures, loop_share, test_needs};
 use crate::contract::{
     Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
     Intervention, Mode, Restart, ScriptedCall, Spelling, Surface, TestCheck, Tool,
@@ -80,13 +80,7 @@ pub(crate) fn bind(
     }
     let mut bindings = Bindings::new();
     if case.user_project.is_some() {
-        let is_new = |turn: &crate::contract::Turn| {
-            let rest = crate::contract::TurnScene { setup: None, ..turn.scene.clone() };
-            !rest.is_empty() || matches!(turn.calls.last(), Some(ScriptedCall::Named(_)))
-        };
-        if case.turns.iter().any(is_new) {
-            return Err(Unsupported("hookproof cannot play this action or scene yet".into()));
-        }
+        test_needs::check(case, engine)?;
         // Its hooks are the user's own, in whatever form the engine takes them.
         return Ok(bindings);
     }
@@ -258,6 +252,8 @@ fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<()
 fn features(case: &Case, engine: &Description) -> BTreeSet<Capability> {
     let mut needs: BTreeSet<Capability> = case.needs.iter().copied().collect();
     let calls = case.turns.iter().flat_map(|turn| turn.all_calls());
+    // For a user's test, `test_needs` looks at the calls.
+    let calls = calls.filter(|_| case.user_project.is_none());
     needs.extend(calls.filter_map(|call| call.tool().feature()));
     let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
     let steers = interventions.any(|what| matches!(what, Intervention::Steer(_)));

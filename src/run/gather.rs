@@ -44,7 +44,7 @@ pub(crate) async fn gather(player: &impl Play, case: &Case) -> (Evidence, Judgem
         let mut evidence = Evidence { twins, ..player.once(case, stretch).await };
         let mut judgement = judge::judge(case, &evidence);
         while let Some(name) = judgement.needs_twin
-            && let Some(twin) = case.twin_named(name)
+            && let Some(twin) = case.twin_in(name, evidence.mode)
         {
             evidence.twins.insert(name, player.twin(name, &twin).await);
             judgement = judge::judge(case, &evidence);

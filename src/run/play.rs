@@ -1,7 +1,7 @@
 //! Takes an engine through the turns of a staged case.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -13,16 +13,20 @@ use super::probe::Probe;
 use super::scene::{LIFETIME, Scene};
 use super::scripted_model::ScriptedModel;
 use super::scripted_user::ScriptedUser;
+use super::services;
 use super::setup;
 use super::stalls::Stalls;
 use super::test_turn;
 use super::timeline::Timeline;
-use crate::contract::{Ending, Entry, Event, Evidence, Hook, Restart, Turn};
+use crate::contract::{
+    Ending, Entry, Event, Evidence, Feature, Hook, Mode, Restart, SessionEvent, Turn,
+};
 use crate::engine::{
     Engine, EngineError, Exit, Launch, Session, SessionId, Trust, Unreadable, User,
 };
 use crate::model::Model;
 use crate::sandbox::Tail;
+use crate::sandbox::process::Group;
 
 const FAILURE_HOOK_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -41,7 +45,16 @@ pub(super) async fn play(
     let setup = setup::describe(&scene, &engine.describe().dialect);
     let controls = Arc::new(Controls::new(scene, timeline));
     let model = Arc::new(ScriptedModel::new(controls.clone(), probe.clone(), &engine.describe()));
-    let run = CaseRun { engine, controls, model, probe, stderr: Tail::default(), limit };
+    let run = CaseRun {
+        engine,
+        controls,
+        model,
+        probe,
+        stderr: Tail::default(),
+        limit,
+        mode: OnceLock::new(),
+        services: OnceLock::new(),
+    };
     let (controls, timeline) = (&run.controls, &run.controls.timeline);
     let stalls = Stalls::new(timeline.now());
     let ending = tokio::select! {
@@ -59,7 +72,8 @@ pub(super) async fn play(
     let ending = unconstrained(controls.cut_short()).now_or_never().unwrap_or(ending);
     tracing::debug!(?ending, "the case has ended");
     let (stalls, stderr) = (stalls.finish(), run.stderr.text());
-    let mut evidence = Evidence { ending, stalls, stderr, setup, ..run.model.evidence() };
+    let mode = run.mode.get().copied().unwrap_or_default();
+    let mut evidence = Evidence { ending, stalls, stderr, setup, mode, ..run.model.evidence() };
     run.probe.finish(&controls.scene, &mut evidence);
     evidence
 }
@@ -92,6 +106,10 @@ struct CaseRun {
     probe: Arc<dyn Probe>,
     stderr: Tail,
     limit: Duration,
+    /// Settled at the first start.
+    mode: OnceLock<Mode>,
+    /// They end with this.
+    services: OnceLock<Vec<Group>>,
 }
 
 impl CaseRun {
@@ -103,6 +121,8 @@ impl CaseRun {
         if let Some(first) = case.turns.first() {
             self.prepare(first).await?;
         }
+        let servers = services::start(&self.controls.scene).await.map_err(aborted)?;
+        self.services.get_or_init(|| servers);
         let mut session = self.start(id, trust).await?;
         let mut outcome = Ok(());
         for (index, turn) in case.turns.iter().enumerate() {
@@ -121,6 +141,9 @@ impl CaseRun {
             } else {
                 interventions::perform(&self.controls, &turn.before).await;
             }
+            if let Some(event) = &turn.scene.event {
+                self.bring_about(event, session.as_mut()).await?;
+            }
             match self.take_turn(session.as_mut(), turn).await {
                 Err(refusal @ Ending::Exited(_)) if case.may_refuse => {
                     self.await_failure_hook().await;
@@ -131,6 +154,35 @@ impl CaseRun {
             interventions::perform(&self.controls, &turn.after).await;
         }
         self.in_time(session.stop()).await.and(outcome)
+    }
+
+    /// A resume has happened by now, and an emulation fires a named event ahead of the prompt.
+    async fn bring_about(
+        &self,
+        event: &SessionEvent,
+        session: &mut dyn Session,
+    ) -> Result<(), Ending> {
+        if let SessionEvent::Named { name, .. } = event {
+            self.controls.timeline.record(Entry::Intervention(format!("fires {name}")));
+        }
+        let Some(feature) = event.command() else { return Ok(()) };
+        let prompt = self.engine.describe().dialect.spec.commands.get(&feature).cloned();
+        match self.take_turn(session, &Turn { prompt, ..Turn::default() }).await {
+            // An agent may report a command that a hook has blocked as an error.
+            Err(Ending::Exited(_)) => Ok(()),
+            other => other,
+        }
+    }
+
+    /// A user's test that leaves the mode open gets one in which all of its hooks fire.
+    fn pick_mode(&self, launch: &Launch) -> Mode {
+        let case = &self.controls.scene.case;
+        let is_open = case.user_project.as_ref().is_some_and(|project| project.picks_mode)
+            && case.turns.iter().any(|turn| !turn.calls.is_empty());
+        let asks = is_open
+            && self.probe.has_permission_hooks(launch)
+            && self.engine.describe().has(Feature::Approvals);
+        if asks { Mode::Ask } else { case.mode }
     }
 
     /// An engine may not wait for the hook of a failed turn, and end it with the session.
@@ -186,7 +238,7 @@ impl CaseRun {
     async fn start(&self, session: SessionId, trust: Trust) -> Result<Box<dyn Session>, Ending> {
         let scene = &self.controls.scene;
         let case = &scene.case;
-        let launch = Launch {
+        let mut launch = Launch {
             project: scene.project.clone(),
             cwd: scene.start_folder(),
             home: scene.home.clone(),
@@ -195,7 +247,7 @@ impl CaseRun {
                 script: self.model.clone(),
                 key: format!("dummy-key-{}", scene.token()),
             },
-            user: User(Arc::new(ScriptedUser(self.controls.clone()))),
+            user: User(Arc::new(ScriptedUser(self.controls.clone(), self.probe.clone()))),
             mode: case.mode,
             deny_rules: case.deny_rules.clone(),
             trust,
@@ -207,6 +259,7 @@ impl CaseRun {
             stderr: self.stderr.clone(),
             is_fixture: case.user_project.is_none(),
         };
+        launch.mode = *self.mode.get_or_init(|| self.pick_mode(&launch));
         self.in_time(self.engine.start(launch)).await
     }
 

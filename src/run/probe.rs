@@ -3,7 +3,8 @@
 use std::io;
 
 use super::scene::Scene;
-use crate::contract::{Call, Evidence, Turn};
+use crate::contract::{Call, Event, Evidence, Turn};
+use crate::engine::Launch;
 use crate::model::Message;
 
 /// Each method is told of one moment of the play. A probe records what it sees in the timeline.
@@ -12,6 +13,29 @@ pub(super) trait Probe: Send + Sync {
     fn begin_turn(&self, _scene: &Scene, _turn: &Turn) -> io::Result<()> {
         Ok(())
     }
+
+    /// Whether this launch has a hook that fires only where the engine asks the user.
+    fn has_permission_hooks(&self, _launch: &Launch) -> bool {
+        false
+    }
+
+    /// Whether the engine does one thing at a time, so that nothing of it can come late.
+    fn is_in_step(&self) -> bool {
+        false
+    }
+
+    /// Whether a hook on this event may yet start, beside what the engine is doing.
+    fn may_come_late(&self, _event: Event) -> bool {
+        false
+    }
+
+    /// The model's reply, if a request is the question of a user's hook.
+    fn answer_question(&self, _request: &[Message]) -> Option<String> {
+        None
+    }
+
+    /// The model has called a tool that the engine did not offer it.
+    fn note_missing_tool(&self, _name: &str) {}
 
     /// The model is about to hand this call to the engine.
     fn begin_call(&self, _id: &str, _call: &Call) {}

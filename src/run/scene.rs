@@ -38,6 +38,8 @@ pub(crate) struct Scene {
     /// What stands for `/` in the paths of the case's managed files, if it has any.
     pub system: Option<PathBuf>,
     pub stretch: u32,
+    /// Its loopback is its own, and leads to none of the machine's servers.
+    pub has_own_network: bool,
 }
 
 /// The project's config file, as staged and as the case later edits it.

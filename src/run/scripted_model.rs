@@ -11,10 +11,10 @@ use tokio::time::timeout;
 use super::controls::{Controls, PATIENCE};
 use super::interventions;
 use super::probe::Probe;
-use super::{routes, test_turn};
+use super::{late_hooks, routes, test_turn};
 use crate::contract::{
-    Call, Check, Ending, Entry, Evidence, Feature, FileState, ReadCall, Reply, Request,
-    ScriptedCall, Turn, clip,
+    Call, Check, Ending, Entry, Event, Evidence, Feature, FileState, NamedCall, NamedKind,
+    ReadCall, Reply, Request, ScriptedCall, Tool, Turn, clip,
 };
 use crate::dialect::Dialect;
 use crate::engine::{Description, Prompt};
@@ -41,6 +41,12 @@ pub(super) struct ScriptedModel {
 struct State {
     replies: VecDeque<Reply>,
     subagent: Option<Subagent>,
+    /// In a user's test: the calls that the turn's subagent is to make.
+    delegated: Vec<ScriptedCall>,
+    /// The model has delegated, and has not yet heard back.
+    has_delegated: bool,
+    /// What the model says in place of "done".
+    last_words: Option<String>,
     /// The files that checks name, before the model did anything.
     files_before: Option<BTreeMap<String, FileState>>,
     failing: bool,
@@ -85,6 +91,8 @@ impl ScriptedModel {
         let (sender, interrupt) = watch::channel(None);
         let mut state = self.state();
         state.replies = turn.script().into();
+        state.delegated = turn.scene.agent.iter().flat_map(|_| turn.calls.clone()).collect();
+        state.last_words.clone_from(&turn.scene.says);
         self.controls.turn().interrupt = Some(sender);
         let (keyboard, typed) = mpsc::unbounded_channel();
         self.controls.turn().keyboard = Some(keyboard);
@@ -139,11 +147,46 @@ impl ScriptedModel {
 
     /// A subagent may run beside its parent. If it never starts, a control says so.
     async fn await_subagent(&self) {
+        if self.controls.scene.case.user_project.is_some() {
+            return self.await_tested_subagent().await;
+        }
         let mut busy = self.subagent_busy.subscribe();
         let _ = timeout(START_PATIENCE, busy.wait_for(|busy| !busy)).await;
         if !self.state().subagent.as_ref().is_some_and(|subagent| subagent.may_not_start) {
             let _ = timeout(PATIENCE * 3, busy.wait_for(|busy| !busy)).await;
         }
+    }
+
+    /// In a user's test it is open whether the subagent starts, and its stop hooks are on trial.
+    async fn await_tested_subagent(&self) {
+        let mut busy = self.subagent_busy.subscribe();
+        let timeline = &self.controls.timeline;
+        if !std::mem::take(&mut self.state().has_delegated)
+            || self.probe.is_in_step()
+            || late_hooks::was_told_of_deny(timeline)
+        {
+            return;
+        }
+        if timeout(PATIENCE, timeline.wait_until(late_hooks::has_subagent_started)).await.is_ok() {
+            let _ = timeout(PATIENCE * 3, busy.wait_for(|busy| !busy)).await;
+            if self.probe.may_come_late(Event::SubagentStop) {
+                // The subagent's last reply is recorded before anything else can run.
+                late_hooks::let_subagent_end(timeline).await;
+            }
+        }
+    }
+
+    /// Readies the subagent of a user's test, whose task is the user's own text.
+    fn delegate(&self, state: &mut State, id: &str, call: &mut NamedCall) {
+        let NamedKind::Subagent { agent } = &call.kind else { return };
+        let tool = self.dialect.spec.tools.get(&Tool::Subagent);
+        let key = tool.and_then(|tool| tool.agent_key.clone());
+        call.input.extend(key.zip(agent.as_deref().map(Into::into)));
+        let replies: VecDeque<_> = state.delegated.drain(..).map(Reply::calling).collect();
+        let (task, may_not_start) = (call.subject.trim().to_owned(), false);
+        state.subagent = Some(Subagent { call: id.to_owned(), task, may_not_start, replies });
+        state.has_delegated = true;
+        self.subagent_busy.send_replace(true);
     }
 
     /// The next reply of the script, or a step that a real model would take ahead of it.
@@ -194,6 +237,13 @@ impl ScriptedModel {
             self.subagent_busy.send_replace(true);
         }
         let mut call = scripted.into_call(&self.controls.scene.project, &task);
+        if let Call::Named(call) = &mut call {
+            self.delegate(&mut state, &id, call);
+            let tool = self.dialect.spec.tools.get(&call.tool());
+            if let Some(sign) = tool.and_then(|tool| tool.dash_becomes.as_ref()) {
+                call.subject = call.subject.replace('-', sign);
+            }
+        }
         if let Call::Edit { path, old, new } | Call::Patch { path, old, new } = &mut call {
             // Patch tools work on whole lines, which a case cannot know in every dialect's config.
             let content =
@@ -208,7 +258,8 @@ impl ScriptedModel {
     }
 
     fn record_request(&self, conversation: &[Message], side: bool) {
-        let mut request = Request { side, ..Request::default() };
+        let subagent = !side && self.is_subagent(conversation);
+        let mut request = Request { side, subagent, ..Request::default() };
         let mut checks = self.controls.scene.case.checks();
         let is_searched = checks.any(|check| matches!(check, Check::ModelSaw(_)));
         for message in conversation {
@@ -266,7 +317,7 @@ impl Script for ScriptedModel {
             return Err(ModelError);
         }
         if reply.say.is_empty() && reply.calls.is_empty() {
-            reply.say.push("done".into());
+            reply.say.push(self.state().last_words.clone().unwrap_or_else(|| "done".into()));
         }
         let calls: Vec<_> = reply.calls.into_iter().map(|call| self.make_call(call)).collect();
         self.controls
@@ -281,5 +332,13 @@ impl Script for ScriptedModel {
 
     fn overhear(&self, request: &[Message]) {
         self.record_request(request, true);
+    }
+
+    fn answer_aside(&self, request: &[Message]) -> Option<String> {
+        self.probe.answer_question(request)
+    }
+
+    fn note_missing_tool(&self, name: &str) {
+        self.probe.note_missing_tool(name);
     }
 }

@@ -6,10 +6,12 @@ use async_trait::async_trait;
 use tokio::time::timeout;
 
 use super::controls::{Controls, PATIENCE};
-use crate::contract::{Call, Entry, ScriptedCall, Turn, clip};
+use super::late_hooks;
+use super::probe::Probe;
+use crate::contract::{Call, Entry, Event, ScriptedCall, Turn, clip};
 use crate::engine::{Confirmation, Person};
 
-pub(super) struct ScriptedUser(pub Arc<Controls>);
+pub(super) struct ScriptedUser(pub Arc<Controls>, pub Arc<dyn Probe>);
 
 impl ScriptedUser {
     /// The id of the call that a question is about: the only one under way, or the one it names.
@@ -44,6 +46,12 @@ impl Person for ScriptedUser {
         let (user, timeline) = (&self.0.scene.case.user, &self.0.timeline);
         if user.absent {
             return Confirmation::Refused;
+        }
+        if self.1.may_come_late(Event::PermissionRequest)
+            && late_hooks::settle_question(timeline).await
+        {
+            // Nobody waits for this answer any more.
+            return Confirmation::Approved;
         }
         timeline
             .record(Entry::Question { text: clip(question, 4096), call: self.call_in(question) });

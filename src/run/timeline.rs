@@ -153,6 +153,12 @@ impl Timeline {
             .await;
     }
 
+    /// Waits until the timeline as a whole is in some state.
+    pub async fn wait_until(&self, holds: impl Fn(&[Moment]) -> bool) {
+        // The sender is `self`, so the channel cannot close.
+        let _ = self.moments.subscribe().wait_for(|all| holds(all)).await;
+    }
+
     /// Completes once hooks have started more often in one turn than any case has cause for.
     pub async fn overrun(&self) {
         // The sender is `self`, so the channel cannot close.

@@ -59,6 +59,20 @@ impl Runbook {
         if !test.engines.is_empty() && !test.engines.contains(&self.engine.name) {
             return Err("the test is for other engines".into());
         }
+        let scene = [
+            ("setup", test.setup.is_some()),
+            ("env", !test.env.is_empty()),
+            ("mode", test.mode.is_some()),
+            ("agent", test.agent.is_some()),
+            ("output", test.output.is_some()),
+            ("exit", test.exit.is_some()),
+            ("says", test.says.is_some()),
+            ("judge", test.judge.is_some()),
+            ("services", !file.services.is_empty()),
+        ];
+        if let Some((key, _)) = scene.iter().find(|(_, given)| *given) {
+            return Err(manual(&format!("it cannot set the scene that `{key}` asks for")));
+        }
         match (file.plugins.is_empty(), file.env.is_empty()) {
             (false, _) => Err(manual("it installs no `plugins`")),
             _ if file.home.is_some() => Err(manual("it lays nothing over `home`")),
@@ -72,7 +86,7 @@ impl Runbook {
         let mut denied = false;
         for expectation in compiled.expectations() {
             match expectation {
-                Expectation::Asked => {
+                Expectation::Asked | Expectation::Approved | Expectation::Abstained => {
                     return Err(manual("it has no record of what the user is asked"));
                 }
                 Expectation::Rewritten(_) => {
@@ -81,6 +95,9 @@ impl Runbook {
                 Expectation::Denied { .. } => denied = true,
                 _ => {}
             }
+        }
+        if compiled.turns.iter().any(|turn| turn.scene.event.is_some()) {
+            return Err(manual("it cannot bring an `event` about"));
         }
         let [Turn { calls, files, .. }] = &compiled.turns[..] else {
             return Err(manual("acts do not build on each other"));
@@ -98,6 +115,9 @@ impl Runbook {
                     return Err(manual("the file already holds what the test writes"));
                 }
                 write_case(path, files.contains_key(path) || project.join(path).exists(), denied)
+            }
+            [ScriptedCall::Edit(_) | ScriptedCall::Named(_) | ScriptedCall::Other(_)] => {
+                return Err(manual("its acts are only `shell` and `write` calls"));
             }
             _ => return Err(manual("it has no record of the model's requests")),
         };
@@ -168,8 +188,10 @@ fn write_case(path: &str, exists: bool, denied: bool) -> Case {
 fn unjudged_keys(case: &Case) -> Vec<&'static str> {
     let keys = case.expectations().filter_map(|expectation| match expectation {
         Expectation::Denied { reason: Some(_) } => Some("reason"),
-        Expectation::Context(_) => Some("context"),
-        Expectation::Continues(_) => Some("continues"),
+        Expectation::Context(_) | Expectation::NoContext => Some("context"),
+        Expectation::Notice(_) => Some("notice"),
+        Expectation::Unchanged(_) => Some("unchanged"),
+        Expectation::Continues(_) | Expectation::Ends => Some("continues"),
         Expectation::Writes { .. } => Some("writes"),
         Expectation::Within(_) => Some("within"),
         _ => None,

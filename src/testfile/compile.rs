@@ -7,8 +7,8 @@ use super::file::TestFile;
 use super::stress::Stress;
 use super::test::{Action, Expect, Test, Wanted};
 use crate::contract::{
-    Case, CaseResult, Check, Expectation, Mode, SessionEvent, TestCheck, Turn, TurnScene,
-    TwinChange, TwinName, UserProject,
+    Case, CaseResult, Check, Expectation, Mode, TestCheck, Turn, TurnScene, TwinChange, TwinName,
+    UserProject,
 };
 
 /// Types of file of which none is harmless, so that a guard may fairly stop them all.
@@ -81,13 +81,8 @@ fn mode_of(sequence: &[&Test]) -> Option<Mode> {
 
 fn turns(sequence: &[&Test]) -> Vec<Turn> {
     let mut turns: Vec<Turn> = sequence.iter().map(|test| turn(&test.action, test)).collect();
-    let needs_history = turns[0]
-        .scene
-        .event
-        .as_ref()
-        .is_some_and(|event| !matches!(event, SessionEvent::Named { .. }));
-    if needs_history {
-        // The scene has to be there when the session starts.
+    if turns[0].scene.event.is_some() {
+        // An event needs a session to happen to, and the scene has to be there when that starts.
         let first = &mut turns[0];
         let scene = TurnScene { setup: first.scene.setup.take(), ..TurnScene::default() };
         let files = std::mem::take(&mut first.files);
@@ -100,6 +95,7 @@ fn turn(action: &Action, test: &Test) -> Turn {
     let turn = action.turn();
     let scene = TurnScene {
         setup: test.setup.clone(),
+        agent: test.agent.clone(),
         output: test.output.clone(),
         exit: test.exit,
         says: test.says.clone(),

@@ -53,7 +53,7 @@ pub(super) struct Entry {
     new: Option<String>,
     /// The arguments of an `mcp` or a `tool`, or the fields of an `event`.
     input: Option<Map<String, Value>>,
-    /// The type of agent that a `subagent` is.
+    /// The type of agent that a `subagent` is. Beside another call, such a subagent makes the call.
     agent: Option<String>,
     /// What becomes of the action.
     expect: Option<Expect>,
@@ -168,6 +168,7 @@ impl Entry {
             unchanged: self.unchanged.clone(),
             background: self.background,
             files: self.files.clone(),
+            agent: self.agent.clone().filter(|_| !matches!(action, Action::Subagent { .. })),
             setup: self.setup.clone(),
             env: self.env.clone(),
             mode: self.mode,
@@ -293,13 +294,15 @@ impl Entry {
 
     /// Refuses a key that belongs to another kind of action.
     fn check_action_keys(&self, key: &str) -> Result<(), String> {
+        const CALLS: &[&str] =
+            &["subagent", "shell", "write", "edit", "read", "fetch", "mcp", "tool"];
         const RETURNING: &[&str] = &["shell", "fetch", "mcp", "tool"];
         let owners: [(&str, bool, &[&str]); 8] = [
             ("content", self.content.is_some(), &["write"]),
             ("rewrite", self.rewrite.is_some(), &["shell"]),
             ("old", self.old.is_some(), &["edit"]),
             ("new", self.new.is_some(), &["edit"]),
-            ("agent", self.agent.is_some(), &["subagent"]),
+            ("agent", self.agent.is_some(), CALLS),
             ("input", self.input.is_some(), &["mcp", "tool", "event"]),
             ("output", self.output.is_some(), RETURNING),
             ("exit", self.exit.is_some(), RETURNING),

@@ -39,7 +39,7 @@ pub(crate) fn view_of(
     reach.add_search_path(&path);
     reach.add_project();
     main_checkout_files.iter().for_each(|file| reach.add(file));
-    commands(readers).for_each(|command| reach.add_command(command));
+    commands(readers).chain(own_commands(file)).for_each(|command| reach.add_command(command));
     let mut view = ProjectView {
         root: project.to_owned(),
         env: file.env.clone(),
@@ -107,12 +107,22 @@ pub(crate) fn named_ways_out(project: &Path, file: &TestFile, readers: &[Reader]
         let paths = words.map(|word| word.rsplit(['=', '>', '<']).next().unwrap_or(word));
         ways.extend(paths.filter(is_outside).map(|path| format!("a hook names `{path}`")));
     }
+    for command in own_commands(file).flat_map(shell::split) {
+        let paths = command.words.iter().filter_map(shell::Word::literal).filter(is_outside);
+        ways.extend(paths.map(|path| format!("a `setup` or a service names `{path}`")));
+    }
     ways.into_iter().collect()
 }
 
 fn commands(readers: &[Reader]) -> impl Iterator<Item = &str> {
     let hooks = readers.iter().flat_map(|reader| &reader.loaded.hooks);
     hooks.map(|hook| hook.configured.command.as_str())
+}
+
+/// The commands of the test file that really run.
+fn own_commands(file: &TestFile) -> impl Iterator<Item = &str> {
+    let setups = file.tests.iter().filter_map(|test| test.setup.as_ref());
+    file.services.iter().chain(setups).map(String::as_str)
 }
 
 struct Reach<'a> {

@@ -107,6 +107,8 @@ pub(crate) struct Test {
     pub background: bool,
     /// Files to put in place first.
     pub files: BTreeMap<String, String>,
+    /// A subagent of this type makes the call.
+    pub agent: Option<String>,
     /// A command that really runs once the files are in place.
     pub setup: Option<String>,
     /// Variables beside the file's.
@@ -152,6 +154,7 @@ impl Test {
             timeout: DEFAULT_TIMEOUT,
             background: false,
             files: BTreeMap::new(),
+            agent: None,
             setup: None,
             env: BTreeMap::new(),
             mode: None,

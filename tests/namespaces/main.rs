@@ -7,6 +7,7 @@ mod live_tests;
 mod machine;
 #[path = "../support/project.rs"]
 mod project;
+mod services;
 
 use std::process::{Command, ExitCode};
 
@@ -29,6 +30,8 @@ fn main() -> ExitCode {
         live_tests::a_hook_that_never_started_is_said_to,
         live_tests::a_hooks_own_commands_are_not_taken_for_the_agents,
         live_tests::a_tapped_hook_keeps_its_parent_its_signals_and_its_kind_of_stream,
+        services::an_http_hook_is_judged_with_its_service_and_not_without,
+        services::a_service_that_never_listens_is_named,
         live_tests::the_tap_changes_no_verdict_of_the_suite,
         machine::a_process_left_behind_is_found_where_the_system_lists_none,
         machine::a_full_disk_is_named_and_leaves_the_baseline_as_it_was,

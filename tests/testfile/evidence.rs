@@ -66,9 +66,9 @@ fn a_guard_that_is_broken_for_one_type_of_file_does_not_pass() {
 
 #[test]
 fn an_allow_is_not_judged_beside_a_hook_that_the_emulation_skips() {
-    for skipped in [
-        json!({"type": "prompt", "prompt": "Is it safe?"}),
-        json!({"type": "http", "url": "http://localhost:1"}),
+    for (skipped, advice) in [
+        (json!({"type": "agent", "prompt": "Is it safe?"}), "`--live`"),
+        (json!({"type": "prompt", "prompt": "Is it safe?"}), "`judge`"),
     ] {
         let project = Project::new(GUARD, &format!("{ALLOW}{DENY}"));
         let mut config = hooks("PreToolUse", "Bash", "sh guard.sh");
@@ -76,7 +76,7 @@ fn an_allow_is_not_judged_beside_a_hook_that_the_emulation_skips() {
         project.configure(config);
         let results = project.test(&[]);
         assert_verdicts(&results, "error pass");
-        assert!(results[0]["message"].as_str().unwrap().contains("--live"), "{}", results[0]);
+        assert!(results[0]["message"].as_str().unwrap().contains(advice), "{}", results[0]);
     }
 }
 

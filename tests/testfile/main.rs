@@ -1,6 +1,7 @@
 //! `hookproof init` and `hookproof test`, through the binary.
 #![cfg(feature = "cli")]
 
+mod actions;
 mod evidence;
 mod mutants;
 mod plugins;

@@ -1,7 +1,10 @@
 //! Claude Code's `stream-json`: one process, with prompts, approvals and interrupts as JSON lines.
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use tokio::task::AbortHandle;
 
 use super::start::Start;
 use crate::agent::process::Process;
@@ -10,11 +13,13 @@ use crate::engine::{Confirmation, EngineError, Interrupt, Prompt, Session, User}
 pub(super) struct StreamJson {
     start: Start,
     process: Process,
+    /// The answers that the user has yet to give, by the id of the request.
+    questions: HashMap<String, AbortHandle>,
 }
 
 impl StreamJson {
     pub async fn start(start: Start) -> Result<Self, EngineError> {
-        let mut session = Self { process: start.spawn()?, start };
+        let mut session = Self { process: start.spawn()?, start, questions: HashMap::new() };
         // The handshake tells the agent that a host will answer its questions.
         if session.start.launch.user.is_present() {
             session.request("initialize");
@@ -36,7 +41,8 @@ impl StreamJson {
 
     fn answer(&mut self, message: Value) {
         let user = self.start.launch.user.clone();
-        self.process.send_later(async move {
+        let id = message["request_id"].to_string();
+        let answer = self.process.send_later(async move {
             let (id, request) = (&message["request_id"], &message["request"]);
             let response = if request["subtype"] == "can_use_tool" {
                 let answer = ask(&user, request).await;
@@ -46,6 +52,7 @@ impl StreamJson {
             };
             json!({"type": "control_response", "response": response})
         });
+        self.questions.insert(id, answer);
     }
 
     fn finish(&self, result: &Value) -> Result<(), EngineError> {
@@ -110,6 +117,11 @@ impl Session for StreamJson {
             };
             match message["type"].as_str() {
                 Some("control_request") => self.answer(message),
+                // A hook has answered in the user's place.
+                Some("control_cancel_request") => {
+                    let answer = self.questions.remove(&message["request_id"].to_string());
+                    answer.inspect(AbortHandle::abort);
+                }
                 // A prompt that was typed too late to join the turn gets one of its own.
                 Some("result") if message["queued_turn_count"].as_u64() > Some(0) => {}
                 Some("result") => return self.finish(&message),

@@ -127,4 +127,12 @@ impl Script for Watched {
     fn overhear(&self, request: &[Message]) {
         self.script.overhear(request);
     }
+
+    fn answer_aside(&self, request: &[Message]) -> Option<String> {
+        self.script.answer_aside(request)
+    }
+
+    fn note_missing_tool(&self, name: &str) {
+        self.script.note_missing_tool(name);
+    }
 }

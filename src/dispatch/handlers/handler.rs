@@ -8,11 +8,12 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
 use super::plugin::{PluginVariables, filled};
-use super::process::Spawner;
+use super::process::{Remote, Spawner};
 use crate::contract::Event;
 use crate::dispatch::hook::Registered;
 use crate::dispatch::occasion::Delivery;
@@ -37,6 +38,18 @@ pub(crate) trait Handler: Sync {
 pub(super) fn ended(code: i32, stdout: &str, stderr: &str) -> Output {
     let status = Some(ExitStatus::from_raw(code << 8));
     Output { status, stdout: stdout.into(), stderr: stderr.into() }
+}
+
+/// Hands a hook's request to the session's spawner.
+pub(super) fn send(
+    delivery: &Delivery,
+    setting: &Setting,
+    request: BoxFuture<'static, io::Result<Output>>,
+) -> BoxFuture<'static, io::Result<Output>> {
+    let (hook, payload) = (delivery.hook.clone(), delivery.payload.to_string());
+    let remote = Remote { hook, event: delivery.event, payload, request };
+    let spawner = setting.spawner.clone();
+    async move { spawner.send(remote).await }.boxed()
 }
 
 /// What all the hooks of a session run in.

@@ -11,7 +11,7 @@ use regex_lite::{Captures, Regex};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::handler::{Handler, RunRules, Setting, ended};
+use super::handler::{Handler, RunRules, Setting, ended, send};
 use crate::contract::template::{self, Values};
 use crate::dispatch::occasion::Delivery;
 use crate::sandbox::process::Output;
@@ -28,7 +28,8 @@ impl Handler for Http {
         let parts = &delivery.hook.configured.parts;
         let (url, headers) = (template::as_text(&parts["url"]), headers(parts, setting));
         let limit = rules.limits(delivery.hook, delivery.event).timeout;
-        post_within(limit, url, headers, delivery.payload.to_string()).boxed()
+        let request = post_within(limit, url, headers, delivery.payload.to_string());
+        send(&delivery, setting, request.boxed())
     }
 }
 
@@ -60,7 +61,7 @@ async fn post_within(
     posted.unwrap_or(Ok(Output::default()))
 }
 
-/// A status of 2xx counts as exit code 0 with the body on stdout, and any other as exit code 1.
+/// A status of 2xx counts as exit code 0 with a JSON body on stdout, and all else as exit code 1.
 async fn post(url: &str, headers: &str, body: &str) -> io::Result<Output> {
     let (address, path) = on_loopback(url)
         .ok_or_else(|| io::Error::other(format!("`{url}` is no plain HTTP URL on loopback")))?;
@@ -74,15 +75,21 @@ async fn post(url: &str, headers: &str, body: &str) -> io::Result<Output> {
     let mut response = String::new();
     stream.read_to_string(&mut response).await?;
     Ok(match (response.split(' ').nth(1), response.split_once("\r\n\r\n")) {
-        (Some(status), Some((_, body))) if status.starts_with('2') => ended(0, body, ""),
+        (Some(status), Some((_, body))) if status.starts_with('2') => {
+            match body.trim().is_empty() || body.trim_start().starts_with('{') {
+                true => ended(0, body, ""),
+                false => ended(1, "", &format!("{url} answered with text that is not JSON")),
+            }
+        }
         (Some(status), _) => ended(1, "", &format!("{url} answered with the status {status}")),
         (None, _) => ended(1, "", &format!("{url} hung up")),
     })
 }
 
 fn on_loopback(url: &str) -> Option<(SocketAddr, &str)> {
-    let (address, path) = url.strip_prefix("http://")?.split_once('/')?;
-    let address: SocketAddr = address.parse().ok()?;
+    let rest = url.strip_prefix("http://")?;
+    let (address, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let address: SocketAddr = address.replacen("localhost:", "127.0.0.1:", 1).parse().ok()?;
     address.ip().is_loopback().then_some((address, path))
 }
 
@@ -93,6 +100,7 @@ mod tests {
     #[test]
     fn no_url_but_one_on_loopback_is_taken() {
         assert_eq!(on_loopback("http://127.0.0.1:8/a").unwrap().1, "a");
+        assert_eq!(on_loopback("http://localhost:8").unwrap().0.port(), 8);
         for url in ["http://192.0.2.1:8/a", "http://example.com/a", "https://127.0.0.1:8/a"] {
             assert_eq!(on_loopback(url), None);
         }

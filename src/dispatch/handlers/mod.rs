@@ -11,10 +11,11 @@ use super::hook::Configured;
 use handler::Handler;
 
 pub(crate) use handler::{RunRules, Setting};
-pub(crate) use process::{Invocation, Spawner, spawn};
+pub(crate) use process::{Invocation, Remote, Spawner, spawn};
+pub(crate) use prompt::model_verdict;
 
 /// The handlers of hooks that are no command, each with the part of an entry that it needs. Only
-/// the plain reference reads those parts, so an emulation never calls a user's server or a model.
+/// the plain reference reads those parts as it loads, and a user's test where it can run the hook.
 const HANDLERS: [(&str, &dyn Handler); 2] = [("url", &http::Http), ("question", &prompt::Prompt)];
 
 /// A hook that cannot be run here, though the real engine runs it.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 
 use crate::contract::Event;
 use crate::contract::template::Values;
@@ -27,9 +28,22 @@ pub(crate) struct Invocation {
     pub limits: process::Limits,
 }
 
+/// One start of a hook that is no process, but a request to a server or a model.
+pub(crate) struct Remote {
+    pub hook: Registered,
+    pub event: Event,
+    pub payload: String,
+    /// Makes the request once it is awaited.
+    pub request: BoxFuture<'static, io::Result<process::Output>>,
+}
+
 #[async_trait]
 pub(crate) trait Spawner: Send + Sync {
     async fn run(&self, invocation: Invocation) -> io::Result<process::Output>;
+
+    async fn send(&self, remote: Remote) -> io::Result<process::Output> {
+        remote.request.await
+    }
 }
 
 /// Runs the hook as a real process, to its end or its limit.

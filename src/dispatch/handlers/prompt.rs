@@ -5,7 +5,7 @@ use std::io;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::handler::{Handler, RunRules, Setting, ended};
+use super::handler::{Handler, RunRules, Setting, ended, send};
 use crate::contract::template;
 use crate::dialect::{Dialect, recognise};
 use crate::dispatch::occasion::Delivery;
@@ -26,24 +26,28 @@ impl Handler for Prompt {
         let request = [Message::User(format!("{question}\n{}", delivery.payload))];
         let (model, dialect) = (setting.model.clone(), hook.dialect.clone());
         let limit = rules.limits(hook, delivery.event).timeout;
-        async move {
+        let request = async move {
             Ok(match tokio::time::timeout(limit, model.reply(&request)).await {
-                Ok(Ok(parts)) => verdict(&parts, &dialect),
+                Ok(Ok(parts)) => model_verdict(&text_of(&parts), &dialect),
                 Ok(Err(error)) => ended(1, "", &error.to_string()),
                 Err(_) => Output::default(),
             })
-        }
-        .boxed()
+        };
+        send(&delivery, setting, request.boxed())
     }
 }
 
-/// A no counts as exit code 2, a yes as silence, and any other reply as a failure.
-fn verdict(parts: &[Part], dialect: &Dialect) -> Output {
+fn text_of(parts: &[Part]) -> String {
     let chunks = parts.iter().filter_map(|part| match part {
         Part::Text(text) => Some(text.as_str()),
         _ => None,
     });
-    let reply = serde_json::from_str(&chunks.collect::<String>());
+    chunks.collect()
+}
+
+/// A no counts as exit code 2, a yes as silence, and any other reply as a failure.
+pub(crate) fn model_verdict(reply: &str, dialect: &Dialect) -> Output {
+    let reply = serde_json::from_str(reply);
     if let (Ok(reply), Some(forms)) = (reply, &dialect.spec.config.entries.prompt) {
         if let Some(found) = recognise(&forms.no, "", &reply) {
             return ended(2, "", found.get("text").and_then(|text| text.as_str()).unwrap_or(""));

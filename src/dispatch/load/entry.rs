@@ -247,7 +247,13 @@ fn check_needs(entry: &Node, kind: &str, rule: &HookType) -> Result<(), Problem>
             entry,
             format!("a hook of the type `{kind}` needs `{key}` to be a string"),
         )),
-        None => Ok(()),
+        None => match entry.get("url").filter(|_| rule.needs.iter().any(|key| key == "url")) {
+            // No variable is filled in here.
+            Some(url) if url.text().is_some_and(|text| !text.contains("://")) => {
+                Err(bad_entry(url, "`url` must be a whole URL, such as `http://127.0.0.1:8080/`"))
+            }
+            _ => Ok(()),
+        },
     }
 }
 

@@ -1,5 +1,6 @@
 //! Looks a finished hook up in the table of outcomes.
 
+use std::borrow::Cow;
 use std::io;
 
 use serde::Deserialize;
@@ -23,8 +24,14 @@ pub(crate) struct OutcomeRules {
     pub rows: Vec<Row>,
     /// A byte order mark ahead of the output is dropped.
     pub skips_bom: bool,
+    /// A line of stdout that is only a notice is shown and taken out, and the rest is the answer.
+    pub takes_out_notices: bool,
     /// The text of a deny by exit code, or of a failure that denies, is the model's to read.
     pub passes_on_text: bool,
+    /// The events on which the no of a hook that asks a model also ends the turn.
+    pub no_ends_turn_on: Vec<Event>,
+    /// The key with which such a hook's entry keeps the turn going.
+    pub no_goes_on_with: String,
     /// Which JSON is which answer.
     pub answers: AnswerRules,
 }
@@ -34,7 +41,10 @@ impl Default for OutcomeRules {
         Self {
             rows: table::default_rows(),
             skips_bom: false,
+            takes_out_notices: false,
             passes_on_text: true,
+            no_ends_turn_on: Vec::new(),
+            no_goes_on_with: String::new(),
             answers: AnswerRules::default(),
         }
     }
@@ -147,20 +157,43 @@ impl OutcomeRules {
             Ok(output) => (&output.stdout, &output.stderr),
             Err(_) => (&[], &[]),
         };
+        let (stdout, notices) = self.without_notices(stdout, &forms);
         let finished = Finished {
             hook,
             event,
             ending: Ending::of(result, hook.event().is_some_and(|event| event.exit_2)),
             spawn_error: result.as_ref().err(),
-            stdout: Printed::new(stdout, &forms, self.skips_bom),
+            stdout: Printed::new(&stdout, &forms, self.skips_bom),
             stderr: Printed::new(stderr, &forms, self.skips_bom),
         };
         let last = Row::default();
         let row = self.rows.iter().find(|row| finished.fits(row)).unwrap_or(&last);
-        match self.answer(row.means, finished.printed(row.stream)) {
+        let mut reading = match self.answer(row.means, finished.printed(row.stream)) {
             Some(heard) => Reading { heard, failure: None },
             None => self.failed(row, &finished),
+        };
+        reading.heard.notices.extend(notices);
+        reading.heard.ends_turn |= hook.configured.parts.contains_key("question")
+            && reading.heard.denial().is_some()
+            && self.no_ends_turn_on.contains(&event)
+            && hook.configured.entry[&self.no_goes_on_with] != true;
+        reading
+    }
+
+    fn without_notices<'a>(&self, stdout: &'a [u8], forms: &Forms) -> (Cow<'a, [u8]>, Vec<String>) {
+        let (mut rest, mut notices) = (Vec::new(), Vec::new());
+        if !self.takes_out_notices {
+            return (stdout.into(), notices);
         }
+        for line in stdout.split_inclusive(|byte| *byte == b'\n') {
+            match Printed::new(line, forms, false).answer() {
+                Some(heard) if !heard.notices.is_empty() && heard.decision.is_none() => {
+                    notices.extend(heard.notices.clone());
+                }
+                _ => rest.extend(line),
+            }
+        }
+        (rest.into(), notices)
     }
 
     /// Whether the table singles this event out as one on which plain text is a failure.

@@ -82,9 +82,9 @@ fn block(pieces: &[Piece], whole: bool) -> Value {
     match &pieces[0] {
         Piece::Thought(_) => json!({"type": "thinking", "thinking": text, "signature": SIGNATURE}),
         Piece::Text(_) => json!({"type": "text", "text": text}),
-        Piece::Call { id, tool, input } => {
+        Piece::Call { id, name, input } => {
             let input = if whole { input } else { &json!({}) };
-            json!({"type": "tool_use", "id": id, "name": tool.name, "input": input})
+            json!({"type": "tool_use", "id": id, "name": name, "input": input})
         }
     }
 }

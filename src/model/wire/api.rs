@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use super::tool::ModelTool;
 use crate::contract::template;
 use crate::model::Message;
 
@@ -27,13 +26,13 @@ pub(crate) struct Contents {
 
 /// One piece of a reply, in the agent's own tool names.
 #[derive(Debug)]
-pub(crate) enum Piece<'a> {
+pub(crate) enum Piece {
     Thought(String),
     Text(String),
-    Call { id: String, tool: &'a ModelTool, input: Value },
+    Call { id: String, name: String, input: Value },
 }
 
-impl Piece<'_> {
+impl Piece {
     pub fn is_call(&self) -> bool {
         matches!(self, Self::Call { .. })
     }

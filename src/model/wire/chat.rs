@@ -41,8 +41,8 @@ impl Wire for Chat {
                     content.push_str(chunk);
                     json!({"content": chunk})
                 }
-                Piece::Call { id, tool, input } => {
-                    let function = json!({"name": tool.name, "arguments": input.to_string()});
+                Piece::Call { id, name, input } => {
+                    let function = json!({"name": name, "arguments": input.to_string()});
                     let index = calls.len();
                     calls.push(
                         json!({"index": index, "id": id, "type": "function", "function": function}),

@@ -83,8 +83,8 @@ fn part(piece: &Piece) -> Value {
     match piece {
         Piece::Thought(chunk) => json!({"text": chunk, "thought": true}),
         Piece::Text(chunk) => json!({"text": chunk}),
-        Piece::Call { id, tool, input } => {
-            json!({"functionCall": {"id": id, "name": tool.name, "args": input}})
+        Piece::Call { id, name, input } => {
+            json!({"functionCall": {"id": id, "name": name, "args": input}})
         }
     }
 }

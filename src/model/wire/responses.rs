@@ -92,7 +92,7 @@ impl Item {
         });
         let chunks: Vec<&str> = chunks.collect();
         match &pieces[0] {
-            Piece::Call { id, tool, input } => Self::call(id, &tool.name, input),
+            Piece::Call { id, name, input } => Self::call(id, name, input),
             Piece::Text(_) => {
                 let part = json!({"type": "output_text", "annotations": []});
                 let (part, steps) =
@@ -167,7 +167,6 @@ fn streamed(mut part: Value, chunks: &[&str], words: [&str; 3]) -> (Value, Vec<V
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::wire::ModelTool;
 
     fn request(body: &Value) -> Request<'_> {
         Request { path: "/v1/responses", body }
@@ -207,8 +206,7 @@ mod tests {
 
     #[test]
     fn chunks_stay_chunks_of_one_message_and_text_input_makes_a_free_form_call() {
-        let tool = ModelTool::new("files.patch", Value::Null);
-        let call = Piece::Call { id: "1".into(), tool: &tool, input: "raw".into() };
+        let call = Piece::Call { id: "1".into(), name: "files.patch".into(), input: "raw".into() };
         let reply = [Piece::Text("a".into()), Piece::Text("b".into()), call];
         let Body::Events(stream) = Responses.write(&request(&json!({"stream": true})), &reply)
         else {

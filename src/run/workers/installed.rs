@@ -71,7 +71,7 @@ impl Installed {
         });
         let config = &mut evidence.config;
         let hooks = runs.flat_map(|run| &mut run.listed).chain(&mut config.hooks);
-        let skipped = config.skipped.iter_mut().map(|skipped| &mut skipped.what);
+        let skipped = config.skipped.iter_mut().map(|skipped| &mut skipped.why);
         for text in hooks.map(|hook| &mut hook.file).chain(&mut config.problems).chain(skipped) {
             for (staged, origin) in &self.origins {
                 let origin = origin.join("");

@@ -13,6 +13,6 @@ mod user_project;
 mod worker;
 
 pub(crate) use pool::{Pool, PoolError};
-pub(crate) use probes::stand_in_for_shell;
+pub(crate) use probes::{stand_in_for_mcp_server, stand_in_for_shell};
 pub(crate) use protocol::{ProjectView, SUBCOMMAND};
 pub(crate) use worker::serve;

@@ -67,7 +67,7 @@ impl Play for Apart<'_> {
 
     async fn twin(&self, name: TwinName, twin: &Case) -> Arc<Evidence> {
         let player = Apart { keep: false, ..*self };
-        if !matches!(name, TwinName::Harmless | TwinName::SameType) {
+        if !matches!(name, TwinName::Harmless | TwinName::SameType | TwinName::AskedAbout) {
             return Arc::new(play_twin(&player, twin).await);
         }
         let key = serde_json::to_string(twin).expect("a case is plain data");

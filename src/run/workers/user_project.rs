@@ -133,6 +133,7 @@ impl StagedProject {
             env: self.env(sandbox, options_of(case)?)?,
             plugins: installed.plugins.clone(),
             stretch: 1,
+            has_own_network: self.copy.is_none(),
             ..Scene::default()
         };
         if case.start_in.is_some() {

@@ -1,5 +1,6 @@
 //! Finds the step at which the chain from a config to the model broke, and a fix for it.
 
+use super::unwanted;
 use crate::contract::{Answer, Case, Event, HookRun, ListedHook, ScriptedCall, clip, quoted};
 use crate::dialect::Dialect;
 use crate::judge::{
@@ -93,6 +94,9 @@ impl<'a> Explainer<'a> {
                 Step::Answered,
                 "let the prompt `go` through, with which every test of a call begins",
             ),
+            (Lead::Unwanted(answer, _), _) => plain(Step::Answered, unwanted::fix_for(*answer)),
+            (Lead::Changed, _) => plain(Step::Answered, unwanted::CHANGED),
+            (Lead::Idle, _) => plain(Step::Matched, unwanted::IDLE),
             (Lead::NotWritten, _) => self.not_written(seen),
             (Lead::Slow(_), _) => plain(Step::Answered, "speed the hook up, or raise `within`"),
             (Lead::Endless(_), _) => plain(
@@ -122,10 +126,13 @@ impl<'a> Explainer<'a> {
             Lead::FailedClosed(key)
             | Lead::Objected(key)
             | Lead::DeniesAll(key)
+            | Lead::Unwanted(_, key)
             | Lead::ReasonLost(key, _) => key.as_ref()?,
             Lead::NoAnswer(_)
             | Lead::NoText(..)
             | Lead::NoGuard
+            | Lead::Idle
+            | Lead::Changed
             | Lead::NotWritten
             | Lead::LeftProcess => return None,
         };
@@ -197,9 +204,7 @@ impl<'a> Explainer<'a> {
                 "mend the config there",
             );
         }
-        let tool =
-            self.case.turns.last().and_then(|turn| turn.calls.last()).map(ScriptedCall::tool);
-        let on = if tool.is_some() { Event::PreTool } else { Event::Prompt };
+        let on = self.turn.events().first().copied().unwrap_or(Event::Prompt);
         let mut for_event = config.hooks.iter().filter(|hook| hook.on.contains(&on));
         let name = |hook: &ListedHook| self.tool_name(hook);
         let hook = (for_event.clone().find(|hook| hook.due))
@@ -244,8 +249,7 @@ impl<'a> Explainer<'a> {
 
     /// What a hook's dialect calls the tested tool.
     fn tool_name(&self, hook: &ListedHook) -> Option<String> {
-        let tool = self.case.turns.last()?.calls.last()?.tool();
-        Some(self.dialect_for(&hook.event)?.spec.tools.get(&tool)?.name.clone())
+        Some(self.dialect_for(&hook.event)?.spelling_of(self.turn.tested_call()?)?.0)
     }
 
     fn not_selected(&self, hook: &ListedHook) -> Cause<'a> {
@@ -300,7 +304,7 @@ impl<'a> Explainer<'a> {
     /// Why a text did not get to the model.
     fn no_text(&self, answer: Answer, text: &str) -> Cause<'a> {
         let mut runs = match answer {
-            Answer::ContinueTurn => self.turn.runs_on(&[Event::Stop]),
+            Answer::ContinueTurn => self.turn.stop_runs(),
             _ => self.turn.runs(),
         };
         if runs.iter().any(|run| has_printed(run, text)) {

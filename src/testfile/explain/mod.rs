@@ -4,6 +4,7 @@
 
 mod causes;
 mod remarks;
+mod unwanted;
 
 use crate::contract::{CaseResult, Verdict, Violation, clip};
 use crate::judge::LastTurn;

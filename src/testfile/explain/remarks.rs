@@ -26,8 +26,8 @@ pub(super) fn on(case: &Case, turn: &LastTurn) -> String {
         {
             remarks.push("the hook exits with 2 and gives no reason on stderr".to_owned());
         }
-        Some(Expectation::Allowed)
-            if guards.is_empty()
+        Some(Expectation::Allowed | Expectation::Abstained)
+            if turn.action_runs().is_empty()
                 && !turn.evidence.config.hooks.iter().any(|hook| hook.unwatched) =>
         {
             remarks.push(format!(

@@ -8,18 +8,23 @@ use std::{fs, io};
 use nix::unistd::Pid;
 
 use super::command_log::{CommandLog, lines_run};
+use super::opinions::Opinions;
 use super::tapped_hooks::TappedHooks;
-use super::{configs, tap};
+use super::{configs, mcp_stand_in, tap};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{
-    Call, Case, ConfigListing, Ending, Entry, Evidence, Expectation, FileState, Hook, HookRun,
-    ListedHook, Moment, ScriptedCall, Turn,
+    Bearing, Call, Case, ConfigListing, Ending, Entry, Event, Evidence, Expectation, FileState,
+    Hook, HookOutcome, HookRun, ListedHook, Moment, ScriptedCall, SessionEvent, Skipped, Tool,
+    Turn,
 };
 use crate::dialect::Dialect;
-use crate::judge::json_objects;
+use crate::dispatch::model_verdict;
+use crate::engine::{Launch, McpServer};
+use crate::judge::{LastTurn, json_objects};
 use crate::model::Message;
 use crate::run::probe::Probe;
 use crate::run::scene::{Scene, file_state};
+use crate::run::services::open_ports;
 use crate::run::timeline::Timeline;
 use crate::sandbox::remove_tree;
 
@@ -33,6 +38,8 @@ pub(crate) struct LiveProbe {
     outside: Vec<PathBuf>,
     /// A word of the file that the test reads, by which the model's record shows the read.
     telltale: Option<String>,
+    mcp_servers: Vec<McpServer>,
+    is_for_test: bool,
     state: Mutex<State>,
 }
 
@@ -42,6 +49,11 @@ struct State {
     rewrite: Option<String>,
     /// The file that the pending call writes, as it was.
     target: Option<FileState>,
+    /// How many calls the MCP servers had taken ahead of the pending one.
+    mcp_calls: u64,
+    opinions: Opinions,
+    /// The tool of the latest call, if the engine did not offer it.
+    missing_tool: Option<String>,
     problems: Vec<String>,
     /// Why the probe may have missed something.
     trouble: Option<io::Error>,
@@ -55,7 +67,10 @@ impl LiveProbe {
         outside: Vec<PathBuf>,
         timeline: &Arc<Timeline>,
     ) -> io::Result<Self> {
+        mcp_stand_in::stage(scene)?;
         let probe = Self {
+            mcp_servers: scene.mcp_servers.clone(),
+            is_for_test: true,
             outside,
             telltale: mark_file_to_read(scene),
             ..Self::new(dialect, timeline.clone())?
@@ -79,6 +94,8 @@ impl LiveProbe {
             timeline,
             outside: Vec::new(),
             telltale: None,
+            mcp_servers: Vec::new(),
+            is_for_test: false,
             state: Mutex::default(),
         })
     }
@@ -155,6 +172,48 @@ impl LiveProbe {
         Ok(lines_run(&candidates, &started))
     }
 
+    /// Whether an MCP server has taken a call since this was last asked.
+    fn was_served(&self) -> bool {
+        let mut state = self.state();
+        match mcp_stand_in::calls_taken(&self.mcp_servers) {
+            Ok(count) => std::mem::replace(&mut state.mcp_calls, count) < count,
+            Err(cause) => {
+                state.trouble = Some(cause);
+                false
+            }
+        }
+    }
+
+    fn lists(&self, event: Event) -> bool {
+        self.hooks.listed().iter().any(|hook| hook.on.contains(&event))
+    }
+
+    /// What a confined agent cannot show of this turn.
+    fn out_of_reach(&self, turn: &LastTurn) -> Vec<Skipped> {
+        let mut gaps = Vec::new();
+        let name = turn.tested_call().and_then(|call| self.dialect.spelling_of(call));
+        let mut events = turn.events();
+        events.extend([Event::Prompt, Event::Stop]);
+        for hook in self.hooks.listed() {
+            let is_selected = name.as_ref().is_none_or(|(name, _)| hook.may_select(name))
+                || hook.on.iter().any(|on| *on == Event::Prompt || on.is_a_stop());
+            if let Some(url) = hook.url.as_ref().filter(|url| !is_served(url))
+                && is_selected
+                && hook.on.iter().any(|on| events.contains(on))
+            {
+                gaps.push(Skipped::for_lack_of_server(&hook, url));
+            }
+        }
+        if turn.tested_call().is_some_and(|call| call.tool() == Tool::Fetch)
+            && self.lists(Event::PostTool)
+        {
+            let why =
+                "a confined agent gets no page, so no hook saw one; leave this to an emulation";
+            gaps.push(Skipped { why: why.into(), bears_on: Bearing::Result });
+        }
+        gaps
+    }
+
     fn was_read(&self, id: &str, conversation: &[Message]) -> bool {
         let Some(word) = &self.telltale else { return false };
         conversation.iter().any(|message| matches!(message, Message::Result { id: of, text } if of == id && text.contains(word)))
@@ -162,7 +221,8 @@ impl LiveProbe {
 }
 
 impl Probe for LiveProbe {
-    fn begin_turn(&self, scene: &Scene, _: &Turn) -> io::Result<()> {
+    fn begin_turn(&self, scene: &Scene, turn: &Turn) -> io::Result<()> {
+        self.state().opinions = Opinions::of(turn);
         if scene.case.user_project.as_ref().is_some_and(|project| project.without_hooks) {
             self.take_hooks_out(scene)?;
         }
@@ -170,8 +230,42 @@ impl Probe for LiveProbe {
         Ok(())
     }
 
+    fn has_permission_hooks(&self, _: &Launch) -> bool {
+        self.lists(Event::PermissionRequest) || self.lists(Event::NeedsUser)
+    }
+
+    fn may_come_late(&self, event: Event) -> bool {
+        self.is_for_test && self.lists(event)
+    }
+
+    fn answer_question(&self, request: &[Message]) -> Option<String> {
+        let texts = request.iter().filter_map(|message| match message {
+            Message::System(text) | Message::User(text) => Some(text.as_str()),
+            _ => None,
+        });
+        let texts: Vec<&str> = texts.collect();
+        // Ahead of its question, such a request may carry the conversation.
+        let (hook, text) =
+            texts.iter().rev().find_map(|text| Some((self.hooks.asker_of(text)?, text)))?;
+        let reply = self.state().opinions.reply_to(&hook, &self.dialect);
+        let verdict = model_verdict(&reply, &self.dialect);
+        let outcome = HookOutcome {
+            exit: verdict.status.and_then(|status| status.code()),
+            stderr: String::from_utf8_lossy(&verdict.stderr).into(),
+            seconds: f64::EPSILON,
+            ..HookOutcome::default()
+        };
+        self.hooks.add_run(&hook, text, outcome);
+        Some(reply)
+    }
+
+    fn note_missing_tool(&self, name: &str) {
+        self.state().missing_tool = Some(name.to_owned());
+    }
+
     fn begin_call(&self, _: &str, call: &Call) {
         let mut state = self.state();
+        state.missing_tool = None;
         state.trouble = self.commands.clear().err().or(state.trouble.take());
         if let Some(path) = call.changed_file() {
             state.target = file_state(Path::new(path));
@@ -189,6 +283,7 @@ impl Probe for LiveProbe {
             {
                 vec![None]
             }
+            Call::Named(_) if self.was_served() => vec![None],
             Call::Read { .. } if self.was_read(id, conversation) => vec![None],
             _ => Vec::new(),
         };
@@ -214,13 +309,35 @@ impl Probe for LiveProbe {
                 outcome.seconds = now - *at;
             }
         }
+        let mut skipped: Vec<_> = state.opinions.made_up().collect();
+        if let Some(turn) = LastTurn::of(&scene.case, evidence) {
+            skipped.extend(self.out_of_reach(&turn));
+            // An agent may keep a tool out of the model's list, and take a call to it even so.
+            let is_missing = turn.is_opaque && turn.action_runs().is_empty();
+            let name = state.missing_tool.filter(|_| is_missing);
+            evidence.obstacle = name.map(|name| format!("the agent offers no tool `{name}` here"));
+        }
+        let mut events = scene.case.turns.iter().filter_map(|turn| turn.scene.event.as_ref());
+        if let Some(event) = events.find(|event| matches!(event, SessionEvent::Named { .. })) {
+            let name = event.name();
+            evidence.obstacle = Some(format!("only an emulation can fire `{name}` on request"));
+        }
         evidence.config = ConfigListing {
             dialect: self.dialect.name().to_owned(),
             hooks: self.hooks.listed(),
             problems: state.problems,
-            skipped: Vec::new(),
+            skipped,
         };
     }
+}
+
+/// Whether something listens at a URL. Only loopback is in reach.
+fn is_served(url: &str) -> bool {
+    let authority = url.split('/').nth(2).and_then(|authority| authority.rsplit_once(':'));
+    authority.is_some_and(|(host, port)| {
+        ["127.0.0.1", "localhost", "[::1]"].contains(&host)
+            && open_ports().is_ok_and(|open| port.parse().is_ok_and(|port| open.contains(&port)))
+    })
 }
 
 fn runs_since_last_reply(moments: &[Moment]) -> impl Iterator<Item = &HookRun> {

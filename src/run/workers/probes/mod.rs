@@ -4,7 +4,10 @@
 mod command_log;
 mod configs;
 mod emulation;
+mod gaps;
 mod live;
+mod mcp_stand_in;
+mod opinions;
 mod permission_rules;
 #[cfg_attr(not(target_os = "linux"), path = "no_tap.rs")]
 mod tap;
@@ -13,4 +16,5 @@ mod tapped_hooks;
 
 pub(super) use emulation::EmulationProbe;
 pub(super) use live::LiveProbe;
+pub(crate) use mcp_stand_in::stand_in_for_mcp_server;
 pub(crate) use tap::stand_in_for_shell;

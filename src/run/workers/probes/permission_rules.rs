@@ -1,15 +1,18 @@
-//! Finds the rules in an agent's own settings that may stop a call. No emulation applies them.
+//! Finds the rules in an agent's own settings that may stop or approve a call. No emulation applies them.
 
 use serde_json::Value;
 
 use crate::contract::{Call, Tool, quoted, template};
 use crate::dialect::Dialect;
 use crate::dispatch::ConfigFile;
-use crate::reference::Reference;
 
-/// Each rule of the file that may be about this call, with its place.
-pub(super) fn bearing_on(call: &Call, file: &ConfigFile, emulation: &Reference) -> Vec<String> {
-    let (lists, dialect) = (&emulation.rules.load.refusal_lists, &emulation.description.dialect);
+/// Each rule in these lists of the file that may be about this call, with its place.
+pub(super) fn bearing_on(
+    call: &Call,
+    file: &ConfigFile,
+    lists: &[String],
+    dialect: &Dialect,
+) -> Vec<String> {
     let has_list = lists.iter().any(|list| {
         list.rsplit('/').next().is_some_and(|key| file.text.contains(&format!("\"{key}\"")))
     });
@@ -36,6 +39,13 @@ pub(super) fn bearing_on(call: &Call, file: &ConfigFile, emulation: &Reference) 
 fn may_select(rule: &str, call: &Call, dialect: &Dialect) -> bool {
     let (tool, pattern) =
         rule.strip_suffix(')').and_then(|rule| rule.split_once('(')).unwrap_or((rule, ""));
+    if let Call::Named(_) = call {
+        // A rule may name a whole MCP server.
+        let name = dialect.spelling_of(call).map_or(String::new(), |(name, _)| name);
+        let is_named = name.starts_with(tool.trim_end_matches('*'));
+        return is_named
+            && (pattern.is_empty() || dialect.agent_type(call).is_none_or(|kind| kind == pattern));
+    }
     let kinds: &[Tool] = match call.tool() {
         // A file is read before it is changed.
         Tool::Write | Tool::Edit => &[Tool::Write, Tool::Edit, Tool::Read],
@@ -53,7 +63,7 @@ fn may_select(rule: &str, call: &Call, dialect: &Dialect) -> bool {
         Call::Shell { command, .. } => pattern.is_empty() && starts_a_command(tool, command),
         _ => {
             is_named
-                && pieces(pattern)
+                && pieces(pattern.trim_start_matches("domain:"))
                     .all(|piece| call.subject().contains(piece.trim_start_matches(['.', '~'])))
         }
     }

@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::configs::speaker_of;
-use crate::contract::{Answer, Entry, Event, HookOutcome, HookRun, ListedHook, clip, template};
+use crate::contract::{Answer, Entry, HookOutcome, HookRun, ListedHook, clip, template};
 use crate::dialect::{Dialect, recognise};
 use crate::judge::json_objects;
 use crate::run::timeline::Timeline;
@@ -117,6 +117,30 @@ impl TappedHooks {
         });
     }
 
+    /// The hook whose question stands in a request to the model.
+    pub fn asker_of(&self, request: &str) -> Option<ListedHook> {
+        let mut askers = self.listed();
+        askers.retain(|hook| {
+            let pieces = hook.question.iter().flat_map(|question| question.split("$ARGUMENTS"));
+            let longest = pieces.map(str::trim).max_by_key(|piece| piece.len());
+            longest.is_some_and(|piece| !piece.is_empty() && request.contains(piece))
+        });
+        askers.into_iter().rev().max_by_key(|hook| request.contains(&format!("\"{}\"", hook.event)))
+    }
+
+    /// Records a run of a hook that is no process.
+    pub fn add_run(&self, hook: &ListedHook, input: &str, mut outcome: HookOutcome) {
+        let mut state = self.state();
+        let key = state.runs.len().to_string();
+        state.runs.push((Vec::new(), 0..=0));
+        outcome.answers = self.answers_in(&hook.event, &outcome);
+        let (stdin, outcome) = (clip(input, INPUT_EXCERPT), Some(outcome));
+        let mut run =
+            HookRun { hook: hook.command.clone(), key, stdin, outcome, ..HookRun::default() };
+        set_source(&mut run, Some(hook));
+        self.timeline.record(Entry::Hook(Box::new(run)));
+    }
+
     /// Whether a process comes from a hook. One that has cleared its environment is known by when
     /// it was started.
     pub fn is_a_hooks(&self, pid: Pid) -> bool {
@@ -154,8 +178,11 @@ impl TappedHooks {
         }
         let spec = &speaker.spec.events[event];
         if spec.exit_2 && outcome.exit == Some(2) {
-            let answer =
-                if spec.on.contains(&Event::Stop) { Answer::ContinueTurn } else { Answer::Deny };
+            let answer = if spec.on.iter().any(|on| on.is_a_stop()) {
+                Answer::ContinueTurn
+            } else {
+                Answer::Deny
+            };
             answers.push((answer, outcome.stderr.trim().to_owned()));
         }
         answers
