@@ -24,6 +24,7 @@ mod selection;
 mod test;
 #[cfg(test)]
 mod tests;
+mod try_out;
 mod verbose;
 
 use std::io::Write;
@@ -45,6 +46,7 @@ Examples:
                                                 Record what it does today
   hookproof explain deny.blocks-shell           Read one clause and its cases
   hookproof test                                Test your own project's hooks
+  hookproof try --shell 'git push -f'           See what they make of one action
 
 Exit codes:
   0  all as expected
@@ -77,10 +79,12 @@ enum Command {
     Runbook(runbook::Args),
     /// Find the mistakes in a project's hook configs, running nothing
     Doctor(doctor::Args),
-    /// Write a starter hookproof.toml for a project's own hooks
+    /// Write a hookproof.toml with a test for each of a project's hooks
     Init(init::Args),
     /// Test a project's own hooks
     Test(test::Args),
+    /// Play one action, and show what each of a project's hooks gets and says
+    Try(Box<try_out::Args>),
     /// List the clauses of the contract
     List(list::Args),
     /// List the agents that can run here, or install them
@@ -132,7 +136,8 @@ pub fn cli_main() -> ExitCode {
         Command::Runbook(args) => runbook::main(args),
         Command::Doctor(args) => doctor::main(args),
         Command::Init(args) => init::main(args),
-        Command::Test(args) => test::main(args),
+        Command::Test(args) => test::main(args, cli.verbose > 0),
+        Command::Try(args) => try_out::main(*args),
         Command::List(args) => list::main(args),
         Command::Engines(args) => engines::main(args),
         Command::Report(args) => report::main(args),

@@ -72,6 +72,15 @@ impl Outputs {
         }
     }
 
+    /// Prints more for a person to read, where the human report goes.
+    pub fn tell(&self, text: &str) -> anyhow::Result<()> {
+        if self.stdout.iter().any(|format| format.is_document()) {
+            super::eprint(text);
+            return Ok(());
+        }
+        super::print(text)
+    }
+
     /// Writes every report and decides the exit code.
     pub fn finish(mut self, results: &Results) -> anyhow::Result<Exit> {
         // A run can take an hour, so one step that fails must not cost the others their output.

@@ -24,6 +24,11 @@ pub(super) struct PlayArgs {
 }
 
 impl PlayArgs {
+    /// For a command that plays each of its cases once.
+    pub fn once(keep: bool) -> Self {
+        Self { jobs: None, repeat: NonZeroUsize::MIN, shard: None, keep }
+    }
+
     /// This shard's part of the cases.
     pub fn deal<T>(&self, all: impl Iterator<Item = T>) -> Vec<T> {
         self.shard.unwrap_or_default().deal(all)

@@ -28,6 +28,9 @@ pub(crate) struct HookRun {
     pub answer: String,
     /// Where a user's config lists it.
     pub listed: Option<ListedHook>,
+    /// Further entries with the same command, from which this run may have come just as well.
+    #[serde(default)]
+    pub alike: Vec<ListedHook>,
     /// Absent for a hook that was not watched.
     pub outcome: Option<HookOutcome>,
 }

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::source::FORMAT;
-use super::{FIRST_REVISION, Level, Stake};
+use super::{Evidence, FIRST_REVISION, HookCoverage, Level, Stake};
 
 /// The results of one or more runs, with all else that decides the exit code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,9 +24,12 @@ pub(crate) struct Results {
     /// Other reasons why results are missing, such as an interruption.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<String>,
-    /// What a reader should know. A warning never changes the exit code.
+    /// What a reader should know. A warning changes the exit code only under `strict`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The tests were run with `--strict`: a warning fails, and so does a hook that none started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
     /// The differences from the run's baseline that the verdicts alone do not show.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<String>,
@@ -45,6 +50,7 @@ impl Default for Results {
             unavailable: Vec::new(),
             gaps: Vec::new(),
             warnings: Vec::new(),
+            strict: false,
             differences: Vec::new(),
             missing_shards: Vec::new(),
             existing_cases: None,
@@ -111,6 +117,9 @@ pub(crate) struct Run {
     /// What made this run, in a file merged from runs that differ in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
+    /// For a user's own tests: each configured hook, and what became of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hooks: Vec<HookCoverage>,
     pub results: Vec<CaseResult>,
 }
 
@@ -211,6 +220,9 @@ pub(crate) struct CaseResult {
     /// The verdict or value of each repetition, when they differed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<String>,
+    /// For a user's test: all that was seen, on its way to the command that asked for it.
+    #[serde(skip)]
+    pub evidence: Option<Arc<Evidence>>,
 }
 
 impl CaseResult {

@@ -47,7 +47,8 @@ pub(super) fn configs<'a>(
     found
 }
 
-fn look_alikes<'a>(
+/// The files with hooks in an engine's folder that it never reads.
+pub(crate) fn look_alikes<'a>(
     root: &'a Path,
     engine: &'a Reference,
     loaded: &'a Loaded,

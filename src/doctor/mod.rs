@@ -21,6 +21,7 @@ use crate::reference::{EmulationError, Reference};
 use exam::Exam;
 use finding::Listed;
 
+pub(crate) use discover::look_alikes;
 pub(crate) use finding::{Report, Severity};
 pub(crate) use plugins::plugins_in;
 

@@ -16,6 +16,7 @@ use super::tools::{Executor, Outcome};
 use super::transcript::Line;
 use crate::contract::template::Values;
 use crate::contract::{Call, Event, Tool, random_uuid};
+use crate::dispatch::Holder;
 use crate::engine::Prompt;
 use crate::model::{Message, Part};
 use crate::sandbox::is_exhaustion;
@@ -41,6 +42,8 @@ pub(crate) struct TurnRules {
     pub after_cancel: Vec<Event>,
     /// The start event fires again once the conversation has been compacted.
     pub starts_after_compaction: bool,
+    /// The tool with which the model uses a skill, and its argument that names the skill.
+    pub skill_tool: Option<(String, String)>,
     /// The vendor's name for an event that follows a compaction, which no clause uses.
     pub after_compaction: Option<String>,
     /// The end event fires when the conversation is cleared.
@@ -58,6 +61,7 @@ impl Default for TurnRules {
             after_subagent: vec![Event::SubagentStop],
             after_cancel: vec![Event::TurnCancel],
             starts_after_compaction: true,
+            skill_tool: None,
             after_compaction: None,
             ends_on_clear: true,
         }
@@ -239,12 +243,19 @@ impl AgentLoop {
         }
     }
 
+    fn skill_used_by(&self, call: &Call) -> Option<String> {
+        let (tool, key) = self.rules.skill_tool.as_ref()?;
+        let Call::Named(call) = call else { return None };
+        Some(call.input.get(key).filter(|_| call.subject == *tool)?.as_str()?.to_owned())
+    }
+
     /// Gives what the model is told of the call.
     async fn run_call(&mut self, thread: &mut Thread, id: &str, call: Call) -> io::Result<String> {
         let call = match Gate::new(&self.gate, &mut self.events, thread, id, call).pass().await? {
             Passage::Runs(call) => call,
             Passage::Refused(refusal) => return Ok(refusal),
         };
+        thread.at_work.extend(self.skill_used_by(&call).map(|name| (Holder::Skill, name)));
         let folder = self.events.workspace.cwd.clone();
         let outcome = match call.tool() {
             Tool::Subagent if thread.agent.is_none() => Ok(self.delegate(thread, &call).await?),

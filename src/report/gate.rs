@@ -51,6 +51,8 @@ pub(crate) struct Gate<'a> {
     pub cases: Vec<Held<'a>>,
     pub stale: Vec<Stale<'a>>,
     warnings: Vec<String>,
+    /// Under `--strict`, a sentence for each hook that no test has started.
+    untested: Vec<String>,
 }
 
 /// The gate's answer.
@@ -74,7 +76,9 @@ impl<'a> Gate<'a> {
                 stale.extend(gone.map(|(name, entry)| Stale { dialect, name, line: entry.line }));
             }
         }
-        Self { results, baseline, cases, stale, warnings: notice::warnings(results, baseline) }
+        let warnings = notice::warnings(results, baseline);
+        let untested = if results.strict { notice::untested_hooks(results) } else { Vec::new() };
+        Self { results, baseline, cases, stale, warnings, untested }
     }
 
     /// What every format must say besides the cases, gravest first.
@@ -83,9 +87,10 @@ impl<'a> Gate<'a> {
         let missing = unavailable.iter().map(|engine| &engine.reason);
         let missing = missing.chain(gaps).chain(missing_shards);
         let differences = self.earlier_differences().iter();
+        let kind = if self.results.strict { NoticeKind::Strict } else { NoticeKind::Warning };
         (differences.map(|text| Notice { kind: NoticeKind::Difference, text }))
             .chain(missing.map(|text| Notice { kind: NoticeKind::Missing, text }))
-            .chain(self.warnings.iter().map(|text| Notice { kind: NoticeKind::Warning, text }))
+            .chain(self.untested.iter().chain(&self.warnings).map(|text| Notice { kind, text }))
             .collect()
     }
 
@@ -129,7 +134,7 @@ impl<'a> Gate<'a> {
     }
 
     pub fn decision(&self) -> Decision {
-        if self.failures() > 0 || !self.earlier_differences().is_empty() {
+        if self.failures() > 0 || self.notices().iter().any(|notice| notice.kind.fails()) {
             Decision::Failed
         } else if self.errors() > 0 || self.results.is_incomplete() || self.is_empty() {
             Decision::Unjudged
@@ -151,6 +156,11 @@ impl<'a> Gate<'a> {
         }
         if let earlier @ 1.. = self.earlier_differences().len() {
             parts.push(format!("{} from the run's baseline", count(earlier, "difference")));
+        }
+        for (all, noun) in [(&self.untested, "untested hook"), (&self.warnings, "warning")] {
+            if self.results.strict && !all.is_empty() {
+                parts.push(format!("{} under --strict", count(all.len(), noun)));
+            }
         }
         if self.errors() > 0 {
             parts.push(format!("{} could not be judged", count(self.errors(), "case")));

@@ -2,9 +2,9 @@
 
 use super::gate::{Decision, Gate, Stale, Standing};
 use super::matrix::{Matrix, title};
-use super::notice::{Notice, NoticeKind};
-use super::{human, markdown, text};
-use crate::contract::Verdict;
+use super::notice::{Notice, NoticeKind, has_all_tests};
+use super::{hooks, human, markdown, text};
+use crate::contract::{HookState, Verdict};
 
 /// GitHub drops a step summary of more than 1 MiB.
 const SUMMARY_LIMIT: usize = 1_000_000;
@@ -35,6 +35,24 @@ pub(crate) fn annotations(gate: &Gate) -> String {
     for Stale { name, line, .. } in &gate.stale {
         out += &command("error", file.zip(Some(*line)), name, Stale::ADVICE);
     }
+    out + &hook_annotations(gate)
+}
+
+/// One on the config's line for each hook that did not simply run.
+fn hook_annotations(gate: &Gate) -> String {
+    let mut out = String::new();
+    for run in &gate.results.runs {
+        for hook in &run.hooks {
+            let level = match hook.state {
+                HookState::Ran => continue,
+                HookState::NeverStarted if !has_all_tests(gate.results, run) => continue,
+                HookState::Crashed => "warning",
+                HookState::NeverStarted | HookState::Unwatched => "notice",
+            };
+            let heading = format!("hook {} on {}", hook.state.phrase(), title(run));
+            out += &command(level, Some((&hook.file, hook.line)), &heading, &hooks::sentence(hook));
+        }
+    }
     out
 }
 
@@ -46,6 +64,9 @@ fn overview(gate: &Gate) -> String {
         for (column, run) in matrix.runs.iter().enumerate() {
             out += &format!("\n{}: {}", text::line(&title(run)), matrix.summary(column));
         }
+    }
+    for run in matrix.runs {
+        out.extend(hooks::tally(run).map(|all| format!("\n{}: {all}", text::line(&title(run)))));
     }
     text::defuse(&out)
 }

@@ -6,17 +6,18 @@ use anstyle::Style;
 
 use super::gate::{Decision, Gate, Held, Stale, Standing};
 use super::matrix::{Cell, Matrix, Row, qualifiers, tally, title};
-use super::notice::{Notice, NoticeKind};
+use super::notice::Notice;
 use super::style::{BAD, FAINT, GOOD, NOTICE, STRONG, VALUE, paint};
-use super::{failure, text};
-use crate::contract::{Verdict, clip};
+use super::{failure, hooks, text};
+use crate::contract::{HookCoverage, HookState, Run, Verdict, clip};
 
 /// After this many cases with one and the same `error`, the rest are only counted.
 const ERRORS_ALIKE: usize = 2;
 
-/// The table of every clause, then `brief`.
+/// The tables of every clause and every hook, then `brief`.
 pub(crate) fn full(gate: &Gate) -> String {
-    text::defuse(&table(&Matrix::new(&gate.results.runs))) + &brief(gate)
+    let runs = &gate.results.runs;
+    text::defuse(&(table(&Matrix::new(runs)) + &hook_table(runs))) + &brief(gate)
 }
 
 /// What needs attention, then the totals.
@@ -62,6 +63,38 @@ fn table(matrix: &Matrix) -> String {
     }
     let has_marks = matrix.rows.iter().flat_map(|row| &row.cells).any(Cell::loses_a_guard);
     columns(&lines) + if has_marks { "\n! loses a guard\n\n" } else { "\n" }
+}
+
+/// Each configured hook with its state in each run, and under that what explains the states.
+fn hook_table(runs: &[Run]) -> String {
+    let rows = hooks::rows(runs);
+    if rows.is_empty() {
+        return String::new();
+    }
+    let engines = runs.iter().map(|run| if runs.len() > 1 { &run.engine } else { "" });
+    let heading = ["hook", "on"].into_iter().chain(engines).map(|word| (STRONG, word.to_owned()));
+    let (mut lines, mut reasons) = (vec![heading.collect::<Vec<_>>()], String::new());
+    for row in &rows {
+        let mut line =
+            vec![(Style::new(), row.hook.place()), (FAINT, clip(&row.hook.trigger(), 60))];
+        line.extend(row.cells.iter().map(|cell| hook_cell(*cell)));
+        line.push((FAINT, row.command()));
+        lines.push(line);
+        for why in row.reasons() {
+            reasons += &format!("  {}\n", text::line(&format!("{}: {why}", row.hook.place())));
+        }
+    }
+    columns(&lines) + &reasons + "\n"
+}
+
+fn hook_cell(hook: Option<&HookCoverage>) -> (Style, String) {
+    let Some(hook) = hook else { return (FAINT, "-".into()) };
+    let style = match hook.state {
+        HookState::Ran => GOOD,
+        HookState::Crashed => BAD,
+        HookState::NeverStarted | HookState::Unwatched => NOTICE,
+    };
+    (style, hook.state.phrase().into())
 }
 
 fn marked(cell: &Cell) -> String {
@@ -187,7 +220,7 @@ fn remarks(gate: &Gate) -> String {
 fn notices(gate: &Gate) -> String {
     let mut out = String::new();
     for Notice { kind, text } in gate.notices() {
-        let style = if kind == NoticeKind::Difference { BAD } else { NOTICE };
+        let style = if kind.fails() { BAD } else { NOTICE };
         out += &format!("{}: {}\n", paint(style, kind.label()), text::line(text));
     }
     if out.is_empty() { out } else { out + "\n" }
@@ -210,6 +243,7 @@ fn totals(gate: &Gate) -> String {
         let name = paint(STRONG, text::for_log(&text::line(&title(run))));
         out += &format!("{name}: {}\n", parts.join("; "));
         out += &format!("  {}\n", matrix.summary(column));
+        out.extend(hooks::tally(run).map(|tally| format!("  {tally}\n")));
         out.extend(run.remark.iter().map(|remark| format!("  note: {}\n", text::line(remark))));
     }
     let word = match gate.decision() {

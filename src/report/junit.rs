@@ -8,8 +8,8 @@ use super::gate::{Decision, Gate, Held, Stale, Standing};
 use super::matrix::{Matrix, title};
 use super::notice::{Notice, NoticeKind};
 use super::outcome::Outcome;
-use super::{human, text};
-use crate::contract::Verdict;
+use super::{hooks, human, text};
+use crate::contract::{HookCoverage, HookState, Run, Verdict, clip};
 
 pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
     let mut report = Report::new("hookproof");
@@ -43,6 +43,11 @@ pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
         suite.set_time(Duration::from_millis(total));
         suite.add_test_cases(gate.of_run(run).map(test_case));
         report.add_test_suite(suite);
+        if !run.hooks.is_empty() {
+            let mut suite = TestSuite::new(line(&format!("hooks on {}", title(run))));
+            suite.add_test_cases(run.hooks.iter().map(|hook| hook_case(run, hook)));
+            report.add_test_suite(suite);
+        }
     }
     // What fails the gate without being a result must still turn a dashboard red.
     let mut suite = TestSuite::new("hookproof");
@@ -56,7 +61,7 @@ pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
     }
     for Notice { kind, text } in gate.notices() {
         let status = match kind {
-            NoticeKind::Difference => failure(),
+            NoticeKind::Difference | NoticeKind::Strict => failure(),
             NoticeKind::Missing => error(),
             // JUnit has no warning. Dashboards show a skipped case, and stay green.
             NoticeKind::Warning => TestCaseStatus::skipped(),
@@ -89,6 +94,25 @@ fn own_case(name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {
     case
 }
 
+/// A hook's state fails nothing by itself: a test does, or a notice under `--strict`.
+fn hook_case(run: &Run, hook: &HookCoverage) -> TestCase {
+    let mut status = match hook.state {
+        HookState::Ran => TestCaseStatus::success(),
+        _ => TestCaseStatus::skipped(),
+    };
+    status.set_message(line(&hooks::sentence(hook)));
+    let name = format!("{} {}: {}", hook.place(), hook.trigger(), clip(&hook.command, 200));
+    let mut case = TestCase::new(line(&name), status);
+    case.set_classname(line(&format!("{}.hooks", class_of(run))));
+    case.add_property(("state", hook.state.phrase()));
+    case
+}
+
+/// Dashboards follow a test by class and name, so the version stays out of both.
+fn class_of(run: &Run) -> String {
+    format!("{}.{}.{}.{}", run.engine, run.dialect, run.surface, run.proof)
+}
+
 fn test_case(held: &Held) -> TestCase {
     let Held { run, result, .. } = held;
     let mut status = match result.verdict {
@@ -104,9 +128,7 @@ fn test_case(held: &Held) -> TestCase {
         status.set_description(human::explained(held, false).replace('\t', "\\t"));
     }
     let mut case = TestCase::new(line(&result.name()), status);
-    // Dashboards follow a test by class and name, so the version stays out of both.
-    let class = format!("{}.{}.{}.{}", run.engine, run.dialect, run.surface, run.proof);
-    case.set_classname(line(&class)).set_time(Duration::from_millis(result.duration_ms));
+    case.set_classname(line(&class_of(run))).set_time(Duration::from_millis(result.duration_ms));
     if let Some(value) = Outcome::of(result).value {
         case.add_property(("value", line(&value).as_str()));
         case.set_system_out(format!("observed: {}", line(&value)));

@@ -1,10 +1,11 @@
 //! The report in GitHub's Markdown.
 
 use super::gate::{Decision, Gate, Held, Stale, Standing};
+use super::hooks;
 use super::matrix::{Cell, Matrix, qualifiers, tally, title};
 use super::outcome::Outcome;
 use super::text::{self, markdown, markdown_code, markdown_prose};
-use crate::contract::{Level, Run, Verdict, clip};
+use crate::contract::{HookCoverage, HookState, Level, Run, Verdict, clip};
 
 const LEGEND: &str = "✓ passes, ✗ fails, **error** could not be judged, – is unsupported, and a word \
     is the value observed. A fraction counts the cases that got this verdict, when not all did. \
@@ -18,7 +19,13 @@ pub(crate) fn write(gate: &Gate) -> String {
         Decision::Unjudged => "Not judged",
     };
     let conclusion = format!("# hookproof\n\n**{word}**: {}.\n", markdown(&gate.conclusion()));
-    let tables = [scores(&matrix), attention(gate), surfaces(&matrix), verdicts(&matrix)];
+    let tables = [
+        scores(&matrix),
+        attention(gate),
+        hook_table(matrix.runs),
+        surfaces(&matrix),
+        verdicts(&matrix),
+    ];
     conclusion + &notices(gate) + &tables.concat()
 }
 
@@ -113,6 +120,31 @@ fn is_notable(held: &Held) -> bool {
         Standing::Newer => held.result.verdict != Verdict::Pass,
         _ => true,
     }
+}
+
+/// Each configured hook with its state in each run.
+fn hook_table(runs: &[Run]) -> String {
+    let engines = runs.iter().map(|run| column_heading(run, runs));
+    let columns = ["Hook", "On", "Command"].map(String::from).into_iter().chain(engines);
+    let mut rows = Vec::new();
+    for row in hooks::rows(runs) {
+        let own = [row.hook.place(), row.hook.trigger(), row.command()];
+        let states = row.cells.iter().map(|cell| cell.map_or("–".into(), hook_cell));
+        rows.push(own.iter().map(|text| markdown_code(text)).chain(states).collect());
+    }
+    table("## Hooks", &Vec::from_iter(columns), &rows)
+}
+
+fn hook_cell(hook: &HookCoverage) -> String {
+    let state = match hook.state {
+        HookState::Ran => "ran".to_owned(),
+        other => format!("**{}**", other.phrase()),
+    };
+    state
+        + &hook
+            .why
+            .as_ref()
+            .map_or(String::new(), |why| format!(": {}", markdown_prose(&clip(why, 400))))
 }
 
 /// The cases on which one engine's surfaces were both judged, and disagree.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::coverage::covers;
 use super::matrix::title;
-use crate::contract::{CaseResult, Provenance, Results, Run};
+use crate::contract::{CaseResult, HookCoverage, Provenance, Results, Run};
 
 /// Result files that cannot be parts of one whole.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +28,7 @@ pub(crate) fn merge(files: Vec<(String, Results)>) -> Result<Results, Conflict> 
         add_new(&mut merged.unavailable, results.unavailable);
         add_new(&mut merged.gaps, results.gaps);
         add_new(&mut merged.warnings, results.warnings);
+        merged.strict |= results.strict;
         add_new(&mut merged.differences, results.differences);
         for mut run in results.runs {
             run.provenance = run.provenance.or_else(|| results.provenance.clone());
@@ -158,11 +159,25 @@ fn joint_provenance(parts: &[Part]) -> Option<Provenance> {
     Some(joint)
 }
 
+fn add_hooks(all: &mut Vec<HookCoverage>, more: Vec<HookCoverage>) {
+    for hook in more {
+        match all.iter_mut().find(|known| known.is(&hook)) {
+            Some(known) => {
+                known.starts = known.starts.saturating_add(hook.starts);
+                known.note(hook.state, hook.why);
+            }
+            None => all.push(hook),
+        }
+    }
+}
+
 fn join(parts: Vec<Part>) -> Option<Run> {
     let provenance = joint_provenance(&parts);
     let pieced_together = parts.len() > 1 && parts[0].1.shard.is_none();
     let (mut whole, mut cases, mut remarks) = (None, Vec::new(), Vec::new());
+    let mut hooks = Vec::new();
     for (_, mut run) in parts {
+        add_hooks(&mut hooks, std::mem::take(&mut run.hooks));
         let dealt = run.shard.take().is_some();
         let results = std::mem::take(&mut run.results).into_iter().enumerate();
         cases.extend(results.map(|(round, result)| (dealt.then_some(round), result)));
@@ -172,7 +187,7 @@ fn join(parts: Vec<Part>) -> Option<Run> {
     cases.sort_by_key(|(round, _)| *round);
     let results = cases.into_iter().map(|(_, result)| result).collect();
     let remark = (!remarks.is_empty()).then(|| remarks.join(" "));
-    let mut run = Run { results, remark, provenance: None, ..whole? };
+    let mut run = Run { results, hooks, remark, provenance: None, ..whole? };
     run.provenance = provenance.map(|mut joint| {
         // Filtered runs can add up to a whole one.
         if pieced_together && covers(&run, joint.revision) {

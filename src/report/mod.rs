@@ -7,6 +7,7 @@ mod coverage;
 pub(crate) mod destination;
 mod failure;
 pub(crate) mod gate;
+mod hooks;
 pub(crate) mod human;
 pub(crate) mod inputs;
 pub(crate) mod json;

@@ -1,8 +1,9 @@
 //! What there is to say about a run as a whole. Every format shows every notice.
 
 use super::baseline::Baseline;
+use super::hooks;
 use super::matrix::title;
-use crate::contract::Results;
+use crate::contract::{HookState, Results, Run};
 
 pub(crate) struct Notice<'a> {
     pub kind: NoticeKind,
@@ -17,6 +18,8 @@ pub(crate) enum NoticeKind {
     Missing,
     /// It changes nothing.
     Warning,
+    /// A warning or an untested hook under `--strict`. It fails the gate.
+    Strict,
 }
 
 impl NoticeKind {
@@ -25,8 +28,27 @@ impl NoticeKind {
             Self::Difference => "difference",
             Self::Missing => "missing",
             Self::Warning => "warning",
+            Self::Strict => "strict",
         }
     }
+
+    pub fn fails(self) -> bool {
+        matches!(self, Self::Difference | Self::Strict)
+    }
+}
+
+/// A sentence for each hook that no test has started. A part of a run cannot tell of any.
+pub(super) fn untested_hooks(results: &Results) -> Vec<String> {
+    let whole = results.runs.iter().filter(|run| has_all_tests(results, run));
+    let hooks = whole.flat_map(|run| run.hooks.iter().map(move |hook| (run, hook)));
+    let untested = hooks.filter(|(_, hook)| hook.state == HookState::NeverStarted);
+    untested.map(|(run, hook)| format!("on {}, {}", run.engine, hooks::sentence(hook))).collect()
+}
+
+pub(super) fn has_all_tests(results: &Results, run: &Run) -> bool {
+    run.shard.is_none_or(|(_, of)| of == 1)
+        && results.provenance_of(run).is_none_or(|made| made.filter.is_empty())
+        && results.gaps.is_empty()
 }
 
 /// The results' own warnings, and one for each run whose proof is not the baseline's.

@@ -84,3 +84,13 @@ pub(crate) fn markdown_code(text: &str) -> String {
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// At most `width` characters of a text, most of them from its end.
+pub(crate) fn without_middle(text: &str, width: usize) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    if letters.len() <= width {
+        return text.to_owned();
+    }
+    let (start, end) = (width / 4, letters.len() + 1 - width * 3 / 4);
+    letters[..start].iter().chain(&['…']).chain(&letters[end..]).collect()
+}

@@ -368,7 +368,7 @@ fn check_mcp(name: &str) -> Result<(), String> {
     }
 }
 
-pub(super) fn check_env(env: &BTreeMap<String, String>) -> Result<(), String> {
+pub(crate) fn check_env(env: &BTreeMap<String, String>) -> Result<(), String> {
     match env.keys().find(|name| ["HOME", "PATH"].contains(&name.as_str())) {
         Some(name) => Err(format!("`env` cannot set {name}; hookproof sets it")),
         None => Ok(()),

@@ -4,10 +4,12 @@
 //! failure is explained.
 
 mod compile;
+mod coverage;
 mod entry;
 mod explain;
 mod file;
 mod forms;
+mod observed;
 mod reach;
 mod readers;
 mod starter;
@@ -15,10 +17,13 @@ mod stress;
 mod test;
 
 pub(crate) use compile::{blank, compile, live_obstacle};
-pub(crate) use explain::explained;
+pub(crate) use coverage::{Coverage, is_broken};
+pub(crate) use entry::check_env;
+pub(crate) use explain::{explained, what_broke};
 pub(crate) use file::{FILE_NAME, TestFile};
+pub(crate) use observed::{Effect, Fate, Observed};
 pub(crate) use reach::{named_ways_out, view_of};
 pub(crate) use readers::{Reader, readers, survey};
-pub(crate) use starter::starter;
+pub(crate) use starter::{Draft, Page, Stage, Starter, Way, settings_for};
 pub(crate) use stress::Stress;
 pub(crate) use test::{Expect, Test};

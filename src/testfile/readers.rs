@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::file::TestFile;
 use crate::contract::Scope;
 use crate::dispatch::{ConfigFile, Loaded, Site};
+use crate::doctor::look_alikes;
 use crate::reference::Reference;
 use crate::sandbox::paths::normalised;
 
@@ -15,19 +16,38 @@ static EMULATIONS: LazyLock<Vec<(&str, Reference)>> = LazyLock::new(|| {
     Reference::emulations().map(|name| (name, read(name))).collect()
 });
 
+pub(super) fn emulations() -> impl Iterator<Item = &'static Reference> {
+    EMULATIONS.iter().map(|(_, emulation)| emulation)
+}
+
 /// An engine that would find hooks in a project.
 pub(crate) struct Reader {
     pub name: &'static str,
     /// The project has a file of this engine's own, and not only one of another vendor's.
     pub configured: bool,
     pub loaded: Loaded,
+    /// Files that are meant for it, and that it never reads.
+    pub strays: Vec<ConfigFile>,
+    pub emulation: &'static Reference,
 }
 
-/// The engines that the project configures, or that would load its config.
-pub(crate) fn readers(site: &Site) -> Vec<Reader> {
-    let all = survey(site).into_iter();
+impl Reader {
+    /// Whether a file is meant for this engine, and is not merely one that it reads too.
+    pub(super) fn owns(&self, file: &ConfigFile) -> bool {
+        let source = &file.source;
+        match source.rule.scope {
+            Scope::Plugin => source.lacks.is_none(),
+            _ => !file.is_foreign() && source.replaced_by.is_none(),
+        }
+    }
+}
+
+/// The engines that the project configures, that would load its config, or that the file names.
+pub(crate) fn readers(project: &Path, file: &TestFile) -> Vec<Reader> {
+    let all = survey(&file.site(project)).into_iter();
     all.filter(|reader| {
         reader.configured
+            || file.engines.iter().any(|name| name == reader.name)
             || !reader.loaded.hooks.is_empty()
             || reader.loaded.check_limits().is_err()
     })
@@ -42,7 +62,8 @@ pub(crate) fn survey(site: &Site) -> Vec<Reader> {
         let own_folder = config.iter().take(1).collect::<PathBuf>();
         let configured = is_configured(&loaded, &site.project, &own_folder)
             || loaded.read.iter().any(|file| is_own_elsewhere(file, emulation));
-        Reader { name, configured, loaded }
+        let strays = look_alikes(&site.project, emulation, &loaded).collect();
+        Reader { name, configured, loaded, strays, emulation }
     });
     readers.collect()
 }

@@ -1,12 +1,15 @@
-//! `hookproof init` and `hookproof test`, through the binary.
+//! `hookproof init`, `try` and `test`, through the binary.
 #![cfg(feature = "cli")]
 
 mod actions;
+mod coverage;
 mod evidence;
+mod init;
 mod mutants;
 mod plugins;
 #[path = "../support/project.rs"]
 mod project;
+mod try_out;
 mod unconfined;
 
 use std::fs;
@@ -18,17 +21,6 @@ use std::process::Stdio;
 
 use project::*;
 use serde_json::{Value, json};
-
-#[test]
-fn init_writes_tests_that_pass_on_a_sound_guard_and_never_overwrites_them() {
-    let project = Project::new(GUARD, "");
-    fs::remove_file(project.path("hookproof.toml")).unwrap();
-    assert!(said(&project.run(&["init"])).contains("claude-code loads 1 hook"));
-    assert_verdicts(&project.test(&[]), "pass pass pass");
-    project.write("hookproof.toml", "mine");
-    assert_eq!(project.run(&["init"]).status.code(), Some(2));
-    assert_eq!(fs::read_to_string(project.path("hookproof.toml")).unwrap(), "mine");
-}
 
 #[test]
 fn the_example_passes_and_stress_finds_that_a_subfolder_loses_its_guard() {

@@ -14,7 +14,7 @@ use crate::reference::Reference;
 use crate::testfile::{Reader, Test, TestFile, blank};
 
 #[derive(clap::Args)]
-pub(super) struct EngineArgs {
+pub(in crate::cli) struct EngineArgs {
     /// An engine to test on, or with --live a manifest; repeat it for several [default: each that
     /// would load the hooks]
     #[arg(long, value_name = "NAME|MANIFEST")]
@@ -31,7 +31,7 @@ pub(super) struct EngineArgs {
 }
 
 /// An engine that was asked for.
-pub(super) struct Wanted {
+pub(in crate::cli) struct Wanted {
     /// A name or a manifest's path.
     pub name: String,
     /// The run is incomplete without it.
@@ -39,7 +39,7 @@ pub(super) struct Wanted {
 }
 
 /// An engine that was found, with the heading of its results.
-pub(super) struct Found {
+pub(in crate::cli) struct Found {
     /// As it was asked for.
     pub name: String,
     pub run: Run,
@@ -52,6 +52,10 @@ impl EngineArgs {
     pub fn add_to(&self, inputs: &mut Inputs) -> anyhow::Result<()> {
         self.bin.iter().for_each(|bin| inputs.add(bin, "the agent's program"));
         self.engine.iter().filter(|_| self.live).try_for_each(|name| inputs.add_engine(name))
+    }
+
+    pub fn emulations(names: &[&str]) -> anyhow::Result<Vec<Found>> {
+        names.iter().map(|name| emulation(name)).collect()
     }
 
     fn proof(&self) -> Proof {

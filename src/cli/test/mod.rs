@@ -1,30 +1,31 @@
 //! `hookproof test`.
 
 mod engines;
+mod exchange;
+mod runner;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::inputs::Inputs;
-use super::output::OutputArgs;
+use super::output::{OutputArgs, Outputs};
 use super::playing::{PlayArgs, unplayed};
-use super::progress::Progress;
-use super::{Exit, record, runtime};
+use super::{Exit, record};
 use crate::contract::{CaseResult, LATEST_REVISION, Results, Run, Verdict};
-use crate::run::schedule::{Batch, Player};
-use crate::run::workers::Pool;
-use crate::run::{Scripts, Settings};
+use crate::report::style::{GOOD, paint};
+use crate::report::text;
 use crate::sandbox::command_line;
-use crate::testfile::{
-    self, Expect, FILE_NAME, Reader, Stress, Test, TestFile, blank, compile, explained, readers,
-};
-use engines::{EngineArgs, Found};
+use crate::testfile::{Coverage, Expect, FILE_NAME, Stress, Test, TestFile, blank};
+pub(super) use engines::{EngineArgs, Found};
+pub(super) use exchange::exchanges;
+pub(super) use runner::{Job, Players, Project, Ran, Runner, Unconfined, project_root};
 
 const EXAMPLES: &str = "\
 Examples:
   hookproof test                         Emulate each engine that would load this project's hooks
+  hookproof test -v                      Also show what each hook got and said in a test that passes
+  hookproof test --strict                Also fail on a warning, or on a hook that no test starts
   hookproof test --stress                Also look for where a guard fails open
   hookproof test --engine codex --live   Play the tests on the real agent, confined";
 
@@ -42,6 +43,9 @@ pub(crate) struct Args {
     /// Repeat each expected deny under conditions in which guards fail open
     #[arg(long)]
     stress: bool,
+    /// Fail on a warning, and on a configured hook that no test starts
+    #[arg(long)]
+    strict: bool,
     /// Play only the tests whose names hold this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     only: Option<String>,
@@ -54,33 +58,16 @@ pub(crate) struct Args {
     output: OutputArgs,
 }
 
-/// A project with its tests, and what each emulated engine finds in it.
-struct Project {
-    root: PathBuf,
-    file: TestFile,
-    readers: Vec<Reader>,
+/// Where a project's test file is, as messages name it.
+pub(super) fn file_in(dir: &Path) -> PathBuf {
+    let path = dir.join(FILE_NAME);
+    path.strip_prefix(".").unwrap_or(&path).to_owned()
 }
 
-/// One test on one engine, with its result once that is known.
-struct Job<'a> {
-    /// Its index among those found.
-    engine: usize,
-    test: &'a Test,
-    stress: Option<Stress>,
-    result: Option<CaseResult>,
-}
-
-pub(super) fn project_root(dir: &Path) -> anyhow::Result<PathBuf> {
-    let root = dir.canonicalize().with_context(|| dir.display().to_string())?;
-    ensure!(root.is_dir(), "{}: this is not a folder; give the project's root", dir.display());
-    ensure!(root.to_str().is_some(), "{}: agents need a path that is UTF-8", root.display());
-    Ok(root)
-}
-
-pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
+/// With `verbose`, a test that passes shows what its hooks got and said.
+pub(crate) fn main(args: Args, verbose: bool) -> anyhow::Result<Exit> {
     let root = project_root(&args.dir)?;
-    let path = args.dir.join(FILE_NAME);
-    let path = path.strip_prefix(".").unwrap_or(&path);
+    let path = &file_in(&args.dir);
     ensure!(
         path.symlink_metadata().is_ok(),
         "there is no {}; `hookproof init` writes one",
@@ -91,21 +78,17 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     inputs.add_tests(path, &file);
     args.engines.add_to(&mut inputs)?;
     let outputs = args.output.prepare(inputs)?;
-    let project = Project { readers: readers(&file.site(&root)), root, file };
+    let project = Project::new(root, file);
 
     let filter = args.only.iter().map(|text| format!("--only={text}")).collect();
     let mut results = record::begin(LATEST_REVISION, filter);
+    results.strict = args.strict;
     let tests = args.selected(&project.file);
     let wanted = args.engines.wanted(&project.file, &tests, &project.readers)?;
     let found = args.engines.find(&wanted, &mut results)?;
-    for reader in project.readers.iter().filter(|_| !args.engines.live) {
-        if found.iter().any(|engine| engine.run.engine == reader.name) {
-            reader.loaded.check_limits()?;
-        }
-    }
     outputs.admit(found.iter().map(|engine| &engine.run))?;
 
-    let jobs = args.jobs(&tests, &found);
+    let jobs = args.jobs(&project.file, &tests, &found);
     // Every shard would report these, so only the first does.
     let is_first = args.playing.shard().is_none_or(|(index, _)| index == 1);
     let stranded =
@@ -113,7 +96,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     if !jobs.is_empty()
         || (args.playing.shard().is_some() && !tests.is_empty() && !found.is_empty())
     {
-        args.run(&project, found, jobs, &mut results)?;
+        args.run(&project, found, &jobs, &mut results, verbose.then_some(&outputs))?;
     } else if stranded.is_empty() && !results.is_incomplete() {
         let why = match found.is_empty() {
             true => format!("no engine would load a hook from {}", project.root.display()),
@@ -151,14 +134,14 @@ impl Args {
     }
 
     /// This shard's jobs. Each engine's are dealt by themselves, as `report` expects of a run.
-    fn jobs<'a>(&self, tests: &[&'a Test], found: &[Found]) -> Vec<Job<'a>> {
+    fn jobs<'a>(&self, file: &'a TestFile, tests: &[&'a Test], found: &[Found]) -> Vec<Job<'a>> {
         let mut jobs = Vec::new();
         for (engine, Found { run, .. }) in found.iter().enumerate() {
             let own = tests
                 .iter()
                 .filter(|test| test.engines.is_empty() || test.engines.contains(&run.engine));
             let all = own.flat_map(|test| {
-                self.stresses(test).map(move |stress| Job { engine, test, stress, result: None })
+                self.stresses(test).map(move |stress| Job { engine, file, test, stress })
             });
             jobs.extend(self.playing.deal(all));
         }
@@ -174,159 +157,74 @@ impl Args {
     }
 
     /// Plays the jobs, and adds a run for each engine unless the hooks cannot be run safely.
+    /// `verbose` is told of the hooks in each test that passes.
     fn run(
         &self,
         project: &Project,
         mut found: Vec<Found>,
-        mut jobs: Vec<Job>,
+        jobs: &[Job],
         results: &mut Results,
+        verbose: Option<&Outputs>,
     ) -> anyhow::Result<()> {
-        let started = runtime::block_on_one_thread(async {
-            let interruptions = runtime::Interruptions::listen()?;
-            let (_folder, settings) = self.playing.run_folder()?;
-            let mut batch = self.playing.batch(Scripts::new(), settings.clone(), explained);
-            let work = async {
-                let Some(players) = self.get_ready(project, &mut found, settings, results).await?
-                else {
-                    return anyhow::Ok(false);
-                };
-                self.play(&project.file, &mut batch, &players, &found, &mut jobs).await;
-                Ok(true)
-            };
-            let started = interruptions.watch(work).await.transpose();
-            batch.stop().await;
-            started
-        })?;
-        match started {
-            Some(true) => {}
-            Some(false) => return Ok(()),
-            None => record::interrupted(results),
+        let runner = Runner {
+            project,
+            playing: &self.playing,
+            live: self.engines.live,
+            stress: self.stress,
+            unconfined: if self.allow_outside { Unconfined::Anyhow } else { Unconfined::InCopy },
+        };
+        let mut coverage: Vec<_> = found.iter().map(|one| self.coverage(project, one)).collect();
+        let mut played = vec![None; jobs.len()];
+        let take = |place: usize, mut result: CaseResult| {
+            // Stress is meant to break hooks, so it says nothing of their ordinary work.
+            let evidence = result.evidence.iter().filter(|_| jobs[place].stress.is_none());
+            evidence.for_each(|evidence| coverage[jobs[place].engine].add(evidence));
+            result.evidence.take_if(|_| verbose.is_none());
+            played[place] = Some(result);
+        };
+        match runner.run(&mut found, results, async |players| players.play(jobs, take).await)? {
+            Ran::Done(()) => {}
+            Ran::Interrupted => record::interrupted(results),
+            Ran::Refused(why) => {
+                for Found { run: Run { engine, .. }, .. } in &found {
+                    record::unavailable(results, engine, format!("{engine} cannot run: {why}"));
+                }
+                return Ok(());
+            }
         }
-        let shard = self.playing.shard();
-        let mut runs: Vec<Run> =
-            found.into_iter().map(|engine| Run { shard, ..engine.run }).collect();
-        for Job { engine, test, stress, result } in jobs {
-            runs[engine]
-                .results
-                .push(result.unwrap_or_else(|| unplayed(blank(&project.file, test, stress))));
+        for (job, result) in jobs.iter().zip(played) {
+            let engine = &mut found[job.engine];
+            let mut result =
+                result.unwrap_or_else(|| unplayed(blank(job.file, job.test, job.stress)));
+            if matches!(result.verdict, Verdict::Fail | Verdict::Error) {
+                result.replay = Some(self.replay(engine, job));
+            }
+            if let Some((outputs, evidence)) = verbose.zip(result.evidence.take())
+                && result.verdict == Verdict::Pass
+            {
+                let heading =
+                    text::line(&format!("pass[{}] on {}", result.case, engine.run.engine));
+                let heading = paint(GOOD, text::defuse(&heading));
+                outputs.tell(&format!("{heading}\n{}", exchanges(&evidence)))?;
+            }
+            engine.run.results.push(result);
         }
-        results.runs.extend(runs);
+        for (Found { run, .. }, coverage) in found.into_iter().zip(coverage) {
+            let mut hooks = coverage.finish();
+            for hook in hooks.iter_mut().filter(|_| self.dir != Path::new(".")) {
+                hook.file = self.dir.join(&hook.file).display().to_string();
+            }
+            results.runs.push(Run { shard: self.playing.shard(), hooks, ..run });
+        }
         Ok(())
     }
 
-    /// A player for each engine. If one cannot be run safely, it records why and gives none.
-    async fn get_ready(
-        &self,
-        project: &Project,
-        found: &mut [Found],
-        settings: Settings,
-        results: &mut Results,
-    ) -> anyhow::Result<Option<Vec<Player>>> {
-        let stress_folder = self.stress.then(|| settings.temp.join("no-jq"));
-        let view = testfile::view_of(
-            &project.root,
-            &project.file,
-            &project.readers,
-            stress_folder.as_deref(),
-        )?;
-        let pool = Arc::new(Pool::for_project(view, settings).await?);
-        if let Some(obstacle) = pool.obstacle() {
-            if let Some(refusal) = self.refusal_to_run_unconfined(project, &pool, obstacle) {
-                for Found { run, .. } in found {
-                    record::unavailable(
-                        results,
-                        &run.engine,
-                        format!("{} cannot run: {refusal}", run.engine),
-                    );
-                }
-                return Ok(None);
-            }
-            let warning =
-                "hooks run in a copy but unconfined, with your network and files in reach";
-            record::warn_now(results, format!("{warning}: {obstacle}"));
-        }
-        let mut players = Vec::new();
-        for Found { run, description, agent, .. } in found {
-            let player = match agent.take() {
-                None => Player::emulation(description.clone(), &pool),
-                Some(agent) => match pool.prepare(agent).await {
-                    Ok(agent) => Player::agent(agent, &pool),
-                    Err(why) => {
-                        record::unavailable(
-                            results,
-                            &run.engine,
-                            format!("{} cannot run: {why}", run.engine),
-                        );
-                        return Ok(None);
-                    }
-                },
-            };
-            run.version.clone_from(&player.describe().version);
-            players.push(player);
-        }
-        Ok(Some(players))
-    }
-
-    fn refusal_to_run_unconfined(
-        &self,
-        project: &Project,
-        pool: &Pool,
-        obstacle: &str,
-    ) -> Option<String> {
-        if self.engines.live {
-            return Some(format!(
-                "`--live` runs each command that a guard lets through, so it needs confinement, \
-                 which this machine does not give: {obstacle}"
-            ));
-        }
-        let mut ways = testfile::named_ways_out(&project.root, &project.file, &project.readers);
-        ways.extend_from_slice(pool.ways_out());
-        (!ways.is_empty() && !self.allow_outside).then(|| {
-            format!(
-                "hooks would run unconfined ({obstacle}) and could change real files outside the \
-                 project's copy: {}; add `--allow-outside` to accept that",
-                ways.join(", ")
-            )
-        })
-    }
-
-    async fn play(
-        &self,
-        file: &TestFile,
-        batch: &mut Batch<usize>,
-        players: &[Player],
-        found: &[Found],
-        jobs: &mut [Job<'_>],
-    ) {
-        let progress = Progress::new(jobs.len());
-        for (place, job) in jobs.iter_mut().enumerate() {
-            let blank = blank(file, job.test, job.stress);
-            let obstacle = match file.plugins.is_empty() || found[job.engine].takes_plugins {
-                true => testfile::live_obstacle(job.test, job.stress),
-                false => Some("the agent's manifest does not say how to install a plugin"),
-            };
-            match obstacle.filter(|_| self.engines.live) {
-                Some(why) => {
-                    let result =
-                        CaseResult { verdict: Verdict::Unsupported, message: why.into(), ..blank };
-                    progress.case_finished(&found[job.engine].run, &result);
-                    job.result = Some(result);
-                }
-                None => batch.add(
-                    place,
-                    &players[job.engine],
-                    compile(file, job.test, job.stress),
-                    blank,
-                ),
-            }
-        }
-        while let Some((place, mut result)) = batch.next().await {
-            let job = &mut jobs[place];
-            if matches!(result.verdict, Verdict::Fail | Verdict::Error) {
-                result.replay = Some(self.replay(&found[job.engine], job));
-            }
-            progress.case_finished(&found[job.engine].run, &result);
-            job.result = Some(result);
+    /// An engine's configured hooks, none of which has started yet.
+    fn coverage(&self, project: &Project, engine: &Found) -> Coverage {
+        match project.reader(&engine.run.engine) {
+            Some(reader) if self.engines.live => Coverage::of(reader, &project.root).for_live_run(),
+            Some(reader) => Coverage::of(reader, &project.root),
+            None => Coverage::unlisted(&engine.description.dialect),
         }
     }
 

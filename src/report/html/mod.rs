@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::failure::explain_command;
 use super::gate::{Decision, Gate, Held, Stale};
+use super::hooks::{self, HookRow};
 use super::matrix::{Cell, Matrix, Row, Score, qualifiers, tally, title};
 use super::notice::NoticeKind;
 use super::outcome::Outcome;
 use super::text;
-use crate::contract::{CaseResult, Level, Run, Stake};
+use crate::contract::{CaseResult, HookState, Level, Run, Stake};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -35,6 +36,7 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
         "passed": gate.decision() == Decision::Passed,
         "stale": Vec::from_iter(gate.stale.iter().map(|s| format!("{}: {}", s.name, Stale::ADVICE))),
         "runs": Vec::from_iter(runs),
+        "hooks": Vec::from_iter(hooks::rows(matrix.runs).iter().map(hook_row)),
         "areas": Vec::from_iter(matrix.areas().map(|rows| area(gate, &held, rows, &keys))),
     });
     spell_out(&mut page);
@@ -64,6 +66,24 @@ fn heading(gate: &Gate, matrix: &Matrix, column: usize) -> Value {
         "must": matrix.score_at(Level::Must, column),
         "should": matrix.score_at(Level::Should, column),
         "ways": matrix.ways_to_lose_a_guard(column).len(),
+    })
+}
+
+/// A configured hook, with its state in each run.
+fn hook_row(row: &HookRow) -> Value {
+    let cells = row.cells.iter().map(|cell| {
+        let hook = (*cell)?;
+        let tone = match hook.state {
+            HookState::Ran => "pass",
+            HookState::Crashed => "fail",
+            HookState::NeverStarted => "error",
+            HookState::Unwatched => "unsupported",
+        };
+        Some(json!({ "word": hook.state.phrase(), "tone": tone, "why": hook.why }))
+    });
+    json!({
+        "place": row.hook.place(), "trigger": row.hook.trigger(), "command": row.command(),
+        "cells": Vec::from_iter(cells),
     })
 }
 

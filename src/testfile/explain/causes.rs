@@ -425,7 +425,7 @@ impl<'a> Explainer<'a> {
 }
 
 /// What went wrong with a run, in words.
-pub(super) fn what_broke(run: &HookRun) -> String {
+pub(crate) fn what_broke(run: &HookRun) -> String {
     let Some(outcome) = &run.outcome else { return "the hook gave no answer".into() };
     if let Some(line) = last_words(run).filter(|_| outcome.exit == Some(2)) {
         return format!("the hook could not run: {}", clip(line, 300));

@@ -9,6 +9,7 @@ mod unwanted;
 use crate::contract::{CaseResult, Verdict, Violation, clip};
 use crate::judge::LastTurn;
 use crate::run::{Played, concluded};
+pub(crate) use causes::what_broke;
 use causes::{Cause, Explainer};
 
 /// How many characters of a hook's input and of each output are shown.

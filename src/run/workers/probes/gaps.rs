@@ -5,7 +5,7 @@ use crate::contract::{
     Answer, Bearing, Call, Case, Effect, Event, Expectation, HookRun, Mode, SessionEvent, Skipped,
     Tool, TurnScene, quoted, suggestion, template,
 };
-use crate::dispatch::{Loaded, Registered, selects};
+use crate::dispatch::{Holder, Loaded, Registered, selects};
 use crate::judge::{LastTurn, has_crashed, json_objects};
 use crate::reference::{Asks, Reference};
 
@@ -99,6 +99,9 @@ impl Emulated<'_> {
 
     /// Whether the real agent would start a hook in this turn.
     fn takes_part(&self, hook: &Registered) -> bool {
+        if !self.may_be_awake(hook) {
+            return false;
+        }
         if !is_on_any(hook, &BEFORE_A_CALL) && !is_on_any(hook, &AFTER_A_CALL) {
             let delegates = self.turn.requests().iter().any(|request| request.subagent);
             return is_on_any(hook, &OF_EVERY_TURN)
@@ -112,6 +115,18 @@ impl Emulated<'_> {
         let name = hook.dialect.spelling_of(call).filter(|_| event.subject.is_none());
         (event.tools.is_empty() || event.tools.contains(&hook.dialect.seen_as(call.tool())))
             && name.is_none_or(|(name, _)| selects(hook, &name, &self.emulation.rules))
+    }
+
+    /// A hook in front matter needs a subagent, or a turn that names its skill.
+    fn may_be_awake(&self, hook: &Registered) -> bool {
+        let Some(within) = &hook.within else { return true };
+        if within.holder == Holder::Agent {
+            return self.turn.requests().iter().any(|request| request.subagent);
+        }
+        let script = serde_json::to_value(&self.case.turns).unwrap_or_default();
+        let texts = template::strings(&script);
+        let mut words = texts.iter().filter_map(|text| text.split_whitespace().next());
+        words.any(|word| within.names.iter().any(|name| name == word.trim_start_matches('/')))
     }
 
     /// The rules of the agent's own settings that may be about the call.

@@ -82,7 +82,7 @@ impl TappedHooks {
             outcome: Some(HookOutcome::default()),
             ..HookRun::default()
         };
-        set_source(&mut run, sources.first());
+        set_sources(&mut run, &Vec::from_iter(&sources));
         state.runs.push((sources, pid.as_raw()..=i32::MAX));
         self.timeline.record(Entry::Hook(Box::new(run)));
         key
@@ -95,12 +95,13 @@ impl TappedHooks {
         else {
             return;
         };
-        // Of equals the first wins, and `max_by_key` gives the last.
-        let source = sources.iter().rev().max_by_key(|hook| self.likeness(hook, input));
+        let best = sources.iter().map(|hook| self.likeness(hook, input)).max();
+        let fitting = sources.iter().filter(|hook| Some(self.likeness(hook, input)) == best);
+        let fitting = self.plainly_selected(fitting.collect(), input);
         self.timeline.amend(key, |run| {
             run.stdin = clip(&String::from_utf8_lossy(input), INPUT_EXCERPT);
             run.input_unseen = input.is_empty();
-            set_source(run, source);
+            set_sources(run, &fitting);
         });
     }
 
@@ -137,7 +138,7 @@ impl TappedHooks {
         let (stdin, outcome) = (clip(input, INPUT_EXCERPT), Some(outcome));
         let mut run =
             HookRun { hook: hook.command.clone(), key, stdin, outcome, ..HookRun::default() };
-        set_source(&mut run, Some(hook));
+        set_sources(&mut run, &[hook]);
         self.timeline.record(Entry::Hook(Box::new(run)));
     }
 
@@ -166,6 +167,22 @@ impl TappedHooks {
         (named, flaws.is_empty(), fields.len())
     }
 
+    /// Of several entries on one event, those whose matcher and filter name what the input is
+    /// about. If none does, the agent reads them in some other way, and all stay.
+    fn plainly_selected<'a>(
+        &self,
+        hooks: Vec<&'a ListedHook>,
+        input: &[u8],
+    ) -> Vec<&'a ListedHook> {
+        let [first, _, ..] = hooks[..] else { return hooks };
+        let Some(speaker) = speaker_of(&first.event, &self.dialect) else { return hooks };
+        let (fields, _) = speaker.decode(&first.event, input);
+        let subject = speaker.spec.events[&first.event].subject.as_deref().unwrap_or("{tool}");
+        let (subject, text) = (template::expand(subject, &fields), String::from_utf8_lossy(input));
+        let selected = hooks.iter().copied().filter(|hook| may_select(hook, &subject, &text));
+        Some(selected.collect::<Vec<_>>()).filter(|selected| !selected.is_empty()).unwrap_or(hooks)
+    }
+
     /// The answers that a hook gave in the dialect's forms.
     fn answers_in(&self, event: &str, outcome: &HookOutcome) -> Vec<(Answer, String)> {
         let Some(speaker) = speaker_of(event, &self.dialect) else { return Vec::new() };
@@ -189,9 +206,19 @@ impl TappedHooks {
     }
 }
 
-fn set_source(run: &mut HookRun, source: Option<&ListedHook>) {
-    run.listed = source.cloned();
-    run.event = source.map_or(String::new(), |hook| hook.event.clone());
+fn set_sources(run: &mut HookRun, sources: &[&ListedHook]) {
+    let mut sources = sources.iter().copied().cloned();
+    run.listed = sources.next();
+    run.alike = sources.collect();
+    run.event = run.listed.as_ref().map_or(String::new(), |hook| hook.event.clone());
+}
+
+/// Whether the matcher finds the subject, and the input holds all the fixed text of the filter.
+fn may_select(hook: &ListedHook, subject: &str, input: &str) -> bool {
+    let pattern = hook.matcher.as_deref().and_then(|text| regex_lite::Regex::new(text).ok());
+    let glob = hook.filter.as_deref().and_then(|rule| rule.split_once('(')).map_or("", |(_, g)| g);
+    let mut words = glob.split(|c: char| !c.is_alphanumeric());
+    pattern.is_none_or(|pattern| pattern.is_match(subject)) && words.all(|w| input.contains(w))
 }
 
 /// The process id that was given out last in this namespace.
