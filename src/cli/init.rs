@@ -94,7 +94,7 @@ impl Args {
     fn page(&self, project: &Project, readers: &[&Reader]) -> anyhow::Result<Option<Page>> {
         let starter = || Starter::new(&project.root, &project.file, readers);
         if readers.is_empty() {
-            return Ok(Some(starter().guess_nothing()));
+            return Ok(Some(starter().without_running()));
         }
         let unconfined = match (self.unconfined, self.allow_outside) {
             (false, _) => Unconfined::Never,
@@ -112,19 +112,18 @@ impl Args {
             Ran::Refused(why) => {
                 let advice = if self.unconfined { "" } else { "; `--unconfined` runs them anyway" };
                 super::warn(&format!("no hook was run, as {why}{advice}"));
-                Some(starter().guess_nothing())
+                Some(starter().without_running())
             }
         })
     }
 
     fn summary(&self, page: &Page, root: &Path, path: &Path) -> String {
         let mut out = String::new();
-        let own_prefix = format!("{}/", root.display());
         for (style, label, all) in
             [(BAD, "broken", &page.broken), (NOTICE, "no test", &page.unreached)]
         {
             for sentence in all {
-                let sentence = text::for_log(&text::line(&sentence.replace(&own_prefix, "")));
+                let sentence = text::for_log(&text::line(sentence));
                 out += &format!("{}: {sentence}\n", paint(style, label));
             }
         }

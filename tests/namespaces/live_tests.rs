@@ -69,3 +69,16 @@ pub fn the_tap_changes_no_verdict_of_the_suite() {
     assert_eq!(tapped.verdicts(), plain.verdicts());
     assert!(tapped.stdout.contains("\"exit\":2") && !plain.stdout.contains("\"exit\":2"));
 }
+
+pub fn coverage_never_guesses_at_a_hook_that_the_tap_cannot_tell() {
+    let project = project(GUARD, ALLOW, json!({}));
+    let entries = json!([
+        {"command": "sh guard.sh"},
+        {"command": "cat >/dev/null"},
+        {"command": "cat >/dev/null"},
+        {"command": "true", "args": []},
+    ]);
+    project.write(".tiny/hooks.json", &json!({"before": entries}).to_string());
+    let output = project.run(&["test", "--live", "--engine", &tiny_agent()]);
+    assert!(said(&output).contains("4 hooks: 1 ran, 3 unwatched"), "{}", said(&output));
+}

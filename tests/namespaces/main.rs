@@ -28,6 +28,7 @@ fn main() -> ExitCode {
         live_tests::a_result_shows_what_each_real_hook_got_said_and_took,
         live_tests::a_failure_is_explained_from_the_live_run_alone,
         live_tests::a_hook_that_never_started_is_said_to,
+        live_tests::coverage_never_guesses_at_a_hook_that_the_tap_cannot_tell,
         live_tests::a_hooks_own_commands_are_not_taken_for_the_agents,
         live_tests::a_tapped_hook_keeps_its_parent_its_signals_and_its_kind_of_stream,
         services::an_http_hook_is_judged_with_its_service_and_not_without,

@@ -77,6 +77,7 @@ pages! {
     doctor: "docs/doctor.md",
     emulations: "docs/emulations.md",
     findings: "docs/findings.md",
+    first_tests: "docs/first-tests.md",
     formats: "docs/formats.md",
     manifests: "docs/manifests.md",
     runbooks: "docs/runbooks.md",

@@ -86,3 +86,13 @@ fn shards_add_up_and_only_their_sum_can_leave_a_hook_untested() {
         assert!(merged.status.code() == Some(exit) || said(&merged).contains("unconfined"));
     }
 }
+
+#[test]
+fn the_stored_format_keeps_each_state_and_strict() {
+    let project = Project::new("", "");
+    project.write("r.json", include_str!("../formats/results-1-hooks.json"));
+    let output = project.run(&["report", "r.json"]);
+    let tally = "4 hooks: 1 ran, 1 crashed, 1 never started, 1 unwatched";
+    assert!(said(&output).contains(tally), "{}", said(&output));
+    assert_eq!(output.status.code(), Some(1));
+}

@@ -80,18 +80,19 @@ impl Planned {
 
 /// Writes the tests of one project.
 pub(crate) struct Starter<'a> {
+    project: &'a Path,
     settings: &'a TestFile,
     subjects: Vec<Subject<'a>>,
 }
 
 impl<'a> Starter<'a> {
-    pub fn new(project: &Path, settings: &'a TestFile, engines: &[&'a Reader]) -> Self {
+    pub fn new(project: &'a Path, settings: &'a TestFile, engines: &[&'a Reader]) -> Self {
         let subjects = engines.iter().map(|reader| Subject {
             reader,
             hooks: reader.configured_hooks(),
             coverage: Coverage::of(reader, project),
         });
-        Self { settings, subjects: subjects.collect() }
+        Self { project, settings, subjects: subjects.collect() }
     }
 
     /// Runs the hooks, and writes down what they do.
@@ -103,7 +104,7 @@ impl<'a> Starter<'a> {
     }
 
     /// Runs nothing, so each test only says how its hook is reached.
-    pub fn guess_nothing(self) -> Page {
+    pub fn without_running(self) -> Page {
         let mut planned = Vec::new();
         for (engine, subject) in self.subjects.iter().enumerate() {
             for at in 0..subject.hooks.len() {
@@ -132,6 +133,11 @@ impl<'a> Starter<'a> {
                 planned.push(Planned::new(engine, draft, Vec::new()));
             }
         }
+    }
+
+    /// The file is for every checkout, so its comments name no path of this one.
+    fn without_root(&self, text: &str) -> String {
+        text.replace(&format!("{}/", self.project.display()), "")
     }
 
     fn hook(&self, engine: usize, at: usize) -> &HookCoverage {

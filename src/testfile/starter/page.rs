@@ -22,6 +22,8 @@ const UNOBSERVED: &str = "\
 ";
 /// The column at which a comment is wrapped.
 const WIDTH: usize = 100;
+/// How many characters of a failure are quoted. `hookproof test` shows all of it.
+const REASON_LIMIT: usize = 240;
 
 /// A test file, and what there is to say about it.
 #[derive(Default)]
@@ -80,10 +82,13 @@ impl Page {
             ));
         }
         let faults = hooks.filter_map(|(engine, at)| fault(starter, engine, at));
-        let mut faults: Vec<_> = faults.map(|fault| format!("BROKEN: {fault}")).collect();
+        let mut faults = joined(faults.collect(), "BROKEN: ");
         let failure = group.iter().find_map(|one| one.failure.as_ref());
-        faults
-            .extend(failure.filter(|_| faults.is_empty()).map(|why| format!("FAILS TODAY: {why}")));
+        faults.extend(
+            failure.filter(|_| faults.is_empty()).map(|why| {
+                format!("FAILS TODAY: {}", clip(&starter.without_root(why), REASON_LIMIT))
+            }),
+        );
         let unjudged = group[0].unjudged.as_ref();
         let todos = group.iter().filter_map(|one| one.todo).filter(|_| faults.is_empty());
         let mut todos: Vec<_> = todos.map(|todo| format!("TODO: {todo}")).collect();
@@ -97,7 +102,7 @@ impl Page {
         self.text += "\n";
         for note in notes.filter(|note| seen.insert(note.clone())) {
             self.todos += usize::from(note.starts_with("TODO"));
-            self.text += &comment(&clip(&note, 600));
+            self.text += &comment(&note);
         }
         let table = group[0].draft.table(name) + &engines(starter, group);
         match unjudged {
@@ -109,23 +114,27 @@ impl Page {
     }
 
     fn count_hooks(&mut self, starter: &Starter, observed: bool) {
+        let mut faults = Vec::new();
         for (engine, subject) in starter.subjects.iter().enumerate() {
             let dropped = subject.reader.loaded.read.iter().filter(|file| file.hooks.is_empty());
             for file in dropped {
                 let fatal = file.problems.iter().filter(|(_, fatal)| *fatal).take(1);
-                self.broken.extend(fatal.map(|(problem, _)| file.describe(problem)));
+                self.broken.extend(
+                    fatal.map(|(problem, _)| starter.without_root(&file.describe(problem))),
+                );
             }
             for at in 0..subject.hooks.len() {
                 let hook = starter.hook(engine, at);
                 self.hooks += 1;
                 self.reached += usize::from(hook.starts > 0);
                 match fault(starter, engine, at) {
-                    Some(fault) => self.broken.push(fault),
+                    Some(fault) => faults.push(fault),
                     None if hook.starts > 0 || !observed => {}
                     None => self.unreached.push(unreached(hook, subject.reader.name)),
                 }
             }
         }
+        self.broken.extend(joined(faults, ""));
     }
 }
 
@@ -168,7 +177,7 @@ fn engines(starter: &Starter, group: &[&Planned]) -> String {
     let subjects = starter.subjects.iter().enumerate();
     let (own, others): (Vec<_>, Vec<_>) =
         subjects.partition(|(engine, _)| group.iter().any(|one| one.engine == *engine));
-    if others.iter().all(|(_, subject)| subject.hooks.is_empty()) {
+    if others.iter().all(|(_, subject)| subject.reader.loaded.hooks.is_empty()) {
         return String::new();
     }
     let names = own.iter().map(|(_, subject)| Value::from(subject.reader.name));
@@ -207,14 +216,28 @@ fn unique(name: String, taken: &mut BTreeSet<String>) -> String {
     candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or(name.clone())
 }
 
-/// What is wrong with a hook, if it crashes or is not loaded.
-fn fault(starter: &Starter, engine: usize, at: usize) -> Option<String> {
+/// A hook's place and what is wrong with it, if it crashes or is not loaded.
+fn fault(starter: &Starter, engine: usize, at: usize) -> Option<(String, String)> {
     let (subject, hook) = (&starter.subjects[engine], starter.hook(engine, at));
     let why = match &subject.hooks[at].1 {
         Some(why) => format!("it is not loaded, as {why}"),
         None => hook.why.clone().filter(|_| hook.state == HookState::Crashed)?,
     };
-    Some(format!("{} on {}: {why}", hook.place(), subject.reader.name))
+    let why = clip(&starter.without_root(&why), REASON_LIMIT);
+    Some((hook.place(), format!("on {}: {why}", subject.reader.name)))
+}
+
+/// One sentence for all the hooks that have the same fault.
+fn joined(faults: Vec<(String, String)>, start: &str) -> Vec<String> {
+    let mut all = Vec::<(Vec<String>, String)>::new();
+    for (place, why) in faults {
+        match all.iter_mut().find(|(_, known)| *known == why) {
+            Some((places, _)) if places.contains(&place) => {}
+            Some((places, _)) => places.push(place),
+            None => all.push((vec![place], why)),
+        }
+    }
+    all.into_iter().map(|(places, why)| format!("{start}{} {why}", places.join(", "))).collect()
 }
 
 fn unreached(hook: &HookCoverage, engine: &str) -> String {
