@@ -58,7 +58,8 @@ impl Coverage {
         };
         // In a copy of the project, a path that has been respelt moves what follows it.
         let mut alike = in_file().filter(|(_, hook)| is_alike(hook));
-        let only_alike = alike.next().filter(|_| alike.next().is_none());
+        let is_complete = self.own_folder.is_none();
+        let only_alike = alike.next().filter(|_| is_complete && alike.next().is_none());
         in_file().find(|(_, hook)| hook.offset == listed.offset).or(only_alike).map(|(at, _)| at)
     }
 
