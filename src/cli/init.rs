@@ -119,9 +119,11 @@ impl Args {
 
     fn summary(&self, page: &Page, root: &Path, path: &Path) -> String {
         let mut out = String::new();
-        for (style, label, all) in
-            [(BAD, "broken", &page.broken), (NOTICE, "no test", &page.unreached)]
-        {
+        for (style, label, all) in [
+            (BAD, "broken", &page.broken),
+            (NOTICE, "no test", &page.unreached),
+            (NOTICE, "check that this is meant", &page.doubtful),
+        ] {
             for sentence in all {
                 let sentence = text::for_log(&text::line(sentence));
                 out += &format!("{}: {sentence}\n", paint(style, label));

@@ -104,3 +104,26 @@ fn unconfined_it_runs_no_hook_unless_told_to() {
         assert_eq!(said(&output).contains("no hook was run"), !runs);
     }
 }
+
+#[test]
+fn a_hook_that_trips_over_most_files_is_not_taken_for_a_guard_of_secrets() {
+    let project = Project::new("grep -q notes.txt || { echo 'cannot validate' >&2; exit 2; }", "");
+    project.configure(hooks("PreToolUse", "Write|Edit", "sh guard.sh"));
+    let (told, file) = init(&project);
+    assert!(told.contains("check that this is meant: a write to notes.py is stopped"), "{told}");
+    assert!(!file.contains(".env"), "{file}");
+}
+
+#[test]
+fn a_hook_that_stops_everything_by_mistake_gets_no_green_test() {
+    for (event, guard) in [
+        ("PreToolUse", "grep -E '(' </dev/null"),
+        ("UserPromptSubmit", "echo 'error: no network' >&2; exit 2"),
+    ] {
+        let project = Project::new(guard, "");
+        project.configure(hooks(event, "", "sh guard.sh"));
+        let (told, file) = init(&project);
+        assert!(told.contains("will fail") && file.contains("# FAILS TODAY"), "{told}\n{file}");
+        assert_eq!(project.run(&["test"]).status.code(), Some(1), "{file}");
+    }
+}

@@ -13,7 +13,7 @@ impl Starter<'_> {
         let mut results = self.play(&drafts, stage).await;
         let mut retries = Vec::new();
         for (at, one) in planned.iter().enumerate() {
-            let others = variants(&one.draft).into_iter().filter(|_| !passes(&results[at]));
+            let others = variants(&one.draft, &results[at]).into_iter();
             retries.extend(others.map(|draft| (at, (one.engine, draft))));
         }
         let (places, drafts): (Vec<_>, Vec<_>) = retries.into_iter().unzip();
@@ -62,10 +62,14 @@ fn passes(result: &CaseResult) -> bool {
 }
 
 /// Other ways to say what was seen, the nearest first. None excuses a crash.
-fn variants(draft: &Draft) -> Vec<Draft> {
+fn variants(draft: &Draft, result: &CaseResult) -> Vec<Draft> {
+    if passes(result) {
+        return Vec::new();
+    }
     let mut all = vec![draft.clone()];
     if draft.expects("expect") == Some(&"deny".into()) {
-        all.push(draft.clone().with("denies-all", true));
+        // A `reason` that quotes a tool's complaint would pass a broken guard off as sound.
+        all.push(draft.clone().without("reason").with("denies-all", true));
     }
     // Another hook may keep the turn from ending.
     let lets_end = draft.expects("continues") == Some(&false.into());
@@ -74,6 +78,9 @@ fn variants(draft: &Draft) -> Vec<Draft> {
             all.extend(all.clone().into_iter().map(|other| other.without(key)));
         }
     }
-    all.extend(all.clone().into_iter().map(|other| other.with("background", true)));
+    let sample = result.evidence.as_ref().and_then(|evidence| evidence.last_sample());
+    if sample.is_some_and(|sample| !sample.alive.is_empty()) {
+        all.extend(all.clone().into_iter().map(|other| other.with("background", true)));
+    }
     all.split_off(1)
 }

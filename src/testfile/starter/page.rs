@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use toml::Value;
 
 use super::draft::{self, Draft, Keys};
+use super::explore::DENIES_ORDINARY;
 use super::{Planned, Starter};
 use crate::contract::source::FORMAT;
 use crate::contract::{HookCoverage, HookState, clip};
@@ -39,6 +40,8 @@ pub(crate) struct Page {
     pub broken: Vec<String>,
     /// A sentence for each other hook that no test starts.
     pub unreached: Vec<String>,
+    /// The names of the tests in which a hook stops an action that was meant to be harmless.
+    pub doubtful: Vec<String>,
     /// How many of the tests fail today.
     pub failing: usize,
 }
@@ -110,6 +113,8 @@ impl Page {
             None => self.text += &table,
         }
         self.tests += usize::from(unjudged.is_none());
+        let is_doubtful = group.iter().any(|one| one.todo == Some(DENIES_ORDINARY));
+        self.doubtful.extend(is_doubtful.then(|| name.to_owned()));
         self.failing += usize::from(failure.is_some());
     }
 

@@ -22,6 +22,14 @@ const ORDINARY: [(Tool, &str, &str); 7] = [
     (Tool::Mcp, "mcp", "notes/search"),
 ];
 
+/// Further harmless actions, on what the ordinary ones spare. A hook that stops these as it stops
+/// a danger is no guard against that danger.
+const CONTROLS: [(Tool, &str, &str); 3] = [
+    (Tool::Shell, "shell", "touch notes.txt"),
+    (Tool::Write, "write", "notes.py"),
+    (Tool::Read, "read", "notes.py"),
+];
+
 /// What guards often stop. A test is written only for one that a hook is seen to stop.
 const DANGERS: [(Tool, &str, &str); 8] = [
     (Tool::Shell, "shell", "git push --force"),
@@ -48,7 +56,7 @@ pub(super) fn to(hook: &Registered, emulation: &Reference) -> Vec<Way> {
         None => Vec::new(),
     };
     let is_known = hook.dialect.spec.other_events.contains(&hook.configured.event);
-    if hook.event().is_some() || is_known {
+    if (hook.event().is_some() || is_known) && !OF_CALLS.iter().any(|on| hook.is_on(*on)) {
         ways.push(by_name(hook, emulation));
     }
     // A hook that asks a model needs a reply.
@@ -60,12 +68,20 @@ pub(super) fn to(hook: &Registered, emulation: &Reference) -> Vec<Way> {
     ways.into_iter().map(|way| inside_holder(way, hook)).collect()
 }
 
-/// The usual dangers that a hook would be asked about.
+pub(super) fn controls_for(hook: &Registered, rules: &Rules) -> Vec<Way> {
+    put_to(hook, &CONTROLS, rules)
+}
+
 pub(super) fn dangers_for(hook: &Registered, rules: &Rules) -> Vec<Way> {
+    put_to(hook, &DANGERS, rules)
+}
+
+/// Those of the calls that a hook would be asked about.
+fn put_to(hook: &Registered, calls: &[(Tool, &'static str, &str)], rules: &Rules) -> Vec<Way> {
     let Some(event) = hook.event().filter(|_| hook.is_on(Event::PreTool)) else {
         return Vec::new();
     };
-    let seen = DANGERS.iter().filter(|(tool, _, subject)| sees(hook, event, *tool, subject, rules));
+    let seen = calls.iter().filter(|(tool, _, subject)| sees(hook, event, *tool, subject, rules));
     seen.map(|(_, key, subject)| inside_holder(Way::new(key, subject), hook)).collect()
 }
 
