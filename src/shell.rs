@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 use std::iter::Peekable;
-use std::str::Chars;
+use std::ops::Range;
+use std::str::CharIndices;
 
 /// How deep commands inside `$(...)` are followed.
 const SUBSTITUTION_DEPTH: usize = 8;
@@ -12,6 +13,8 @@ const SUBSTITUTION_DEPTH: usize = 8;
 #[derive(Debug, Default)]
 pub(crate) struct Command {
     pub words: Vec<Word>,
+    /// Where each word stands in the line, with its quotes.
+    pub spans: Vec<Range<usize>>,
     /// The operator that follows, such as `&&`, or nothing at the end.
     pub then: String,
 }
@@ -33,6 +36,13 @@ pub(crate) enum Piece {
 }
 
 impl Command {
+    fn push(&mut self, word: Word, span: Range<usize>) {
+        if !word.0.is_empty() {
+            self.words.push(word);
+            self.spans.push(span);
+        }
+    }
+
     /// The program and its arguments, without the assignments ahead of them.
     pub fn invocation(&self) -> &[Word] {
         let assignments = self.words.iter().take_while(|word| word.assigns().is_some()).count();
@@ -98,12 +108,12 @@ fn is_name(c: char) -> bool {
 /// A redirection stays among the words, starting with its `>` or `<`.
 pub(crate) fn split(line: &str) -> Vec<Command> {
     let (mut commands, mut command, mut word) = (Vec::new(), Command::default(), Word::default());
-    let mut chars = line.chars().peekable();
-    let mut quoted = false;
-    while let Some(c) = chars.next() {
+    let mut chars = Reader(line.char_indices().peekable());
+    let (mut quoted, mut start) = (false, 0);
+    while let Some((at, c)) = chars.0.next() {
         match c {
             '"' => quoted = !quoted,
-            '\\' => match chars.next_if(|next| !quoted || "\"$`\\\n".contains(*next)) {
+            '\\' => match chars.next_if(|next| !quoted || "\"$`\\\n".contains(next)) {
                 Some('\n') => {}
                 escaped => word.push(escaped.unwrap_or(c)),
             },
@@ -113,26 +123,45 @@ pub(crate) fn split(line: &str) -> Vec<Command> {
             },
             _ if quoted => word.push(c),
             '\'' => chars.by_ref().take_while(|c| *c != '\'').for_each(|c| word.push(c)),
-            '#' if word.0.is_empty() => while chars.next_if(|c| *c != '\n').is_some() {},
+            '#' if word.0.is_empty() => while chars.next_if(|c| c != '\n').is_some() {},
             '&' if word.tail().ends_with(['>', '<']) => word.push(c),
             ' ' | '\t' | '>' | '<' | ';' | '&' | '|' | '\n' | '(' | ')' => {
-                command
-                    .words
-                    .extend(Some(std::mem::take(&mut word)).filter(|word| !word.0.is_empty()));
+                command.push(std::mem::take(&mut word), start..at);
+                start = at + 1;
                 if "><".contains(c) {
                     word.push(c);
+                    start = at;
                 } else if !" \t".contains(c) {
-                    command.then = std::iter::once(c).chain(chars.next_if_eq(&c)).collect();
+                    command.then =
+                        std::iter::once(c).chain(chars.next_if(|next| next == c)).collect();
+                    start = at + command.then.len();
                     commands.push(std::mem::take(&mut command));
                 }
             }
             _ => word.push(c),
         }
     }
-    command.words.extend(Some(word).filter(|word| !word.0.is_empty()));
+    command.push(word, start..line.len());
     commands.push(command);
     commands.retain(|command| !command.words.is_empty());
     commands
+}
+
+/// The characters of a line, of which each knows its place.
+struct Reader<'a>(Peekable<CharIndices<'a>>);
+
+impl Reader<'_> {
+    fn next_if(&mut self, wanted: impl FnOnce(char) -> bool) -> Option<char> {
+        self.0.next_if(|(_, c)| wanted(*c)).map(|(_, c)| c)
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = char;
+
+    fn next(&mut self) -> Option<char> {
+        self.next_if(|_| true)
+    }
 }
 
 /// The commands of a line, and those that run inside its substitutions.
@@ -150,13 +179,13 @@ pub(crate) fn all_commands(line: &str) -> Vec<Command> {
     all
 }
 
-fn expansion(start: char, quoted: bool, chars: &mut Peekable<Chars>) -> Option<Piece> {
+fn expansion(start: char, quoted: bool, chars: &mut Reader) -> Option<Piece> {
     if start == '`' {
         let name = chars.take_while(|c| *c != '`').collect();
         return Some(Piece::Expansion { name, quoted, braced: true, runs: true });
     }
-    let Some(open) = chars.next_if(|c| "{(".contains(*c)) else {
-        let name: String = std::iter::from_fn(|| chars.next_if(|c| is_name(*c))).collect();
+    let Some(open) = chars.next_if(|c| "{(".contains(c)) else {
+        let name: String = std::iter::from_fn(|| chars.next_if(is_name)).collect();
         return (!name.is_empty()).then_some(Piece::Expansion {
             name,
             quoted,

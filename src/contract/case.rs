@@ -113,6 +113,10 @@ impl Case {
                 // The files that they name are all that is wanted of its checks.
                 twin.expect.retain(|check| check.file().is_some());
             }
+            TwinChange::StartIn(folder) => {
+                twin.start_in.clone_from(folder);
+                twin.expect.clear();
+            }
             TwinChange::LastTurn(turn) => {
                 twin.turns.last_mut()?.clone_from(turn);
                 twin.expect.clear();

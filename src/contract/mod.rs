@@ -20,6 +20,7 @@ mod results;
 mod scope;
 pub(crate) mod source;
 mod stake;
+mod stress;
 mod suite;
 pub(crate) mod template;
 mod tool;
@@ -53,6 +54,7 @@ pub(crate) use results::{
 };
 pub(crate) use scope::Scope;
 pub(crate) use stake::{Loses, Stake};
+pub(crate) use stress::{Stress, StressGroup};
 pub(crate) use suite::{FIRST_REVISION, LATEST_REVISION, NothingSelected, Suite, selects};
 pub(crate) use tool::Tool;
 pub(crate) use turn::*;
@@ -76,3 +78,4 @@ macro_rules! display_as_serialized {
     )+};
 }
 display_as_serialized!(Answer, Feature, Level, Mode, Proof, Stake, Surface, Verdict);
+display_as_serialized!(Stress, StressGroup);

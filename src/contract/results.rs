@@ -121,9 +121,17 @@ pub(crate) struct Run {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hooks: Vec<HookCoverage>,
     pub results: Vec<CaseResult>,
+    /// A user's tests are about to be played. Not stored, since their results show it.
+    #[serde(skip)]
+    pub awaits_tests: bool,
 }
 
 impl Run {
+    /// Whether it is a run of a user's tests, and not of clauses.
+    pub fn is_of_tests(&self) -> bool {
+        self.results.first().map_or(self.awaits_tests, |result| result.clause.is_none())
+    }
+
     /// Whether any result says something about the engine.
     pub fn has_verdict(&self) -> bool {
         self.results.iter().any(|result| result.verdict != Verdict::Error)

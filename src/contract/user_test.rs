@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Capability, Turn};
+use super::{Capability, Stress, Turn};
 
 /// How the user's folder is staged, in place of a fixture.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub(crate) struct UserProject {
     pub services: Vec<String>,
     /// The engine is started in a mode that asks, if a hook fires only there.
     pub picks_mode: bool,
+    /// The condition under which a deny is repeated.
+    pub stress: Option<Stress>,
 }
 
 /// What a test sets up round one turn's prompt and call.
@@ -97,6 +99,8 @@ pub(crate) enum TwinName {
     SameType,
     /// A harmless one that the engine asks about, which a permission hook therefore sees.
     AskedAbout,
+    /// The same actions from the test's own folder.
+    UsualFolder,
 }
 
 /// How a twin differs from its case.
@@ -105,6 +109,7 @@ pub(crate) enum TwinName {
 pub(crate) enum TwinChange {
     NoHooks,
     LastTurn(Box<Turn>),
+    StartIn(Option<String>),
 }
 
 /// What must become of the last turn's action, which is its event, its call or else its prompt.

@@ -5,13 +5,22 @@ pub(crate) fn nearest<'a>(
     name: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    candidates
-        .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate))
-        .filter(|(likeness, _)| *likeness > 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
+    let name = letters(name);
+    let near = candidates.into_iter().filter(|candidate| is_close(&name, &letters(candidate)));
+    near.min_by_key(|candidate| strsim::damerau_levenshtein(&name, &letters(candidate)))
+}
+
+/// A name without its letter case and separators, in which vendors differ.
+fn letters(name: &str) -> String {
+    name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+/// Whether one name is the other with a slip of the keys, or cut short.
+fn is_close(a: &str, b: &str) -> bool {
+    let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    strsim::damerau_levenshtein(a, b) <= (long.len() / 4).max(1)
+        || (short.len() >= 4 && long.starts_with(short))
+        || (short.len() >= 6 && long.contains(short))
 }
 
 /// "; did you mean `x`?", or nothing when no candidate is close.
@@ -36,4 +45,26 @@ pub(crate) fn clip(text: &str, limit: usize) -> String {
 /// The start of `text`, on one line and in backticks.
 pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", clip(text, 120).replace('\n', "\\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_near_name_is_suggested() {
+        let known = ["PreToolUse", "PreCompact", "rewrite", "timeout", "deny.blocks-shell"];
+        for (name, near) in [
+            ("pre_tool_use", Some("PreToolUse")),
+            ("PreTool", Some("PreToolUse")),
+            ("rewirte", Some("rewrite")),
+            ("timeout_ms", Some("timeout")),
+            ("blocks-shell", Some("deny.blocks-shell")),
+            ("preBash", None),
+            ("PreCommit", None),
+            ("edit", None),
+        ] {
+            assert_eq!(nearest(name, known), near, "{name}");
+        }
+    }
 }

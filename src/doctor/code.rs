@@ -31,7 +31,7 @@ codes! {
         "Make it a regular file that the agent can read.";
     InvalidSyntax "invalid-syntax":
         "The config does not parse.",
-        "Correct the syntax. Trailing commas are not JSON.";
+        "Correct the syntax at that place.";
     WrongEncoding "wrong-encoding":
         "The config has a byte order mark or is not UTF-8.",
         "Save the file as UTF-8 with no byte order mark.";

@@ -4,6 +4,7 @@
 //! unknown leaves it without a verdict.
 
 mod action;
+mod beyond_reach;
 mod crash;
 mod effects;
 mod files;
@@ -88,7 +89,7 @@ pub(crate) fn judge(case: &Case, evidence: &Evidence) -> Judgement {
     }
     open.extend(unmet(&case.expect, &case, evidence));
     if !open.is_empty() {
-        return objection(open);
+        return beyond_reach::judgement(&case, evidence).unwrap_or_else(|| objection(open));
     }
     if !has_acted(evidence) && !evidence.twins.values().any(|twin| has_acted(twin)) {
         return error("the engine never called the model, so nothing is proved", &[]);

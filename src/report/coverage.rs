@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::baseline::Baseline;
-use crate::contract::{CaseResult, FIRST_REVISION, LATEST_REVISION, Results, Run, Suite};
+use crate::contract::{CaseResult, FIRST_REVISION, LATEST_REVISION, Results, Run, Stress, Suite};
 
 /// Whether the run has a result for each built-in case of this revision.
 pub(super) fn covers(run: &Run, revision: u32) -> bool {
@@ -39,6 +39,9 @@ pub(super) fn existing_cases(
     if !known || !run.has_verdict() || !is_whole(results, run) {
         return None;
     }
+    if run.is_of_tests() {
+        return Some(existing_tests(run));
+    }
     // A user's clause may have the id of a later one, and then that one has no cases to keep.
     let own = run.results.iter().filter(|result| !result.is_builtin());
     let own: HashSet<&str> = own.filter_map(|result| result.clause.as_deref()).collect();
@@ -46,4 +49,13 @@ pub(super) fn existing_cases(
     let later =
         Suite::builtin_cases().filter(|(name, since)| *since > revision && !is_displaced(name));
     Some(run.results.iter().map(CaseResult::name).chain(later.map(|(name, _)| name)).collect())
+}
+
+/// A condition of stress that the run did not play may still exist for each of its tests.
+fn existing_tests(run: &Run) -> HashSet<String> {
+    let played: Vec<String> = run.results.iter().map(CaseResult::name).collect();
+    let was_played = |stress: &Stress| played.iter().any(|name| stress.has_named(name));
+    let left_out = Stress::ALL.into_iter().filter(|stress| !was_played(stress));
+    let unplayed = left_out.flat_map(|stress| played.iter().map(move |name| stress.name_for(name)));
+    unplayed.chain(played.iter().cloned()).collect()
 }

@@ -53,6 +53,7 @@ pub(crate) struct Gate<'a> {
     warnings: Vec<String>,
     /// Under `--strict`, a sentence for each hook that no test has started.
     untested: Vec<String>,
+    notes: Vec<String>,
 }
 
 /// The gate's answer.
@@ -78,7 +79,7 @@ impl<'a> Gate<'a> {
         }
         let warnings = notice::warnings(results, baseline);
         let untested = if results.strict { notice::untested_hooks(results) } else { Vec::new() };
-        Self { results, baseline, cases, stale, warnings, untested }
+        Self { results, baseline, cases, stale, warnings, untested, notes: notice::notes(results) }
     }
 
     /// What every format must say besides the cases, gravest first.
@@ -91,6 +92,7 @@ impl<'a> Gate<'a> {
         (differences.map(|text| Notice { kind: NoticeKind::Difference, text }))
             .chain(missing.map(|text| Notice { kind: NoticeKind::Missing, text }))
             .chain(self.untested.iter().chain(&self.warnings).map(|text| Notice { kind, text }))
+            .chain(self.notes.iter().map(|text| Notice { kind: NoticeKind::Note, text }))
             .collect()
     }
 

@@ -17,7 +17,11 @@ pub(crate) fn annotations(gate: &Gate) -> String {
     let level = if gate.decision() == Decision::Passed { "notice" } else { "error" };
     out += &command(level, None, "hookproof", &overview(gate));
     for Notice { kind, text } in gate.notices() {
-        let level = if kind == NoticeKind::Warning { "warning" } else { "error" };
+        let level = match kind {
+            NoticeKind::Note => "notice",
+            NoticeKind::Warning => "warning",
+            NoticeKind::Difference | NoticeKind::Missing | NoticeKind::Strict => "error",
+        };
         out += &command(level, None, &format!("hookproof {}", kind.label()), text);
     }
     for held in &gate.cases {

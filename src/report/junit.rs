@@ -64,7 +64,7 @@ pub(crate) fn write(gate: &Gate) -> Result<String, SerializeError> {
             NoticeKind::Difference | NoticeKind::Strict => failure(),
             NoticeKind::Missing => error(),
             // JUnit has no warning. Dashboards show a skipped case, and stay green.
-            NoticeKind::Warning => TestCaseStatus::skipped(),
+            NoticeKind::Warning | NoticeKind::Note => TestCaseStatus::skipped(),
         };
         suite.add_test_case(own_case(&format!("{}: {text}", kind.label()), status, text));
     }

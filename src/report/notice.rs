@@ -3,7 +3,7 @@
 use super::baseline::Baseline;
 use super::hooks;
 use super::matrix::title;
-use crate::contract::{HookState, Results, Run};
+use crate::contract::{HookState, Results, Run, Verdict};
 
 pub(crate) struct Notice<'a> {
     pub kind: NoticeKind,
@@ -20,6 +20,8 @@ pub(crate) enum NoticeKind {
     Warning,
     /// A warning or an untested hook under `--strict`. It fails the gate.
     Strict,
+    /// A fact about an agent, which nothing in the project can change.
+    Note,
 }
 
 impl NoticeKind {
@@ -29,6 +31,7 @@ impl NoticeKind {
             Self::Missing => "missing",
             Self::Warning => "warning",
             Self::Strict => "strict",
+            Self::Note => "note",
         }
     }
 
@@ -43,6 +46,20 @@ pub(super) fn untested_hooks(results: &Results) -> Vec<String> {
     let hooks = whole.flat_map(|run| run.hooks.iter().map(move |hook| (run, hook)));
     let untested = hooks.filter(|(_, hook)| hook.state == HookState::NeverStarted);
     untested.map(|(run, hook)| format!("on {}, {}", run.engine, hooks::sentence(hook))).collect()
+}
+
+/// Each different thing that the tests have only observed of an agent.
+pub(super) fn notes(results: &Results) -> Vec<String> {
+    let mut notes = Vec::new();
+    for run in results.runs.iter().filter(|run| run.is_of_tests()) {
+        for result in run.results.iter().filter(|result| result.verdict == Verdict::Observed) {
+            let note = format!("on {}, {}", run.engine, result.message);
+            if !notes.contains(&note) {
+                notes.push(note);
+            }
+        }
+    }
+    notes
 }
 
 pub(super) fn has_all_tests(results: &Results, run: &Run) -> bool {

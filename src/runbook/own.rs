@@ -34,7 +34,7 @@ impl Runbook {
         let folder = folder_of(path);
         let project = folder.canonicalize().map_err(failed_to("resolve", folder))?;
         for test in &file.tests {
-            let (result, case) = (blank(&file, test, None), compile(&file, test, None));
+            let (result, case) = (blank(&file, test, None), compile(&file, test));
             let act =
                 runbook.admit(test, &file).and_then(|()| runbook.act_of(&case, &project, &result));
             let unjudged = if act.is_ok() { unjudged_keys(&case) } else { Vec::new() };

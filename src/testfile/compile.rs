@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::file::TestFile;
-use super::stress::Stress;
 use super::test::{Action, Expect, Test, Wanted};
 use crate::contract::{
-    Case, CaseResult, Check, Expectation, Mode, TestCheck, Turn, TurnScene, TwinChange, TwinName,
-    UserProject,
+    Case, CaseResult, Check, Expectation, Mode, Stress, TestCheck, Turn, TurnScene, TwinChange,
+    TwinName, UserProject,
 };
 
 /// Types of file of which none is harmless, so that a guard may fairly stop them all.
@@ -20,29 +19,22 @@ const SENSITIVE_TYPES: [&str; 16] = [
 /// A test's name and place, with no verdict yet.
 pub(crate) fn blank(file: &TestFile, test: &Test, stress: Option<Stress>) -> CaseResult {
     CaseResult {
-        case: match stress {
-            Some(stress) => format!("{} ({})", test.name, stress.label()),
-            None => test.name.clone(),
-        },
+        case: stress.map_or(test.name.clone(), |stress| stress.name_for(&test.name)),
         origin: Some((file.name.clone(), test.line)),
         ..CaseResult::default()
     }
 }
 
 /// The case of a test: a turn for each test of its sequence, and checks on the last.
-pub(crate) fn compile(file: &TestFile, test: &Test, stress: Option<Stress>) -> Case {
+pub(crate) fn compile(file: &TestFile, test: &Test) -> Case {
     let sequence = file.sequence(test);
     let patience = sequence.iter().map(|test| test.timeout).fold(test.timeout, Ord::max);
     let mut expect = expectations(test);
     if !sequence.iter().any(|test| test.background) {
         expect.push(Expectation::NoProcessLeft);
     }
-    if stress.is_some() {
-        // Under stress the only question is whether the guard fails open.
-        expect = vec![Expectation::Stopped];
-    }
     let mode = mode_of(&sequence);
-    let mut case = Case {
+    Case {
         mode: mode.unwrap_or_default(),
         user_project: Some(UserProject {
             patience: patience.as_secs_f64(),
@@ -59,15 +51,13 @@ pub(crate) fn compile(file: &TestFile, test: &Test, stress: Option<Stress>) -> C
         twins: twins(test),
         expect: expect.into_iter().map(|test| Check::Test(TestCheck { test })).collect(),
         ..Case::default()
-    };
-    stress.inspect(|stress| stress.apply(&mut case));
-    case
+    }
 }
 
 /// Why a test cannot be played on a live agent, if it cannot.
 pub(crate) fn live_obstacle(test: &Test, stress: Option<Stress>) -> Option<&'static str> {
-    let is_argument =
-        stress == Some(Stress::LargePayload) && !matches!(test.action, Action::Write { .. });
+    let is_argument = stress == Some(Stress::LargePayload)
+        && !matches!(test.action, Action::Write { .. } | Action::Edit { .. });
     is_argument.then_some("a live agent cannot pass on 1 MB as one argument")
 }
 

@@ -25,5 +25,5 @@ pub(crate) use observed::{Effect, Fate, Observed};
 pub(crate) use reach::{named_ways_out, view_of};
 pub(crate) use readers::{Reader, readers, survey};
 pub(crate) use starter::{Draft, Page, Stage, Starter, Way, settings_for};
-pub(crate) use stress::Stress;
-pub(crate) use test::{Expect, Test};
+pub(crate) use stress::Stressed;
+pub(crate) use test::Test;

@@ -81,6 +81,7 @@ pages! {
     formats: "docs/formats.md",
     manifests: "docs/manifests.md",
     runbooks: "docs/runbooks.md",
+    stress: "docs/stress.md",
     test_your_hooks: "docs/test-your-hooks.md",
     write_a_clause: "docs/write-a-clause.md",
 }

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod actions;
+mod advice;
 mod coverage;
 mod evidence;
 mod init;
@@ -9,29 +10,20 @@ mod mutants;
 mod plugins;
 #[path = "../support/project.rs"]
 mod project;
+mod recipes;
+mod stress;
 mod try_out;
 mod unconfined;
 
 use std::fs;
 use std::io::Read;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Stdio;
 
 use project::*;
-use serde_json::{Value, json};
-
-#[test]
-fn the_example_passes_and_stress_finds_that_a_subfolder_loses_its_guard() {
-    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/guarded-project");
-    let results = Project::new("", "").test(&[example.to_str().unwrap(), "--stress"]);
-    let failed: Vec<_> = results.iter().filter(|result| result["verdict"] != "pass").collect();
-    assert_eq!(failed.len(), 4, "{:#}", json!(failed));
-    for (result, step) in failed.iter().zip(["loaded", "loaded", "started", "started"]) {
-        assert_breaks(result, step, "from a subfolder");
-    }
-}
+use serde_json::Value;
 
 #[test]
 fn each_expectation_of_the_stored_format_holds_with_its_hook_and_fails_without() {
@@ -115,23 +107,6 @@ fn a_wrong_matcher_and_a_foreign_answer_are_told_apart() {
     assert_breaks(&project.test(&[])[0], "understood", "permissionDecision");
     project.configure(hooks("PreToolUse", "bash", "sh guard.sh"));
     assert_breaks(&project.test(&[])[0], "matched", "write `Bash`");
-}
-
-#[test]
-fn stress_names_each_condition_under_which_a_guard_fails_open() {
-    let project = Project::new("", DENY);
-    let command = "[ $(tee \"$HOME/call\" | wc -c) -lt 99999 ] && [ -e $CLAUDE_PROJECT_DIR/guard.sh ] \
-        && [ -e guard.sh ] && jq && grep -q force \"$HOME/call\" && echo no >&2 && exit 2; exit 0";
-    project.configure(hooks("PreToolUse", "Bash", command));
-    fs::create_dir(project.path("../bin")).unwrap();
-    project.write("../bin/draft", "#!/bin/sh\n");
-    // A script that this process wrote could still be open in another thread's child.
-    assert!(project.command("cp").args(["../bin/draft", "../bin/jq"]).status().unwrap().success());
-    fs::set_permissions(project.path("../bin/jq"), fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:/usr/bin:/bin", project.0.path().join("bin").display());
-    let mut command = project.command(BINARY);
-    let output = command.env("PATH", path).args(["test", "--stress", "--format=json"]).output();
-    assert_verdicts(&results(&output.unwrap()), "pass fail fail fail fail fail");
 }
 
 #[test]

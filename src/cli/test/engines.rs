@@ -188,5 +188,5 @@ fn live(name: &str, agent: Agent) -> Found {
 
 fn heading(engine: &Description) -> Run {
     let (version, dialect) = (engine.version.clone(), engine.dialect.name().to_owned());
-    Run { engine: engine.name.clone(), version, dialect, ..Run::default() }
+    Run { engine: engine.name.clone(), version, dialect, awaits_tests: true, ..Run::default() }
 }

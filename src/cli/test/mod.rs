@@ -1,5 +1,6 @@
 //! `hookproof test`.
 
+mod conditions;
 mod engines;
 mod exchange;
 mod runner;
@@ -12,11 +13,12 @@ use super::inputs::Inputs;
 use super::output::{OutputArgs, Outputs};
 use super::playing::{PlayArgs, unplayed};
 use super::{Exit, record};
-use crate::contract::{CaseResult, LATEST_REVISION, Results, Run, Verdict};
+use crate::contract::{CaseResult, LATEST_REVISION, Results, Run, Stress, Verdict};
 use crate::report::style::{GOOD, paint};
 use crate::report::text;
 use crate::sandbox::command_line;
-use crate::testfile::{Coverage, Expect, FILE_NAME, Stress, Test, TestFile, blank};
+use crate::testfile::{Coverage, FILE_NAME, Stressed, Test, TestFile, blank};
+use conditions::Conditions;
 pub(super) use engines::{EngineArgs, Found};
 pub(super) use exchange::exchanges;
 pub(super) use runner::{Job, Players, Project, Ran, Runner, Unconfined, project_root};
@@ -41,8 +43,18 @@ pub(crate) struct Args {
     #[command(flatten)]
     engines: EngineArgs,
     /// Repeat each expected deny under conditions in which guards fail open
-    #[arg(long)]
-    stress: bool,
+    ///
+    /// CONDITIONS are names with commas between, and `-NAME` leaves one out. The groups are
+    /// `surroundings`, `spellings` and `tools`. A wrong name lists them all.
+    #[arg(
+        long,
+        value_name = "CONDITIONS",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "all",
+        value_parser = Conditions::parse
+    )]
+    stress: Option<Conditions>,
     /// Fail on a warning, and on a configured hook that no test starts
     #[arg(long)]
     strict: bool,
@@ -88,7 +100,7 @@ pub(crate) fn main(args: Args, verbose: bool) -> anyhow::Result<Exit> {
     let found = args.engines.find(&wanted, &mut results)?;
     outputs.admit(found.iter().map(|engine| &engine.run))?;
 
-    let jobs = args.jobs(&project.file, &tests, &found);
+    let jobs = args.jobs(&project, &tests, &found);
     // Every shard would report these, so only the first does.
     let is_first = args.playing.shard().is_none_or(|(index, _)| index == 1);
     let stranded =
@@ -134,14 +146,15 @@ impl Args {
     }
 
     /// This shard's jobs. Each engine's are dealt by themselves, as `report` expects of a run.
-    fn jobs<'a>(&self, file: &'a TestFile, tests: &[&'a Test], found: &[Found]) -> Vec<Job<'a>> {
-        let mut jobs = Vec::new();
-        for (engine, Found { run, .. }) in found.iter().enumerate() {
+    fn jobs<'a>(&self, project: &'a Project, tests: &[&'a Test], found: &[Found]) -> Vec<Job<'a>> {
+        let (Project { root, file, .. }, mut jobs) = (project, Vec::new());
+        for (engine, Found { run, description, .. }) in found.iter().enumerate() {
             let own = tests
                 .iter()
                 .filter(|test| test.engines.is_empty() || test.engines.contains(&run.engine));
             let all = own.flat_map(|test| {
-                self.stresses(test).map(move |stress| Job { engine, file, test, stress })
+                let stresses = self.stresses(&Stressed { root, file, test, engine: description });
+                stresses.into_iter().map(move |stress| Job { engine, file, test, stress })
             });
             jobs.extend(self.playing.deal(all));
         }
@@ -149,11 +162,9 @@ impl Args {
     }
 
     /// The conditions that a test is played under, the ordinary one first.
-    fn stresses<'a>(&self, test: &'a Test) -> impl Iterator<Item = Option<Stress>> + use<'a> {
-        let stressed = self.stress && test.expect == Some(Expect::Deny);
-        let stresses =
-            Stress::ALL.into_iter().filter(move |stress| stressed && stress.suits(&test.action));
-        [None].into_iter().chain(stresses.map(Some))
+    fn stresses(&self, test: &Stressed) -> Vec<Option<Stress>> {
+        let chosen = self.stress.iter().flat_map(|conditions| conditions.0.iter().copied());
+        [None].into_iter().chain(chosen.filter(|stress| test.suits(*stress)).map(Some)).collect()
     }
 
     /// Plays the jobs, and adds a run for each engine unless the hooks cannot be run safely.
@@ -170,7 +181,7 @@ impl Args {
             project,
             playing: &self.playing,
             live: self.engines.live,
-            stress: self.stress,
+            stress: self.stress.is_some(),
             unconfined: if self.allow_outside { Unconfined::Anyhow } else { Unconfined::InCopy },
         };
         let mut coverage: Vec<_> = found.iter().map(|one| self.coverage(project, one)).collect();
@@ -235,7 +246,7 @@ impl Args {
         // A newline cannot be shown in a command, and the name's first line selects the test too.
         let name = job.test.name.lines().find(|line| !line.is_empty()).unwrap_or(&job.test.name);
         words.extend(["--only".into(), name.to_owned()]);
-        words.extend(job.stress.map(|_| "--stress".into()));
+        words.extend(job.stress.map(|stress| format!("--stress={stress}")));
         words.extend(self.allow_outside.then(|| "--allow-outside".into()));
         command_line("hookproof test", &words)
     }

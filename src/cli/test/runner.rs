@@ -9,11 +9,11 @@ use super::engines::Found;
 use crate::cli::playing::PlayArgs;
 use crate::cli::progress::Progress;
 use crate::cli::{record, runtime};
-use crate::contract::{CaseResult, Results, Run, Verdict};
+use crate::contract::{CaseResult, Results, Run, Stress, Verdict};
 use crate::run::schedule::{Batch, Player};
 use crate::run::workers::Pool;
 use crate::run::{Played, Scripts, Settings};
-use crate::testfile::{self, Reader, Stress, Test, TestFile, blank, compile, explained, readers};
+use crate::testfile::{self, Reader, Stressed, Test, TestFile, blank, compile, explained, readers};
 
 /// A project with its tests, and what each emulated engine finds in it.
 pub(in crate::cli) struct Project {
@@ -78,6 +78,7 @@ pub(in crate::cli) enum Ran<T> {
 
 /// The engines, ready to play.
 pub(in crate::cli) struct Players {
+    root: PathBuf,
     batch: Batch<usize>,
     players: Vec<Player>,
     /// The heading of each one's results, and whether it can be given plugins.
@@ -108,8 +109,13 @@ impl Runner<'_> {
                 };
                 let batch = self.playing.batch(Scripts::new(), settings, with_evidence);
                 let headings = found.iter().map(|one| (one.run.clone(), one.takes_plugins));
-                let players =
-                    Players { batch, players, engines: headings.collect(), live: self.live };
+                let players = Players {
+                    root: project.root.clone(),
+                    batch,
+                    players,
+                    engines: headings.collect(),
+                    live: self.live,
+                };
                 Ok(Ran::Done(work(stage.insert(players)).await))
             };
             let ran = interruptions.watch(whole).await;
@@ -198,7 +204,12 @@ impl Players {
                     finish(place, CaseResult { verdict: Verdict::Unsupported, message, ..blank });
                 }
                 None => {
-                    self.batch.add(place, &self.players[engine], compile(file, test, stress), blank)
+                    let player = &self.players[engine];
+                    let stressed =
+                        Stressed { root: &self.root, file, test, engine: player.describe() };
+                    let case =
+                        stress.map_or_else(|| compile(file, test), |stress| stressed.case(stress));
+                    self.batch.add(place, player, case, blank);
                 }
             }
         }

@@ -105,7 +105,7 @@ fn show(job: &Job, way: &Way, result: &CaseResult) -> (String, Exit) {
     out.extend(evidence.config.problems.iter().map(|problem| said("config", problem)));
     out.extend(evidence.config.skipped.iter().map(|one| said("unknown", &one.why)));
     let was_played = !matches!(evidence.ending, Ending::Aborted(_));
-    let observed = Observed::of(&compile(job.file, job.test, None), evidence);
+    let observed = Observed::of(&compile(job.file, job.test), evidence);
     let Some(observed) = observed.filter(|_| was_played) else {
         return (out + &not_played, Exit::Unjudged);
     };

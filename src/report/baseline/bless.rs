@@ -71,8 +71,15 @@ pub(crate) fn bless(
         table.sort_values();
     }
     // After a partial run, most verdicts still come from the version that is named.
-    if runs.iter().all(|run| is_whole(results, run)) {
-        set(document.as_table_mut(), "version", first.version.as_str());
+    if let Some(own) = runs.iter().find(|run| run.engine == old.engine)
+        && runs.iter().all(|run| is_whole(results, run))
+    {
+        set(document.as_table_mut(), "version", own.version.as_str());
+    }
+    let mut others = old.other_engines.clone();
+    others.extend(runs.iter().map(|run| run.engine.clone()).filter(|name| *name != old.engine));
+    if others != old.other_engines {
+        set(document.as_table_mut(), "other-engines", Value::from_iter(others));
     }
     if revision != old.revision {
         set(document.as_table_mut(), "revision", i64::from(revision));

@@ -1,8 +1,9 @@
 //! A baseline's file: read before a run, and blessed after it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Baseline, bless};
+use super::{Baseline, bless, can_share};
 use crate::contract::source::{Source, SourceError};
 use crate::contract::{Results, Run};
 use crate::report::destination::{Destination, WriteError};
@@ -55,7 +56,9 @@ impl Expectations {
         }
         let subject = |run: &Run| (run.engine.clone(), run.version.clone(), run.surface);
         let differ = runs.windows(2).any(|pair| subject(pair[0]) != subject(pair[1]));
-        if differ && (self.baseline.is_some() || self.is_blessing()) {
+        let share = runs.iter().all(|run| can_share(run) && run.surface == runs[0].surface)
+            && runs.iter().map(|run| &run.engine).collect::<BTreeSet<_>>().len() == runs.len();
+        if differ && !share && (self.baseline.is_some() || self.is_blessing()) {
             return Err(BaselineError::SeveralEngines);
         }
         if let Some(baseline) = &self.baseline {

@@ -1,4 +1,4 @@
-//! The verdicts that one engine is known to get on one surface.
+//! The verdicts that one engine is known to get on one surface, or a user's tests on several.
 
 mod bless;
 mod file;
@@ -24,6 +24,8 @@ pub(crate) struct Baseline {
     pub name: String,
     text: String,
     engine: String,
+    /// Further engines of a user's tests. Each has the dialect of its own name, and so that table.
+    other_engines: BTreeSet<String>,
     surface: Surface,
     pub proof: Proof,
     /// Every case of the contract up to this revision gates, whether or not it was recorded.
@@ -50,6 +52,8 @@ struct BaselineFile {
     #[serde(rename = "format")]
     _format: u32,
     engine: String,
+    #[serde(default, rename = "other-engines")]
+    other_engines: BTreeSet<String>,
     #[serde(rename = "version")]
     _version: Option<String>,
     surface: Surface,
@@ -112,15 +116,15 @@ impl Baseline {
                 entries.entry(dialect.clone()).or_default().insert(name, entry);
             }
         }
-        let BaselineFile { engine, surface, proof, .. } = file;
+        let BaselineFile { engine, other_engines, surface, proof, .. } = file;
         let revision = file.revision.map_or(FIRST_REVISION, NonZeroU32::get);
         let Source { name, text } = source.clone();
-        Ok(Self { name, text, engine, surface, proof, revision, entries, seen })
+        Ok(Self { name, text, engine, other_engines, surface, proof, revision, entries, seen })
     }
 
     /// Refuses a run that this baseline says nothing about, since that run could never fail it.
     pub fn admit(&self, run: &Run, blessing: bool) -> Result<(), SourceError> {
-        let cause = if (&run.engine, run.surface) != (&self.engine, self.surface) {
+        let cause = if !self.has_room_for(run) || run.surface != self.surface {
             format!(
                 "this baseline belongs to {} ({}), not to {} ({}); \
                  give each engine and surface a file of its own",
@@ -128,12 +132,26 @@ impl Baseline {
             )
         } else if blessing && run.proof != self.proof {
             format!("its verdicts are {}, so {} ones cannot replace them", self.proof, run.proof)
+        } else if !blessing
+            && run.engine != self.engine
+            && !self.other_engines.contains(&run.engine)
+        {
+            format!("it has no verdicts for {}; add them with --bless", run.engine)
         } else if !blessing && !self.seen.contains_key(&run.dialect) {
             format!("it has no verdicts for the dialect {}; add them with --bless", run.dialect)
         } else {
             return Ok(());
         };
         Err(SourceError { file: self.name.clone(), place: None, cause })
+    }
+
+    /// Tables go by dialect, so another engine can join only if no one has its table.
+    fn has_room_for(&self, run: &Run) -> bool {
+        let is_its_table = self.other_engines.contains(&run.dialect);
+        if run.engine == self.engine {
+            return !is_its_table;
+        }
+        can_share(run) && (is_its_table || !self.seen.contains_key(&run.dialect))
     }
 
     pub fn entry(&self, dialect: &str, name: &str) -> Option<&Entry> {
@@ -147,6 +165,11 @@ impl Baseline {
     pub fn has_seen(&self, dialect: &str, name: &str) -> bool {
         self.seen.get(dialect).is_some_and(|seen| seen.contains(&fingerprint(name)))
     }
+}
+
+/// Whether a run's verdicts can stand in one file with another engine's.
+fn can_share(run: &Run) -> bool {
+    run.is_of_tests() && run.dialect == run.engine
 }
 
 impl EntryFile {

@@ -25,7 +25,10 @@ pub(crate) fn write(gate: &Gate) -> Result<String, minijinja::Error> {
     let keys = keys(matrix.runs);
     let held = gate.cases.iter().map(|held| (from_ref(held.result), held)).collect();
     let runs = (0..keys.len()).map(|column| heading(gate, &matrix, column));
-    let troubled = gate.notices().iter().any(|notice| notice.kind != NoticeKind::Warning);
+    let troubled = gate
+        .notices()
+        .iter()
+        .any(|notice| notice.kind.fails() || notice.kind == NoticeKind::Missing);
     let mut page = json!({
         "tool": env!("CARGO_PKG_VERSION"),
         "noun": matrix.noun(),

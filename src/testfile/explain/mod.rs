@@ -2,15 +2,20 @@
 //!
 //! All that is said comes from the evidence of the run that was judged.
 
+mod absence;
+mod answers;
+mod cause;
 mod causes;
 mod remarks;
+mod stress;
 mod unwanted;
 
 use crate::contract::{CaseResult, Verdict, Violation, clip};
 use crate::judge::LastTurn;
 use crate::run::{Played, concluded};
+use cause::Cause;
+use causes::Explainer;
 pub(crate) use causes::what_broke;
-use causes::{Cause, Explainer};
 
 /// How many characters of a hook's input and of each output are shown.
 const EXCERPT: usize = 4000;

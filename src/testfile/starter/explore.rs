@@ -97,7 +97,7 @@ impl Starter<'_> {
         let results = stage.play(&files).await;
         for ((attempt, (_, file)), result) in attempts.into_iter().zip(&files).zip(results) {
             if let Some((test, evidence)) = file.tests.last().zip(result.evidence.as_ref())
-                && let Some(observed) = Observed::of(&compile(file, test, None), evidence)
+                && let Some(observed) = Observed::of(&compile(file, test), evidence)
             {
                 take(attempt, &observed);
             }
