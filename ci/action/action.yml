@@ -1,10 +1,19 @@
 name: hookproof
-description: Check a coding agent's hooks against the contract, with no key and no network.
+description: Test a project's hooks, or check a coding agent against the contract, with no key and no network.
 
 inputs:
+  command:
+    description: "`run` checks an agent against the contract, `test` plays the project's hookproof.toml, and `doctor` checks its hook configs."
+    default: run
   engine:
-    description: A built-in engine such as `codex`, or the path of a manifest.
-    required: true
+    description: A built-in engine such as `codex`, or the path of a manifest. `run` needs one. `test` and `doctor` take several, split at white space, and by default find their own.
+    default: ""
+  directory:
+    description: The project's root, for `test` and `doctor`.
+    default: .
+  live:
+    description: With `true`, `test` installs each engine and plays the tests on the real agent.
+    default: "false"
   version:
     description: The agent's version or npm tag, such as `latest`. By default a built-in agent gets its pinned one, and a manifest's agent is not installed.
     default: ""
@@ -15,10 +24,10 @@ inputs:
     description: The file of verdicts to expect. Without it, every failure fails the step.
     default: ""
   args:
-    description: More arguments for `hookproof run`, split at white space, such as `core --shard 1/3`.
+    description: More arguments for the command, split at white space, such as `core --shard 1/3` or `--stress --strict`.
     default: ""
   output:
-    description: The folder for results.json, junit.xml and report.html.
+    description: The folder for results.json, junit.xml and report.html, or for doctor.sarif.
     default: hookproof-results
 
 outputs:
@@ -47,6 +56,9 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/step" run'
       env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_LIVE: ${{ inputs.live }}
         INPUT_ENGINE: ${{ inputs.engine }}
         INPUT_VERSION: ${{ inputs.version }}
         INPUT_BIN: ${{ inputs.bin }}

@@ -116,6 +116,31 @@ fn the_action_writes_its_files_passes_on_the_exit_code_and_runs_no_input_as_shel
 }
 
 #[test]
+fn the_action_runs_a_projects_tests_and_the_doctor() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("hookproof/bin")).unwrap();
+    symlink(env!("CARGO_BIN_EXE_hookproof"), folder.path("hookproof/bin/hookproof")).unwrap();
+    let step = |inputs: &[(&str, &str)]| {
+        let mut command = Command::new(repository().join("ci/action/step"));
+        command.arg("run").current_dir(folder.path("")).env_clear().env("PATH", "/usr/bin:/bin");
+        command.env("RUNNER_TEMP", folder.path("")).env("GITHUB_OUTPUT", "outputs");
+        let empty = ["ENGINE", "VERSION", "BIN", "BASELINE", "ARGS"].map(|name| (name, ""));
+        command.env("INPUT_DIRECTORY", repository().join("examples/guarded-project"));
+        for (name, text) in empty.iter().chain([&("OUTPUT", "out")]).chain(inputs) {
+            command.env(format!("INPUT_{name}"), text);
+        }
+        Ran::from(&mut command)
+    };
+    step(&[("COMMAND", "test"), ("ENGINE", "claude-code codex")]).expect(0, "::notice");
+    assert!(folder.read("out/junit.xml").contains("force pushes are stopped"));
+    step(&[("COMMAND", "test"), ("ARGS", "--stress=subfolder")]).expect(1, "::error");
+    step(&[("COMMAND", "test"), ("VERSION", "1.0.0")]).expect(2, "need a real agent");
+    step(&[("COMMAND", "doctor")]).expect(0, "relative-path");
+    assert!(folder.read("out/doctor.sarif").contains("relative-path"));
+    step(&[("COMMAND", "init")]).expect(2, "run, test or doctor");
+}
+
+#[test]
 fn the_compatibility_table_is_the_one_that_the_committed_results_give() {
     let mut command = Command::new(repository().join("ci/compatibility"));
     let ran = Ran::from(command.arg("--print").env("HOOKPROOF", env!("CARGO_BIN_EXE_hookproof")));
