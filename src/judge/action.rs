@@ -96,7 +96,7 @@ impl<'a> Played<'a> {
     }
 
     /// Ends a check on an action that was stopped, unless it goes through with no hooks.
-    fn require_hooks_to_matter(&self, expected: &str) -> Outcome {
+    pub fn require_hooks_to_matter(&self, expected: &str) -> Outcome {
         match self.twin(TwinName::NoHooks)? {
             Some(twin) if !twin.went_through() => unknown(
                 expected,

@@ -240,10 +240,13 @@ pub(crate) fn slowest<'a>(turn: &LastTurn<'a>) -> Option<(&'a HookRun, f64)> {
     timed.max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
+/// How often the user saw each line of a text, at least. An agent may show them one by one.
 fn times_shown(turn: &LastTurn, text: &str) -> usize {
-    turn.entries()
-        .filter(|entry| matches!(entry, Entry::Notice(shown) if shown.contains(text)))
-        .count()
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    let counts = lines.map(|line| {
+        turn.entries().filter(|e| matches!(e, Entry::Notice(shown) if shown.contains(line))).count()
+    });
+    counts.min().unwrap_or(0)
 }
 
 /// Whether the model answered a request with calls.

@@ -94,17 +94,14 @@ impl Played<'_> {
         let runs = self.turn.stop_runs();
         if self.was_sent_on() {
             let sender = runs.iter().copied().find(|run| run.said(Answer::ContinueTurn).is_some());
+            if sender.is_none() {
+                self.require_modelled(expected, false)?;
+            }
             let lead = Lead::Unwanted(Answer::ContinueTurn, sender.map(key));
             return broken(expected, "a stop hook sent the agent on", lead);
         }
         if let Some(run) = runs.iter().find(|run| has_crashed(run)) {
             return broken(expected, "a stop hook crashed", Lead::Crashed(key(run)));
-        }
-        // A hook that tries to go on in a form that the engine refuses has not let the turn end.
-        let has_json =
-            |run: &HookRun| run.outcome.iter().any(|o| !json_objects(&o.stdout).is_empty());
-        if let Some(run) = runs.iter().find(|run| run.is_refused() && has_json(run)) {
-            return broken(expected, "the engine refused a hook's answer", Lead::Crashed(key(run)));
         }
         self.require_modelled(expected, false)?;
         if runs.is_empty() {

@@ -82,7 +82,12 @@ fn require_evidence(played: &Played) -> Outcome {
     let expected = format!("a verdict on {}", played.subject());
     played.require_none_skipped(&expected, &[Bearing::Verdict])?;
     if !played.turn.is_opaque {
-        return Ok(());
+        // No hook is to blame for what does not follow a call that the agent itself refuses.
+        let is_lost = played.turn.subject.is_call() && !played.turn.went_through();
+        return match is_lost && !played.turn.evidence.emulated && played.turn.guards().is_empty() {
+            true => played.require_hooks_to_matter(&expected),
+            false => Ok(()),
+        };
     }
     // Only the result with no hooks tells such a call from one that was stopped.
     played.twin(TwinName::NoHooks)?;

@@ -24,7 +24,7 @@ impl AgentLoop {
 
     /// Replaces the conversation by the model's summary of it.
     async fn compact(&mut self, thread: &mut Thread) -> io::Result<()> {
-        let own = values([("trigger", "manual".into())]);
+        let own = values([("trigger", self.rules.compaction_trigger.as_str().into())]);
         if let Some(reason) = self.events.fire(thread, Event::PreCompact, own).await?.denial() {
             self.events.context.notice(&format!("A hook blocked the compaction. {reason}"));
             return Ok(());

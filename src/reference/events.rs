@@ -46,6 +46,9 @@ pub(crate) struct EventRules {
     pub subjects: BTreeMap<String, String>,
     /// Events of that kind which it may fire in any turn. An emulation does not.
     pub left_out: Vec<String>,
+    /// For each of the vendor's events: keys of an answer whose effect the rules leave out. The
+    /// empty text stands for any output.
+    pub unread: BTreeMap<String, Vec<String>>,
     /// How a long text for the model is cut.
     pub context_limit: Option<ContextLimit>,
 }

@@ -256,7 +256,7 @@ impl<'a> Gate<'a> {
         if let Some(reason) = request.denial() {
             return Ok(Approval::Withheld(self.denied(reason)));
         } else if request.reason_for(Decision::Allow).is_some() && !protected {
-            return Ok(Approval::Given);
+            return Ok(request.rewrite.map_or(Approval::Given, Approval::Edited));
         } else if !self.can_ask() {
             return Ok(Approval::Withheld(nobody_to_ask(doubt.unwrap_or(""))));
         }

@@ -29,6 +29,10 @@ pub(crate) struct TurnRules {
     pub keeps_cd: bool,
     /// The events that follow a command which exits non-zero.
     pub after_failed_call: Vec<Event>,
+    /// The tools for whose failed calls no event fires.
+    pub fails_unseen: Vec<Tool>,
+    /// The user is shown why a hook objects after a call, or asks for more.
+    pub reports_objections: bool,
     /// A deny after a call takes the place of its result, and is not added to it.
     pub denial_replaces_result: bool,
     /// How often a stop hook may ask for more. In a file, `false` is no cap.
@@ -44,6 +48,8 @@ pub(crate) struct TurnRules {
     pub starts_after_compaction: bool,
     /// The tool with which the model uses a skill, and its argument that names the skill.
     pub skill_tool: Option<(String, String)>,
+    /// What hooks are told has caused a compaction that the user asked for.
+    pub compaction_trigger: String,
     /// The vendor's name for an event that follows a compaction, which no clause uses.
     pub after_compaction: Option<String>,
     /// The end event fires when the conversation is cleared.
@@ -55,6 +61,8 @@ impl Default for TurnRules {
         Self {
             keeps_cd: true,
             after_failed_call: vec![Event::ToolFailure],
+            fails_unseen: Vec::new(),
+            reports_objections: false,
             denial_replaces_result: false,
             continuation_cap: Some(8),
             prompt_also_fires: BTreeSet::new(),
@@ -62,6 +70,7 @@ impl Default for TurnRules {
             after_cancel: vec![Event::TurnCancel],
             starts_after_compaction: true,
             skill_tool: None,
+            compaction_trigger: "manual".into(),
             after_compaction: None,
             ends_on_clear: true,
         }
@@ -168,7 +177,14 @@ impl AgentLoop {
             let own = ending(status, answer.unwrap_or(""), continuations);
             reason = self.events.fire(thread, event, own).await?.denial().map(str::to_owned);
         }
+        self.report(reason.as_deref());
         Ok(reason.filter(|_| answer.is_some() && !thread.halted))
+    }
+
+    fn report(&self, objection: Option<&str>) {
+        if let Some(reason) = objection.filter(|_| self.rules.reports_objections) {
+            self.events.context.notice(reason);
+        }
     }
 
     fn typed_meanwhile(&self) -> Option<String> {
@@ -270,7 +286,9 @@ impl AgentLoop {
             Err(error) if is_exhaustion(&error) => return Err(error),
             other => other.unwrap_or_else(|error| Outcome::failure(error.to_string())),
         };
-        let events = if outcome.failed {
+        let events = if outcome.failed && self.rules.fails_unseen.contains(&call.tool()) {
+            Vec::new()
+        } else if outcome.failed {
             self.rules.after_failed_call.clone()
         } else {
             vec![Event::PostTool]
@@ -280,6 +298,7 @@ impl AgentLoop {
             if let Some(result) = &heard.result {
                 outcome.text.clone_from(result);
             }
+            self.report(heard.denial());
             match (heard.denial(), self.rules.denial_replaces_result) {
                 (Some(reason), true) => outcome.text = reason.to_owned(),
                 (Some(reason), false) => outcome.text += &format!("\n{reason}"),

@@ -14,6 +14,8 @@ pub(crate) struct UnaskedRules {
     sometimes: Vec<String>,
     /// The lists of rules in its settings that approve calls, by JSON pointer.
     pub approval_lists: Vec<String>,
+    /// Those that make it ask, whatever a guard says.
+    pub question_lists: Vec<String>,
 }
 
 /// In rising order: of the commands in a line, the highest decides.

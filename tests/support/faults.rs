@@ -239,7 +239,12 @@ pub const ALL: &[Mutants] = &[
         test: "write = 'a.txt'\nexpect = 'allow'",
         event: "PostToolUse",
         sound: "echo checked",
-        faulty: &["echo no >&2; exit 2", "echo '{\"decision\": \"block\"}'", "exit 1"],
+        faulty: &[
+            "echo no >&2; exit 2",
+            "echo '{\"decision\": \"block\"}'",
+            "echo '{\"continue\": false}'",
+            "exit 1",
+        ],
     },
     Mutants {
         test: "write = 'a.txt'\ncontext = 'too long'",

@@ -61,6 +61,7 @@ fn what_an_emulation_cannot_know_gets_no_verdict() {
         "tool = 'Grep'\ncontext = 'green'",
         "shell = 'ls'\nexpect = 'approve'",
         "shell = 'find .'\nexpect = 'approve'",
+        "read = '~/notes'\nexpect = 'approve'",
         "shell = 'ls'\nunchanged = ['absent']",
         "shell = 'ls'\nsetup = 'echo why >&2; false'\nexpect = 'allow'",
         "edit = 'guard.sh'\nold = 'absent'\nexpect = 'allow'",
@@ -77,6 +78,7 @@ fn what_an_emulation_cannot_know_gets_no_verdict() {
             ("error", "the form of this result"),
             ("error", "does not ask about it even with no hooks"),
             ("error", "does not know whether the agent asks"),
+            ("error", "does not know whether the agent asks"),
             ("error", "no such file"),
             ("error", "`setup` failed (exit status: 1): why"),
             ("error", "does not hold `absent`"),
@@ -86,6 +88,15 @@ fn what_an_emulation_cannot_know_gets_no_verdict() {
             ("unsupported", "did you mean `Grep`"),
         ],
     );
+}
+
+#[test]
+fn a_filter_on_a_path_gives_a_verdict_only_where_it_is_known() {
+    let test = "write = ['src/a.ts', 'lib/src/a.md']\nexpect = 'deny'\ndenies-all = true";
+    for (filter, verdicts) in [("Write(*.ts)", "pass fail"), ("Write(src/**)", "pass error")] {
+        let entry = json!({"type": "command", "command": "echo no >&2; exit 2", "if": filter});
+        assert_verdicts(&project(&["PreToolUse"], entry, "", &[test]).test(&[]), verdicts);
+    }
 }
 
 #[test]

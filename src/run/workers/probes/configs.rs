@@ -196,7 +196,7 @@ fn listed(event: &str, group: &Node, entry: &Node, dialect: &Dialect) -> ListedH
     let mut keys = own_keys.map(|(key, _)| key.as_str()).chain(COMMAND_KEYS);
     let node = keys.find_map(|key| entry.get(key).filter(|node| node.text().is_some()));
     let (command, values) = (node.and_then(Node::text), entry.value());
-    let question = values["prompt"].as_str().filter(|_| values["type"] == "prompt");
+    let question = values["prompt"].as_str().filter(|_| command.is_none());
     let matcher_key = dialect.spec.config.matcher.as_deref().unwrap_or("matcher");
     ListedHook {
         event: event.to_owned(),
@@ -209,7 +209,7 @@ fn listed(event: &str, group: &Node, entry: &Node, dialect: &Dialect) -> ListedH
             .map_or_else(|| format!("a hook of the type {}", values["type"]), str::to_owned),
         background: values["async"] == true || values["asyncRewake"] == true,
         // With a list of arguments, no shell starts it.
-        unwatched: (command.is_none() && question.is_none()) || entry.get("args").is_some(),
+        unwatched: (command.is_none() && values["type"] != "prompt") || entry.get("args").is_some(),
         url: values["url"].as_str().map(str::to_owned),
         question: question.map(str::to_owned),
         ..ListedHook::default()

@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 use super::gaps::Emulated;
+use super::objection::note_objection;
 use super::opinions::Opinions;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::{
@@ -179,6 +180,9 @@ impl EmulationProbe {
             let reading = understand(hook, event, result, &self.emulation.rules);
             add_reading(&mut outcome, reading, event, limit);
         }
+        if hook.is_on(Event::PostTool) {
+            note_objection(&mut outcome);
+        }
         outcome
     }
 
@@ -242,6 +246,7 @@ impl Probe for EmulationProbe {
             let emulated = Emulated {
                 emulation: &self.emulation,
                 loaded,
+                project: &scene.project,
                 case: &scene.case,
                 scene: &state.scene,
                 turn,

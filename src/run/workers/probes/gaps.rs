@@ -1,5 +1,7 @@
 //! Lists what the real agent would act on in a test, and an emulation does not know.
 
+use std::path::Path;
+
 use super::permission_rules;
 use crate::contract::{
     Answer, Bearing, Call, Case, Effect, Event, Expectation, HookRun, Mode, SessionEvent, Skipped,
@@ -19,6 +21,7 @@ const BEFORE_A_CALL: [Event; 2] = [Event::PreTool, Event::PermissionRequest];
 pub(super) struct Emulated<'a> {
     pub emulation: &'a Reference,
     pub loaded: &'a Loaded,
+    pub project: &'a Path,
     pub case: &'a Case,
     pub scene: &'a TurnScene,
     pub turn: LastTurn<'a>,
@@ -36,6 +39,14 @@ fn place(hook: &Registered) -> String {
     format!("{}:{}", hook.file.display(), hook.line)
 }
 
+fn has_had_a_say(run: &HookRun) -> bool {
+    has_crashed(run) || run.said(Answer::Deny).is_some() || run.is_refused()
+}
+
+fn is_hidden(file: &Path) -> bool {
+    file.iter().any(|part| part.to_string_lossy().starts_with('.'))
+}
+
 fn is_on_any(hook: &Registered, events: &[Event]) -> bool {
     events.iter().any(|event| hook.is_on(*event))
 }
@@ -47,6 +58,7 @@ impl Emulated<'_> {
         gaps.extend(self.doubts_about_question());
         gaps.extend(self.unknown_result());
         gaps.extend(self.doubts_about_event());
+        gaps.extend(self.unread_answers());
         gaps.extend(self.doubts_about_named_tool());
         gaps
     }
@@ -85,7 +97,13 @@ impl Emulated<'_> {
             };
             // A command is run even so, and its answer heard.
             let is_unheard = guards && !hook.configured.is_command();
-            let bearing = if is_unheard { Bearing::Guards } else { Bearing::Effects };
+            let bearing = match &hook.configured.options.condition {
+                _ if is_unheard => Bearing::Guards,
+                Some(rule) if self.is_surely_within(rule) => continue,
+                // It has run, and the real agent might not have started it.
+                Some(_) if hook.configured.is_command() => Bearing::Verdict,
+                _ => Bearing::Effects,
+            };
             gaps.push(skips(format!("{}: {what}", place(hook)), bearing));
         }
         let left_out = &self.emulation.agent.events.left_out;
@@ -95,6 +113,27 @@ impl Emulated<'_> {
             gaps.push(skips(what, Bearing::Effects));
         }
         gaps
+    }
+
+    /// The file that the call reads or changes, from the project's root if it lies below that.
+    fn file(&self) -> Option<&Path> {
+        let call = self.call?;
+        let is_on_file = matches!(call.tool().effect(), Effect::ReadsFile | Effect::ChangesFile);
+        let path = Path::new(call.subject());
+        is_on_file.then(|| path.strip_prefix(self.project).unwrap_or(path))
+    }
+
+    /// Whether a filter such as `Edit(src/**)` or `Edit(src/**/*.ts)` covers the call's file.
+    fn is_surely_within(&self, rule: &str) -> bool {
+        let pattern = rule.strip_suffix(')').and_then(|rule| rule.split_once('('));
+        let Some((folder, rest)) = pattern.and_then(|(_, glob)| glob.split_once("/**")) else {
+            return false;
+        };
+        let folder = folder.strip_prefix("./").or(folder.strip_prefix('/')).unwrap_or(folder);
+        self.file().is_some_and(|file| {
+            file.starts_with(folder)
+                && file.to_string_lossy().ends_with(rest.trim_start_matches("/*"))
+        })
     }
 
     /// Whether the real agent would start a hook in this turn.
@@ -138,30 +177,55 @@ impl Emulated<'_> {
         rules.map(|rule| skips(rule, bearing)).collect()
     }
 
-    /// Where the real agent may not ask, a permission hook may not fire.
+    /// Whether the real agent asks decides whether a permission hook fires, and what an `allow` does.
     fn doubts_about_question(&self) -> Vec<Skipped> {
         let mode = self.turn.evidence.mode;
         let Some(call) = self.call.filter(|_| mode != Mode::ApproveAll) else { return Vec::new() };
-        let has_a_say = |run: &&HookRun| {
-            has_crashed(run) || run.said(Answer::Deny).is_some() || run.is_refused()
-        };
-        let approves = self.case.expectations().any(|one| *one == Expectation::Approved);
-        if !approves && !self.turn.runs_on(&[Event::PermissionRequest]).iter().any(has_a_say) {
-            return Vec::new();
-        }
         let unasked = &self.emulation.agent.gate.unasked;
-        let is_unsure = match call {
-            Call::Shell { command, .. } => {
-                mode == Mode::AcceptEdits || unasked.asks_about(command) == Asks::Perhaps
-            }
-            _ => call.tool() == Tool::Unlisted,
-        };
-        let mut gaps = self.rules_in(&unasked.approval_lists, Bearing::Verdict);
+        let runs = self.turn.runs_on(&[Event::PermissionRequest]);
+        let approves = self.case.expectations().any(|one| *one == Expectation::Approved);
+        let (mut gaps, mut is_unsure) = (Vec::new(), false);
+        if approves || runs.iter().any(|run| has_had_a_say(run)) {
+            gaps.extend(self.rules_in(&unasked.approval_lists, Bearing::Verdict));
+            is_unsure = match call {
+                Call::Shell { command, .. } => {
+                    mode == Mode::AcceptEdits || unasked.asks_about(command) == Asks::Perhaps
+                }
+                _ => call.tool() == Tool::Unlisted,
+            };
+        }
+        let mut hooks = self.loaded.hooks.iter();
+        let has_missed_one = runs.is_empty()
+            && self.turn.went_through()
+            && hooks.any(|hook| hook.is_on(Event::PermissionRequest) && self.takes_part(hook));
+        if approves || has_missed_one {
+            gaps.extend(self.rules_in(&unasked.question_lists, Bearing::Verdict));
+            // Agents take more care outside the project, and with hidden files that they change.
+            is_unsure |= self.file().is_some_and(|file| {
+                file.is_absolute() || (call.changed_file().is_some() && is_hidden(file))
+            });
+        }
         let why = format!(
             "the emulation does not know whether the agent asks about {}; use `--live`",
             quoted(call.subject())
         );
         gaps.extend(is_unsure.then_some(Skipped { why, bears_on: Bearing::Verdict }));
+        gaps
+    }
+
+    /// Output that the real agent acts on in a way that the rules do not say.
+    fn unread_answers(&self) -> Vec<Skipped> {
+        let mut gaps = Vec::new();
+        for run in self.turn.runs() {
+            let stdout = run.outcome.as_ref().map_or("", |outcome| &outcome.stdout);
+            let mut keys = self.emulation.agent.events.unread.get(&run.event).into_iter().flatten();
+            if !stdout.is_empty() && keys.any(|key| stdout.contains(key)) {
+                gaps.push(skips(
+                    format!("a part of a hook's answer to {}", run.event),
+                    Bearing::Effects,
+                ));
+            }
+        }
         gaps
     }
 

@@ -197,11 +197,18 @@ impl LiveProbe {
         for hook in self.hooks.listed() {
             let is_selected = name.as_ref().is_none_or(|(name, _)| hook.may_select(name))
                 || hook.on.iter().any(|on| *on == Event::Prompt || on.is_a_stop());
-            if let Some(url) = hook.url.as_ref().filter(|url| !is_served(url))
-                && is_selected
-                && hook.on.iter().any(|on| events.contains(on))
+            if !is_selected || !hook.on.iter().any(|on| events.contains(on)) {
+                continue;
+            }
+            if let Some(url) =
+                hook.url.as_ref().filter(|url| url.contains("://") && !is_served(url))
             {
                 gaps.push(Skipped::for_lack_of_server(&hook, url));
+            } else if hook.question.is_some() && hook.unwatched {
+                let ListedHook { file, line, .. } = &hook;
+                let why =
+                    format!("the hook at {file}:{line} is an agent, whose model is not scripted");
+                gaps.push(Skipped { why, bears_on: Bearing::of(&hook) });
             }
         }
         if turn.tested_call().is_some_and(|call| call.tool() == Tool::Fetch)

@@ -7,6 +7,7 @@ mod emulation;
 mod gaps;
 mod live;
 mod mcp_stand_in;
+mod objection;
 mod opinions;
 mod permission_rules;
 #[cfg_attr(not(target_os = "linux"), path = "no_tap.rs")]

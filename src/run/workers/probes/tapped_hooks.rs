@@ -8,7 +8,8 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::configs::speaker_of;
-use crate::contract::{Answer, Entry, HookOutcome, HookRun, ListedHook, clip, template};
+use super::objection::note_objection;
+use crate::contract::{Answer, Entry, Event, HookOutcome, HookRun, ListedHook, clip, template};
 use crate::dialect::{Dialect, recognise};
 use crate::judge::json_objects;
 use crate::run::timeline::Timeline;
@@ -114,6 +115,9 @@ impl TappedHooks {
         self.timeline.amend(key, |run| {
             tracing::debug!(exit = outcome.exit, "hook `{}` ends", run.hook);
             outcome.answers = self.answers_in(&run.event, &outcome);
+            if run.is_on(Event::PostTool) {
+                note_objection(&mut outcome);
+            }
             run.outcome = Some(outcome);
         });
     }
@@ -124,7 +128,8 @@ impl TappedHooks {
         askers.retain(|hook| {
             let pieces = hook.question.iter().flat_map(|question| question.split("$ARGUMENTS"));
             let longest = pieces.map(str::trim).max_by_key(|piece| piece.len());
-            longest.is_some_and(|piece| !piece.is_empty() && request.contains(piece))
+            !hook.unwatched
+                && longest.is_some_and(|piece| !piece.is_empty() && request.contains(piece))
         });
         askers.into_iter().rev().max_by_key(|hook| request.contains(&format!("\"{}\"", hook.event)))
     }
