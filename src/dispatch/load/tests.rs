@@ -76,8 +76,12 @@ fn a_switch_reaches_no_wider_than_the_rules_let_it() {
 #[test]
 fn a_hook_of_another_type_is_loaded_and_named_as_unmodelled() {
     let rules = json!({"grammar": {"types": {"http": {"needs": ["url"]}}}});
-    let entries =
-        json!([{"type": "http", "url": "a"}, {"type": "http", "url": "b"}, {"type": "http"}]);
+    let entries = json!([
+        {"type": "http", "url": "http://127.0.0.1:1/a"},
+        {"type": "http", "url": "http://127.0.0.1:1/b"},
+        {"type": "http"},
+        {"type": "http", "url": "${URL}"},
+    ]);
     let loaded =
         load(&dialect("a.json"), rules, &[("project/a.json", guards(entries).to_string())]);
     let unmodelled: Vec<_> = (loaded.unmodelled())
@@ -85,6 +89,7 @@ fn a_hook_of_another_type_is_loaded_and_named_as_unmodelled() {
         .collect();
     assert_eq!(unmodelled, [("PreToolUse", Some("Bash"), "a hook of the type `http`"); 2]);
     assert!(loaded.problems[0].ends_with("needs `url` to be a string"), "{:?}", loaded.problems);
+    assert!(loaded.problems[1].contains("must be a whole URL"), "{:?}", loaded.problems);
 }
 
 #[test]
