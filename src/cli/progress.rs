@@ -14,6 +14,7 @@ pub(crate) struct Progress {
     finished: AtomicUsize,
     failed: AtomicUsize,
     lines: AtomicUsize,
+    counts_failures: bool,
 }
 
 /// Long enough that a quick run logs nothing, short enough that a slow one looks alive.
@@ -31,7 +32,14 @@ impl Progress {
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(500));
         }
-        Self { bar, finished: 0.into(), failed: 0.into(), lines: 0.into() }
+        Self { bar, finished: 0.into(), failed: 0.into(), lines: 0.into(), counts_failures: true }
+    }
+
+    /// For plays whose verdicts mean nothing to the user.
+    pub fn without_verdicts(total: usize) -> Self {
+        let mut progress = Self::new(total);
+        progress.counts_failures = false;
+        progress
     }
 
     pub fn case_finished(&self, run: &Run, result: &CaseResult) {
@@ -39,7 +47,9 @@ impl Progress {
             self.note(&format!("kept {} in {kept}", result.name()));
         }
         let finished = self.finished.fetch_add(1, Ordering::Relaxed) + 1;
-        let bad = usize::from(matches!(result.verdict, Verdict::Fail | Verdict::Error));
+        let bad = usize::from(
+            self.counts_failures && matches!(result.verdict, Verdict::Fail | Verdict::Error),
+        );
         let tally = match self.failed.fetch_add(bad, Ordering::Relaxed) + bad {
             0 => String::new(),
             failed => format!("({failed} with fail or error) "),

@@ -68,7 +68,9 @@ impl Coverage {
             self.find(listed).map(|at| self.unknown_to_tap.remove(&at));
             let is_own =
                 self.own_folder.as_ref().is_some_and(|f| Path::new(&listed.file).starts_with(f));
-            if is_own || (listed.unwatched && self.find(listed).is_some()) {
+            // A plugin that is code has no event, and may lie anywhere.
+            let is_code = listed.event.is_empty();
+            if is_own || is_code || (listed.unwatched && self.find(listed).is_some()) {
                 let hook = self.found_or_added(listed);
                 hook.note(if listed.unwatched { HookState::Unwatched } else { hook.state }, None);
             }

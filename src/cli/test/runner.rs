@@ -186,8 +186,16 @@ impl Runner<'_> {
 
 impl Players {
     /// Plays the jobs, and hands over each result with its job's index as it comes.
-    pub async fn play(&mut self, jobs: &[Job<'_>], mut take: impl FnMut(usize, CaseResult)) {
-        let progress = Progress::new(jobs.len());
+    pub async fn play(&mut self, jobs: &[Job<'_>], take: impl FnMut(usize, CaseResult)) {
+        self.play_showing(&Progress::new(jobs.len()), jobs, take).await;
+    }
+
+    async fn play_showing(
+        &mut self,
+        progress: &Progress,
+        jobs: &[Job<'_>],
+        mut take: impl FnMut(usize, CaseResult),
+    ) {
         let mut finish = |place: usize, result: CaseResult| {
             progress.case_finished(&self.engines[jobs[place].engine].0, &result);
             take(place, result);
@@ -218,10 +226,11 @@ impl Players {
         }
     }
 
-    /// The jobs' results, in their order.
+    /// The results, in their order, of jobs that are played to be watched and not to be judged.
     pub async fn play_all(&mut self, jobs: &[Job<'_>]) -> Vec<CaseResult> {
         let mut results = vec![CaseResult::default(); jobs.len()];
-        self.play(jobs, |place, result| results[place] = result).await;
+        let progress = Progress::without_verdicts(jobs.len());
+        self.play_showing(&progress, jobs, |place, result| results[place] = result).await;
         results
     }
 }

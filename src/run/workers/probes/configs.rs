@@ -241,6 +241,7 @@ pub(super) fn plugins(dialect: &Dialect, scene: &Scene) -> Vec<PathBuf> {
     let folders = [folder, singular].into_iter().filter(|_| config.layout == Layout::Plugin);
     let entries = folders.flat_map(fs::read_dir).flatten().flatten();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.extend(scene.plugins.iter().filter(|_| config.layout == Layout::Plugin).cloned());
     paths.sort();
     paths.dedup();
     paths
