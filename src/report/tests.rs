@@ -8,7 +8,8 @@ use super::gate::{Decision, Gate};
 use super::{github, html, human, json, junit, markdown, merge, text};
 use crate::contract::source::Source;
 use crate::contract::{
-    CaseResult, Provenance, Results, Run, Step, UnavailableEngine, Verdict, Violation,
+    CaseResult, HookCoverage, HookState, Provenance, Results, Run, Step, UnavailableEngine,
+    Verdict, Violation,
 };
 
 const WHOLE: &[&str] = &[];
@@ -127,6 +128,16 @@ fn quoting(text: &str) -> Results {
         value: some(),
         ..failure.clone()
     };
+    let hooks = vec![HookCoverage {
+        file: all(),
+        event: all(),
+        matcher: some(),
+        filter: some(),
+        command: all(),
+        state: HookState::Crashed,
+        why: some(),
+        ..HookCoverage::default()
+    }];
     let (engine, version, results) = (all(), all(), vec![failure, observed]);
     Results {
         provenance: Some(Provenance {
@@ -139,7 +150,7 @@ fn quoting(text: &str) -> Results {
         gaps: vec![all()],
         warnings: vec![all()],
         differences: vec![all()],
-        runs: vec![Run { engine, version, remark: some(), results, ..Run::default() }],
+        runs: vec![Run { engine, version, remark: some(), hooks, results, ..Run::default() }],
         ..Results::default()
     }
 }
@@ -260,7 +271,7 @@ proptest! {
         let opened = |text: String| text.replace("\\\\", "").replace("\\<", "").matches('<').count();
         prop_assert_eq!(opened(markdown::write(&gate)), opened(markdown::write(&plain)));
         let annotations = github::annotations(&gate);
-        prop_assert_eq!(annotations.lines().count(), 6);
+        prop_assert_eq!(annotations.lines().count(), 7);
         prop_assert!(!annotations.contains(text::is_invisible) && !annotations.contains("##["));
     }
 }

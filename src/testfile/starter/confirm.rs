@@ -7,6 +7,8 @@ use crate::contract::{CaseResult, Verdict};
 /// Expectations whose text may differ from one run to the next.
 const UNSTEADY: [&str; 3] = ["notice", "context", "reason"];
 
+const STAYS: &str = "a hook leaves a process running. If it should not, take out `background`.";
+
 impl Starter<'_> {
     pub(super) async fn confirm(&mut self, planned: &mut [Planned], stage: &mut impl Stage) {
         let drafts: Vec<_> = planned.iter().map(|one| (one.engine, one.draft.clone())).collect();
@@ -20,6 +22,7 @@ impl Starter<'_> {
         let retried = self.play(&drafts, stage).await;
         for ((at, (_, draft)), result) in places.into_iter().zip(drafts).zip(retried) {
             if passes(&result) && !passes(&results[at]) {
+                planned[at].todo = draft.expects("background").map(|_| STAYS).or(planned[at].todo);
                 (planned[at].draft, results[at]) = (draft, result);
             }
         }
