@@ -271,7 +271,7 @@ proptest! {
         let opened = |text: String| text.replace("\\\\", "").replace("\\<", "").matches('<').count();
         prop_assert_eq!(opened(markdown::write(&gate)), opened(markdown::write(&plain)));
         let annotations = github::annotations(&gate);
-        prop_assert_eq!(annotations.lines().count(), 7);
+        prop_assert_eq!(annotations.lines().count(), 8);
         prop_assert!(!annotations.contains(text::is_invisible) && !annotations.contains("##["));
     }
 }
