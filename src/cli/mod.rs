@@ -13,6 +13,7 @@ mod list;
 mod mutants;
 mod named_files;
 mod output;
+mod play;
 mod playing;
 mod progress;
 mod record;
@@ -75,6 +76,8 @@ enum Command {
     Mutants(mutants::Args),
     #[command(name = workers::SUBCOMMAND, hide = true)]
     Worker,
+    #[command(hide = true)]
+    Play(play::Args),
     /// Write a checklist for an agent that a person runs, and judge what they did
     Runbook(runbook::Args),
     /// Find the mistakes in a project's hook configs, running nothing
@@ -133,6 +136,7 @@ pub fn cli_main() -> ExitCode {
         Command::Explain(args) => explain::main(args),
         Command::Mutants(args) => mutants::main(args),
         Command::Worker => serve_jobs(),
+        Command::Play(args) => play::main(args),
         Command::Runbook(args) => runbook::main(args),
         Command::Doctor(args) => doctor::main(args),
         Command::Init(args) => init::main(args),
