@@ -36,7 +36,7 @@ pub(crate) struct Args {
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let cases: Vec<Case> = serde_json::from_slice(&std::fs::read(&args.cases)?)?;
     let (root, file) = (args.dir.canonicalize()?, TestFile::default());
-    let view = testfile::view_of(&root, &file, &readers(&file.site(&root)), None)?;
+    let view = testfile::view_of(&root, &file, &readers(&root, &file), None)?;
     runtime::block_on_one_thread(async {
         let interruptions = runtime::Interruptions::listen()?;
         let folder = RunFolder::create(false)?;

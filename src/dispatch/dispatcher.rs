@@ -54,7 +54,7 @@ impl RuleDispatcher {
             Order::Parallel => self.run_together(awaited, occasion).await?,
             Order::Sequential | Order::Chained => self.run_in_turn(awaited, occasion).await?,
         };
-        let heard = self.rules.merge.merge(answers);
+        let heard = self.rules.merge.merge(occasion.event, answers);
         tracing::debug!(decision = ?heard.decision, rewrite = ?heard.rewrite, "fired {}", occasion.event);
         Ok(heard)
     }
@@ -114,7 +114,8 @@ impl RuleDispatcher {
             if chained && let Some((call, new)) = call.as_mut().zip(heard.rewrite.as_ref()) {
                 replace_command(call, new);
             }
-            let last = chained && heard.denial().is_some();
+            let goes_on = self.rules.merge.goes_on_after_deny_on.contains(&occasion.event);
+            let last = chained && heard.denial().is_some() && !goes_on;
             answers.push(heard);
             if last {
                 break;

@@ -11,6 +11,22 @@ use crate::contract::Event;
 pub(crate) struct MergeRules {
     /// Whose decision holds when several hooks give one.
     pub winner: Winner,
+    /// The events on which the strictest decision holds, whatever `winner` says.
+    pub strictest_on: Vec<Event>,
+    /// The events on which only the first of several denies gives its reason.
+    pub first_reason_on: Vec<Event>,
+    /// The events on which only the first hook that has context adds it.
+    pub first_context_on: Vec<Event>,
+    /// The events on which a deny leaves out all context.
+    pub deny_drops_context_on: Vec<Event>,
+    /// The events on which hooks that take turns go on after a deny.
+    pub goes_on_after_deny_on: Vec<Event>,
+    /// The events on which it is not known what a deny and another hook's output give together.
+    pub unknown_on: Vec<Event>,
+    /// A rewrite beside an allow is lost when another hook asks.
+    pub ask_drops_allowed_rewrite: bool,
+    /// The events on which the hook that ends last gives the reason and the rewrite.
+    pub slowest_on: Vec<Event>,
     /// The events on which the first hook to finish with a decision settles it. The rest are ended.
     pub quickest_on: Vec<Event>,
     /// How a deny by exit code, or in an older form, fares against those in the dialect's form.
@@ -40,35 +56,68 @@ type Reasoned = Option<(Decision, String)>;
 
 impl MergeRules {
     /// Merges answers that are in the config's order.
-    pub(super) fn merge(&self, answers: Vec<Heard>) -> Heard {
-        let (mut merged, mut loose) = (Heard::default(), None);
+    pub(super) fn merge(&self, event: Event, answers: Vec<Heard>) -> Heard {
+        let mut merged = Heard { decision: self.decision(event, &answers), ..Heard::default() };
+        let drops_context =
+            merged.denial().is_some() && self.deny_drops_context_on.contains(&event);
         for heard in answers {
-            if heard.loose && self.loose_deny != LooseDeny::Merges {
-                loose = Winner::Strictest.pick(loose, heard.decision);
-            } else {
-                merged.decision = self.winner.pick(merged.decision, heard.decision);
-            }
             merged.ends_turn |= heard.ends_turn;
-            merged.rewrite = heard.rewrite.or(merged.rewrite);
+            let is_outranked = self.ask_drops_allowed_rewrite
+                && heard.reason_for(Decision::Allow).is_some()
+                && merged.reason_for(Decision::Ask).is_some();
+            merged.rewrite = heard.rewrite.filter(|_| !is_outranked).or(merged.rewrite);
             merged.path = heard.path.or(merged.path);
             merged.result = heard.result.or(merged.result);
-            merged.context.extend(heard.context);
+            let is_late = !merged.context.is_empty() && self.first_context_on.contains(&event);
+            merged.context.extend(heard.context.into_iter().filter(|_| !drops_context && !is_late));
             merged.notices.extend(heard.notices);
             merged.variables.extend(heard.variables);
         }
-        merged.decision = match self.loose_deny {
-            LooseDeny::Wins => loose.or(merged.decision),
-            LooseDeny::Merges | LooseDeny::Loses => merged.decision.or(loose),
-        };
         merged
+    }
+
+    fn decision(&self, event: Event, answers: &[Heard]) -> Reasoned {
+        let (winner, loose_deny) = match self.strictest_on.contains(&event) {
+            true => (Winner::Strictest, LooseDeny::Merges),
+            false => (self.winner, self.loose_deny),
+        };
+        let joins = !self.first_reason_on.contains(&event);
+        let (mut firm, mut loose, mut usual) = (None, None, None);
+        for heard in answers {
+            let new = heard.decision.clone();
+            if heard.overrules {
+                firm = Winner::Strictest.pick(firm, new.clone(), joins);
+            }
+            if heard.loose && loose_deny != LooseDeny::Merges {
+                loose = Winner::Strictest.pick(loose, new, joins);
+            } else {
+                usual = winner.pick(usual, new, joins);
+            }
+        }
+        let ranked = match loose_deny {
+            LooseDeny::Wins => [loose, usual],
+            LooseDeny::Merges | LooseDeny::Loses => [usual, loose],
+        };
+        // Of two decisions that are alike, the one in the dialect's form gives the reason.
+        let [first, second] = ranked;
+        let decision = match (first, second) {
+            (Some(first), Some(second)) if loose_deny == LooseDeny::Wins && first.0 == second.0 => {
+                Some(second)
+            }
+            (first, second) => first.or(second),
+        };
+        match firm {
+            Some(firm) => decision.filter(|other| other.0 == firm.0).or(Some(firm)),
+            None => decision,
+        }
     }
 }
 
 impl Winner {
-    fn pick(self, old: Reasoned, new: Reasoned) -> Reasoned {
+    fn pick(self, old: Reasoned, new: Reasoned, joins_reasons: bool) -> Reasoned {
         match (self, old, new) {
             (Self::Strictest, Some(old), Some(new)) if old.0 == new.0 => {
-                Some((old.0, format!("{}\n{}", old.1, new.1)))
+                Some(if joins_reasons { (old.0, format!("{}\n{}", old.1, new.1)) } else { old })
             }
             (Self::Strictest, old, new) => old.max(new),
             (Self::First, old, new) => old.or(new),

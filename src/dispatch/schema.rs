@@ -34,6 +34,8 @@ type Fields = BTreeMap<String, Field>;
 pub(crate) struct Field {
     #[serde(rename = "type")]
     pub kind: Type,
+    /// The type of a list's items, or of an object's values.
+    pub items: Type,
     /// The only values that it may have. Empty is any of its type.
     pub only: Vec<Value>,
     /// In place of the schema's rule.
@@ -42,6 +44,8 @@ pub(crate) struct Field {
     pub null: Option<Cost>,
     /// What the field does in a config entry. Without this it is known, and has no effect.
     pub means: Option<Role>,
+    /// In a config, it belongs to a group and not to an entry.
+    pub of_group: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -65,6 +69,8 @@ pub(crate) enum Cost {
     Ignored,
     /// The whole answer or entry is refused.
     Refused,
+    /// Nobody has seen what it costs, so an emulation gives no verdict.
+    Unknown,
 }
 
 /// What a key of a config entry does.
@@ -103,6 +109,11 @@ impl Schema {
         self.tables(events).find_map(|fields| fields.get(path))
     }
 
+    /// Whether the path of some field starts with this.
+    pub(super) fn has_fields_in(&self, start: &str, events: &[Event]) -> bool {
+        self.tables(events).flat_map(Fields::keys).any(|path| path.starts_with(start))
+    }
+
     /// The keys that play this role.
     pub(super) fn keys_for(&self, role: Role, events: &[Event]) -> Vec<&str> {
         let fields = self.tables(events).flatten();
@@ -124,18 +135,27 @@ impl Schema {
     }
 }
 
+impl Type {
+    fn admits(self, value: &Value) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Null => value.is_null(),
+            Self::Boolean => value.is_boolean(),
+            Self::Number => value.is_number(),
+            Self::String => value.is_string(),
+            Self::List => value.is_array(),
+            Self::Object => value.is_object(),
+        }
+    }
+}
+
 impl Field {
     fn admits(&self, value: &Value) -> bool {
-        let typed = match self.kind {
-            Type::Any => true,
-            Type::Null => value.is_null(),
-            Type::Boolean => value.is_boolean(),
-            Type::Number => value.is_number(),
-            Type::String => value.is_string(),
-            Type::List => value.is_array(),
-            Type::Object => value.is_object(),
-        };
-        typed && (self.only.is_empty() || self.only.contains(value))
+        let values = value.as_object().into_iter().flat_map(|table| table.values());
+        let mut items = value.as_array().into_iter().flatten().chain(values);
+        self.kind.admits(value)
+            && items.all(|item| self.items.admits(item))
+            && (self.only.is_empty() || self.only.contains(value))
     }
 
     /// Completes "this must be ...".
@@ -152,7 +172,8 @@ impl Field {
             Type::List => "a list",
             Type::Object => "an object",
         };
-        phrase.to_owned()
+        let items = if self.items == Type::String { " of strings" } else { "" };
+        format!("{phrase}{items}")
     }
 }
 

@@ -35,7 +35,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
     use ProblemKind::*;
     let (file, engine) = (exam.file, exam.engine_name());
     let (code, sure) = match problem.kind {
-        Unmodelled | TooLarge => return,
+        Unmodelled | UnknownCost | TooLarge => return,
         NotInMainCheckout => (Code::UnreadFile, true),
         // The engine was seen to load such a file, or the key is not the file's own engine's.
         Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.measured => return,

@@ -11,7 +11,7 @@ use super::tree::{Kind, Member, Node};
 use crate::contract::{Event, clip, template};
 use crate::dialect::{Config, Dialect, Layout};
 use crate::dispatch::hook::{COMMAND, Configured};
-use crate::dispatch::schema::{Cost, Fit, Role};
+use crate::dispatch::schema::{Cost, Field, Fit, Role};
 
 /// The key of a group's entries, and the usual wrapper round the events.
 pub(super) const HOOKS: &str = "hooks";
@@ -31,11 +31,19 @@ pub(super) fn read(
         hooks: Vec::new(),
         problems: Vec::new(),
     };
-    for listed in reader.objects(list) {
+    let is_lone = grammar.takes_lone_group && list.is_object();
+    for listed in if is_lone { vec![list] } else { reader.objects(list) } {
         let result = reader.listed(listed);
         reader.note(result);
     }
     (reader.hooks, reader.problems)
+}
+
+/// Where a key stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Group,
+    Entry,
 }
 
 /// A method's `Err` is a problem that costs the group or entry that it was reading.
@@ -85,8 +93,9 @@ impl<'a> Reader<'a> {
             None if grouped => return Err(bad_entry(listed, "a group needs a `hooks` list")),
             _ => return self.entry(hook, listed),
         };
-        self.check_keys(listed, &Vec::from_iter(matcher_key.into_iter().chain([HOOKS])))?;
-        self.options(&mut hook, listed);
+        let known = Vec::from_iter(matcher_key.into_iter().chain([HOOKS]));
+        self.check_keys(listed, Level::Group, &known)?;
+        self.options(&mut hook, listed, Level::Group)?;
         for entry in self.objects(entries) {
             let result = self.entry(hook.clone(), entry);
             self.note(result);
@@ -106,11 +115,18 @@ impl<'a> Reader<'a> {
         } else {
             let (command, span) = self.command(entry)?;
             (hook.kind, hook.command, hook.span) = (COMMAND.into(), command.into(), span.clone());
-            self.check_keys(entry, &self.dialect_keys())?;
+            let message = "the command is empty";
+            match self.grammar.empty_command {
+                Cost::Unknown if command.is_empty() => {
+                    self.problem(ProblemKind::UnknownCost, span, message)
+                }
+                Cost::Refused if command.is_empty() => return Err(bad_entry(entry, message)),
+                _ => {}
+            }
+            self.check_keys(entry, Level::Entry, &self.dialect_keys())?;
             self.timeout(&mut hook, entry)?;
         }
-        self.check_values(entry)?;
-        self.options(&mut hook, entry);
+        self.options(&mut hook, entry, Level::Entry)?;
         hook.fail_closed = self.config.fail_closed.as_ref().is_some_and(|keys| entry.holds(keys));
         self.hooks.push(hook);
         Ok(())
@@ -164,15 +180,21 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    fn check_keys(&mut self, object: &Node, known: &[&str]) -> Result<(), Problem> {
+    fn field(&self, key: &str, level: Level) -> Option<&'a Field> {
+        let field = self.grammar.entry.field(key, self.on);
+        field.filter(|field| field.of_group == (level == Level::Group))
+    }
+
+    fn check_keys(&mut self, object: &Node, level: Level, known: &[&str]) -> Result<(), Problem> {
         let schema = &self.grammar.entry;
         for Member { key, key_span, .. } in object.members() {
-            if known.contains(&key.as_str()) || schema.field(key, self.on).is_some() {
+            if known.contains(&key.as_str()) || self.field(key, level).is_some() {
                 continue;
             }
             let message = format!("`{}` means nothing here", clip(key, 80));
             match schema.unknown {
                 Cost::Ignored => self.problem(ProblemKind::UnknownKey, key_span, message),
+                Cost::Unknown => self.problem(ProblemKind::UnknownCost, key_span, message),
                 Cost::Refused => {
                     return Err(Problem::new(ProblemKind::BadEntry, key_span, message));
                 }
@@ -210,30 +232,29 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Fails for a value that costs the entry. In a group, such a key is only ignored.
-    fn check_values(&self, entry: &Node) -> Result<(), Problem> {
-        let schema = &self.grammar.entry;
-        for Member { key, value, .. } in entry.members().iter().filter(|member| !member.replaced) {
-            if let Some(field) = schema.field(key, self.on)
-                && schema.check(field, &value.value()) == Fit::Wrong(Cost::Refused)
-            {
-                let message = format!("`{key}` must be {}", field.wanted());
-                return Err(Problem::new(ProblemKind::BadValue, &value.span, message));
+    /// Gives each key of a group or an entry the meaning that the schema has for it.
+    fn options(
+        &mut self,
+        hook: &mut Configured,
+        object: &Node,
+        level: Level,
+    ) -> Result<(), Problem> {
+        for member in object.members().iter().filter(|member| !member.replaced) {
+            let Some(field) = self.field(&member.key, level) else { continue };
+            let (value, span) = (member.value.value(), &member.value.span);
+            let message = format!("`{}` must be {}", member.key, field.wanted());
+            match (self.grammar.entry.check(field, &value), field.means) {
+                (Fit::Fits, Some(role)) => apply(role, &member.key, &value, hook),
+                (Fit::Wrong(Cost::Refused), _) => {
+                    return Err(Problem::new(ProblemKind::BadValue, span, message));
+                }
+                (Fit::Wrong(Cost::Unknown), _) => {
+                    self.problem(ProblemKind::UnknownCost, span, message)
+                }
+                _ => {}
             }
         }
         Ok(())
-    }
-
-    /// Gives each key of a group or an entry the meaning that the schema has for it.
-    fn options(&self, hook: &mut Configured, object: &Node) {
-        let schema = &self.grammar.entry;
-        for member in object.members().iter().filter(|member| !member.replaced) {
-            let Some(field) = schema.field(&member.key, self.on) else { continue };
-            let value = member.value.value();
-            if let Some(role) = field.means.filter(|_| schema.check(field, &value) == Fit::Fits) {
-                apply(role, &member.key, &value, hook);
-            }
-        }
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::timeout::TimeoutRules;
 use crate::contract::template;
 use crate::dialect::Config;
-use crate::dispatch::schema::{Field, Role, Schema};
+use crate::dispatch::schema::{Cost, Field, Role, Schema};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
@@ -20,8 +20,12 @@ pub(crate) struct Grammar {
     pub types: BTreeMap<String, HookType>,
     /// An entry with no `type` is a command.
     pub type_is_optional: bool,
+    /// What an empty command costs.
+    pub empty_command: Cost,
     /// A flat list may hold groups too.
     pub also_grouped: bool,
+    /// A group that stands in place of an event's list counts as a list of one.
+    pub takes_lone_group: bool,
     /// How the number of a timeout is read.
     pub timeout: TimeoutRules,
     /// Settings that stand among the events.

@@ -36,7 +36,8 @@ impl Loader<'_> {
             loaded.files.extend(source.rule.within.is_none().then(|| source.file.clone()));
             // A path that cannot be resolved is no second way to a file.
             let repeated = source.file.canonicalize().is_ok_and(|real| !seen.insert(real));
-            if repeated && !self.rules.reads_linked_file_twice {
+            let is_linked = loaded.read.iter().all(|read| read.source.file != source.file);
+            if repeated && !(is_linked && self.rules.reads_linked_file_twice) {
                 continue;
             }
             let Some(mut file) = self.read(source) else { continue };

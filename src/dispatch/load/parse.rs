@@ -166,10 +166,12 @@ impl<'a> Parser<'a> {
         }
         for (path, field) in &grammar.settings.fields {
             let Some(found) = path.split('.').try_fold(file, Node::get) else { continue };
-            if grammar.settings.check(field, &found.value()) == Fit::Wrong(Cost::Refused) {
-                let message = format!("`{path}` must be {}", field.wanted());
-                self.problem(ProblemKind::BadSetting, &found.span, message);
-            }
+            let kind = match grammar.settings.check(field, &found.value()) {
+                Fit::Wrong(Cost::Refused) => ProblemKind::BadSetting,
+                Fit::Wrong(Cost::Unknown) => ProblemKind::UnknownCost,
+                _ => continue,
+            };
+            self.problem(kind, &found.span, format!("`{path}` must be {}", field.wanted()));
         }
     }
 

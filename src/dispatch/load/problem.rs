@@ -66,15 +66,15 @@ pub(crate) enum ProblemKind {
     Latent,
     /// No fault of the file: the engine acts on something that hookproof does not model.
     Unmodelled,
+    /// A value of the wrong type, of which the rules do not know what it costs.
+    UnknownCost,
 }
 
 impl ProblemKind {
     /// Whether it costs a hook even where the engine keeps the file.
     pub(super) fn costs_a_hook(self) -> bool {
         use ProblemKind::*;
-        !matches!(
-            self,
-            Bom | Utf16 | NotUtf8 | Comment | MissingSetting | UnknownKey | Unmodelled | Latent
-        )
+        let is_of_form = matches!(self, Bom | Utf16 | NotUtf8 | Comment | MissingSetting);
+        !is_of_form && !matches!(self, UnknownKey | Unmodelled | UnknownCost | Latent)
     }
 }

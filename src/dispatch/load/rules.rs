@@ -20,7 +20,7 @@ pub(crate) struct LoadRules {
     pub root: Root,
     /// In a linked git worktree, the project's hooks are those of the main checkout.
     pub reads_main_checkout: bool,
-    /// A file that two paths lead to gives its hooks twice.
+    /// A file that two different paths lead to gives its hooks twice.
     pub reads_linked_file_twice: bool,
     /// A file in UTF-16 loads.
     #[serde(rename = "reads-utf-16")]

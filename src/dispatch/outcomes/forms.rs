@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::exceptions::Exception;
 use super::heard::{Decision, Heard, TEXT_LIMIT};
 use crate::contract::{Answer, Event, clip, template};
 use crate::dialect::{Dialect, Form, recognise};
@@ -26,8 +27,8 @@ pub(crate) struct AnswerRules {
     pub needs_event_name: bool,
     /// A deny with no reason has no effect.
     pub deny_needs_reason: bool,
-    /// Fields, by JSON pointer, that void an answer unless it has the form of this one.
-    pub only_in: BTreeMap<String, Answer>,
+    /// What some fields do together. Each is tried on the answer as the hook gave it.
+    pub exceptions: Vec<Exception>,
     /// The fields beside those of the forms, and what a wrong one costs.
     pub schema: Schema,
 }
@@ -40,7 +41,7 @@ impl Default for AnswerRules {
             ignores: BTreeMap::new(),
             needs_event_name: true,
             deny_needs_reason: false,
-            only_in: BTreeMap::new(),
+            exceptions: Vec::new(),
             schema: Schema::default(),
         }
     }
@@ -56,6 +57,9 @@ pub(crate) struct Accepted {
     /// The model gets no further request in this turn.
     #[serde(default)]
     ends_turn: bool,
+    /// Its decision outranks any other, in the same answer or in another hook's.
+    #[serde(default)]
+    overrules: bool,
 }
 
 /// Something in an answer that fits neither a form nor the schema.
@@ -71,8 +75,8 @@ pub(crate) struct Forms<'a> {
     on: Event,
     /// The vendor's name for the event.
     event: &'a str,
-    /// The forms beyond the dialect's, each with whether it ends the turn.
-    extra: Vec<(Answer, &'a Form, bool)>,
+    /// The forms beyond the dialect's, each with its rule unless it is another dialect's.
+    extra: Vec<(Answer, &'a Form, Option<&'a Accepted>)>,
     own: Vec<(Answer, &'a Form)>,
     rules: &'a AnswerRules,
 }
@@ -85,22 +89,33 @@ impl<'a> Forms<'a> {
             .flat_map(|dialect| dialect.spec.events_for(on, None))
             .flat_map(|(_, spec)| &spec.answers)
             .filter(|(answer, form)| !own.contains(&(**answer, *form)))
-            .map(|(answer, form)| (*answer, form, false));
+            .map(|(answer, form)| (*answer, form, None));
         let listed = (rules.accepts.iter().filter(|extra| extra.on.contains(&on)))
-            .map(|extra| (extra.answer, &extra.form, extra.ends_turn));
+            .map(|extra| (extra.answer, &extra.form, Some(extra)));
         let extra = borrowed.chain(listed).collect();
         Self { on, event: &hook.configured.event, extra, own, rules }
     }
 
     /// Fails for an answer that the engine refuses as a whole.
     pub fn read(&self, output: &Value) -> Result<Heard, Misfit> {
-        if let Some(misfit) = self.misfits(output).into_iter().find(|m| m.cost == Cost::Refused) {
-            return Err(misfit);
-        }
         let mut heard = Heard::default();
-        for (answer, form, ends_turn) in &self.extra {
-            let found = self.take(*answer, form, output, &mut heard);
-            heard.ends_turn |= found && *ends_turn;
+        for misfit in self.misfits(output) {
+            match misfit.cost {
+                Cost::Refused => return Err(misfit),
+                Cost::Unknown => heard.doubt = Some(misfit.message),
+                Cost::Ignored => {}
+            }
+        }
+        let mut amended = output.clone();
+        self.exceptions(output).for_each(|exception| exception.amend(&mut amended));
+        let (output, mut overruling) = (&amended, None);
+        for (answer, form, rule) in &self.extra {
+            if self.take(*answer, form, output, &mut heard)
+                && let Some(rule) = rule
+            {
+                heard.ends_turn |= rule.ends_turn;
+                overruling = heard.decision.clone().filter(|_| rule.overrules).or(overruling);
+            }
         }
         let loose = heard.decision.take();
         let ignored = self.rules.ignores.get(&self.on);
@@ -111,6 +126,11 @@ impl<'a> Forms<'a> {
         }
         heard.loose = heard.decision.is_none() && loose.is_some();
         heard.decision = heard.decision.or(loose);
+        if let Some(firm) = overruling {
+            // The same decision in the dialect's form keeps its own reason.
+            heard.decision = heard.decision.filter(|own| own.0 == firm.0).or(Some(firm));
+            heard.overrules = true;
+        }
         Ok(heard)
     }
 
@@ -121,23 +141,17 @@ impl<'a> Forms<'a> {
         forms.for_each(|form| collect_leaves("", form, &mut allowed));
         let mut misfits = Vec::from_iter(self.missing_event_name(output, &allowed));
         self.check_members("", output, &allowed, &mut misfits);
-        misfits.extend(self.out_of_place(output));
+        for exception in self.exceptions(output) {
+            let costs = [(Cost::Refused, &exception.refused), (Cost::Unknown, &exception.unknown)];
+            for (cost, message) in costs {
+                misfits.extend(message.clone().map(|message| Misfit { cost, message }));
+            }
+        }
         misfits
     }
 
-    fn out_of_place(&self, output: &Value) -> Option<Misfit> {
-        let gives = |wanted: Answer| {
-            let mut forms = self.own.iter().filter(|(answer, _)| *answer == wanted);
-            forms.any(|(_, form)| recognise(form, self.event, output).is_some())
-        };
-        let (pointer, answer) = self.rules.only_in.iter().find(|(pointer, answer)| {
-            output.pointer(pointer).is_some_and(|value| !value.is_null()) && !gives(**answer)
-        })?;
-        let field = pointer.trim_start_matches('/').replace('/', ".");
-        Some(Misfit {
-            cost: Cost::Refused,
-            message: format!("`{field}` goes only with `{answer}`"),
-        })
+    fn exceptions(&self, output: &Value) -> impl Iterator<Item = &'a Exception> {
+        self.rules.exceptions.iter().filter(|exception| exception.applies(self.on, output))
     }
 
     fn missing_event_name(&self, output: &Value, allowed: &Leaves) -> Option<Misfit> {
@@ -154,16 +168,21 @@ impl<'a> Forms<'a> {
         let schema = &self.rules.schema;
         for (key, value) in object.as_object().into_iter().flatten() {
             let path = format!("{at}{key}");
+            let inner = format!("{path}.");
+            let has_members = allowed.keys().any(|known| known.starts_with(&inner));
             let fit = match (schema.field(&path, &[self.on]), allowed.get(&path)) {
                 (Some(field), _) => schema.check(field, value),
-                (None, _) if value.is_object() => {
-                    self.check_members(&format!("{path}."), value, allowed, misfits);
+                (None, None)
+                    if value.is_object()
+                        && (has_members || schema.has_fields_in(&inner, &[self.on])) =>
+                {
+                    self.check_members(&inner, value, allowed, misfits);
                     continue;
                 }
+                // A form may stand for a whole table, such as one of variables.
+                (None, _) if at_table(at, allowed) => continue,
                 (None, Some(leaves)) => schema.check(&field_for(leaves), value),
-                (None, None)
-                    if allowed.keys().any(|inner| inner.starts_with(&format!("{path}."))) =>
-                {
+                (None, None) if has_members => {
                     schema.check(&Field { kind: Type::Object, ..Field::default() }, value)
                 }
                 (None, None) => {
@@ -225,6 +244,11 @@ fn collect_leaves<'a>(at: &str, form: &'a Form, leaves: &mut Leaves<'a>) {
             leaves.entry(format!("{at}{key}")).or_default().push(item);
         }
     }
+}
+
+/// Whether the forms have a placeholder for the keys of the object at this path.
+fn at_table(at: &str, allowed: &Leaves) -> bool {
+    allowed.keys().any(|path| path.strip_prefix(at).and_then(template::whole).is_some())
 }
 
 /// The field that the forms imply: any text where one has a placeholder, or else their constants.

@@ -23,6 +23,8 @@ pub(crate) struct Heard {
     pub decision: Option<(Decision, String)>,
     /// The decision came from an exit code, or in another form than the dialect's.
     pub loose: bool,
+    /// No other hook's decision outranks it.
+    pub overrules: bool,
     /// The model gets no further request in this turn.
     pub ends_turn: bool,
     /// A command to run in place of the model's.
@@ -37,6 +39,8 @@ pub(crate) struct Heard {
     pub notices: Vec<String>,
     /// Variables for later hooks.
     pub variables: BTreeMap<String, String>,
+    /// Something in the answer whose effect the rules do not know.
+    pub doubt: Option<String>,
 }
 
 impl Heard {

@@ -1,5 +1,6 @@
 //! Makes sense of what one hook printed and how it ended.
 
+mod exceptions;
 mod forms;
 mod heard;
 mod reading;

@@ -24,6 +24,8 @@ pub(crate) struct OutcomeRules {
     pub rows: Vec<Row>,
     /// A byte order mark ahead of the output is dropped.
     pub skips_bom: bool,
+    /// A JSON string that holds an answer counts as that answer.
+    pub unwraps_strings: bool,
     /// A line of stdout that is only a notice is shown and taken out, and the rest is the answer.
     pub takes_out_notices: bool,
     /// The text of a deny by exit code, or of a failure that denies, is the model's to read.
@@ -41,6 +43,7 @@ impl Default for OutcomeRules {
         Self {
             rows: table::default_rows(),
             skips_bom: false,
+            unwraps_strings: false,
             takes_out_notices: false,
             passes_on_text: true,
             no_ends_turn_on: Vec::new(),
@@ -58,10 +61,14 @@ struct Printed {
 }
 
 impl Printed {
-    fn new(bytes: &[u8], forms: &Forms, skips_bom: bool) -> Self {
-        let bare = bytes.strip_prefix("\u{feff}".as_bytes()).filter(|_| skips_bom);
+    fn new(bytes: &[u8], forms: &Forms, rules: &OutcomeRules) -> Self {
+        let bare = bytes.strip_prefix("\u{feff}".as_bytes()).filter(|_| rules.skips_bom);
         let text = String::from_utf8_lossy(bare.unwrap_or(bytes).trim_ascii()).into_owned();
-        let object = serde_json::from_str(&text).ok().filter(Value::is_object);
+        let json = match serde_json::from_str(&text) {
+            Ok(Value::String(inner)) if rules.unwraps_strings => serde_json::from_str(&inner),
+            json => json,
+        };
+        let object = json.ok().filter(Value::is_object);
         Self { json: object.map(|answer| forms.read(&answer)), text }
     }
 
@@ -75,6 +82,11 @@ impl Printed {
             Prints::Something => !self.text.is_empty(),
             Prints::Text => !self.text.is_empty() && self.json.is_none(),
             Prints::BrokenJson => self.text.starts_with('{') && self.json.is_none(),
+            Prints::TextFrom(first) => self.text.starts_with(first) && self.json.is_none(),
+            Prints::OtherJson => self.json.is_none() && self.text.parse::<Value>().is_ok(),
+            Prints::Effect => self.answer().is_some_and(|heard| *heard != Heard::default()),
+            Prints::Halt => self.answer().is_some_and(|heard| heard.ends_turn),
+            Prints::LooseDeny => self.is(Prints::Deny) && self.answer().is_some_and(|h| h.loose),
             Prints::Answer => self.answer().is_some(),
             Prints::Deny => self.answer().and_then(Heard::denial).is_some(),
         }
@@ -163,8 +175,8 @@ impl OutcomeRules {
             event,
             ending: Ending::of(result, hook.event().is_some_and(|event| event.exit_2)),
             spawn_error: result.as_ref().err(),
-            stdout: Printed::new(&stdout, &forms, self.skips_bom),
-            stderr: Printed::new(stderr, &forms, self.skips_bom),
+            stdout: Printed::new(&stdout, &forms, self),
+            stderr: Printed::new(stderr, &forms, self),
         };
         let last = Row::default();
         let row = self.rows.iter().find(|row| finished.fits(row)).unwrap_or(&last);
@@ -172,6 +184,11 @@ impl OutcomeRules {
             Some(heard) => Reading { heard, failure: None },
             None => self.failed(row, &finished),
         };
+        if let Some(rest) = finished.stdout.answer().filter(|_| row.keeps_answer) {
+            let Heard { decision, loose, ends_turn, .. } = reading.heard;
+            let ends_turn = ends_turn || rest.ends_turn;
+            reading.heard = Heard { decision, loose, ends_turn, ..rest.clone() };
+        }
         reading.heard.notices.extend(notices);
         reading.heard.ends_turn |= hook.configured.parts.contains_key("question")
             && reading.heard.denial().is_some()
@@ -186,7 +203,7 @@ impl OutcomeRules {
             return (stdout.into(), notices);
         }
         for line in stdout.split_inclusive(|byte| *byte == b'\n') {
-            match Printed::new(line, forms, false).answer() {
+            match Printed::new(line, forms, self).answer() {
                 Some(heard) if !heard.notices.is_empty() && heard.decision.is_none() => {
                     notices.extend(heard.notices.clone());
                 }
@@ -207,6 +224,9 @@ impl OutcomeRules {
     fn answer(&self, meaning: Meaning, printed: &Printed) -> Option<Heard> {
         Some(match meaning {
             Meaning::Failure => return None,
+            Meaning::Unknown => {
+                Heard { doubt: Some("this output with this exit code".into()), ..Heard::default() }
+            }
             Meaning::Answer => printed.answer()?.clone(),
             Meaning::Deny if self.passes_on_text => Heard::deny(&printed.text),
             Meaning::Deny => Heard::deny(""),

@@ -20,6 +20,8 @@ pub(crate) struct Row {
     /// What must stand there.
     pub prints: Option<Prints>,
     pub means: Meaning,
+    /// For a deny by exit code: an answer on stdout counts too, but for its decision.
+    pub keeps_answer: bool,
     /// For a failure: when it denies the call.
     pub closes: Closes,
     /// For a failure: the user is not told of it, unless it denies the call.
@@ -65,10 +67,20 @@ pub(crate) enum Prints {
     Text,
     /// Such text that starts like one.
     BrokenJson,
+    /// Such text that starts with this character.
+    TextFrom(char),
+    /// JSON that is no object, such as a list.
+    OtherJson,
     /// A JSON object that the engine accepts.
     Answer,
+    /// An answer that does something.
+    Effect,
     /// An answer that denies.
     Deny,
+    /// Such an answer in another form than the dialect's own.
+    LooseDeny,
+    /// An answer that ends the turn.
+    Halt,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -87,6 +99,8 @@ pub(crate) enum Meaning {
     Halt,
     /// The text goes to the model.
     Context,
+    /// Nobody has seen what it does, so an emulation gives no verdict.
+    Unknown,
 }
 
 /// When a failure denies the call.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
+use super::doubts;
 use super::gaps::Emulated;
 use super::objection::note_objection;
 use super::opinions::Opinions;
@@ -62,8 +63,8 @@ struct State {
     has_own_network: bool,
     /// The latest call got an empty result for lack of a true one.
     made_up_output: bool,
-    /// The turn's HTTP hooks that reached no server.
-    unserved: Vec<Skipped>,
+    /// The turn's HTTP hooks that reached no server, and its answers that the rules do not cover.
+    unheard: Vec<Skipped>,
 }
 
 impl EmulationProbe {
@@ -84,6 +85,10 @@ impl EmulationProbe {
             runs: AtomicUsize::new(0),
             state: Mutex::default(),
         });
+        if !emulation.rules.merge.quickest_on.is_empty() {
+            // Only if every hook gets to answer can it be seen that a verdict turns on their race.
+            Arc::make_mut(&mut emulation.rules).merge.quickest_on.clear();
+        }
         let seams =
             Seams { config: probe.clone(), spawner: probe.clone(), executor: probe.clone() };
         let wiring = Arc::new(move |_: &mut _| seams.clone());
@@ -178,6 +183,9 @@ impl EmulationProbe {
         // What the engine makes of an answer to such an event is not known.
         if event != Event::Unlisted {
             let reading = understand(hook, event, result, &self.emulation.rules);
+            if let Some(doubt) = &reading.heard.doubt {
+                self.state().unheard.push(doubts::about_answer(hook, doubt));
+            }
             add_reading(&mut outcome, reading, event, limit);
         }
         if hook.is_on(Event::PostTool) {
@@ -241,7 +249,7 @@ impl Probe for EmulationProbe {
         if let Some(SessionEvent::Named { name, .. }) = &state.scene.event {
             evidence.fired = Some(name.clone());
         }
-        let mut skipped: Vec<_> = state.opinions.made_up().chain(state.unserved).collect();
+        let mut skipped: Vec<_> = state.opinions.made_up().chain(state.unheard).collect();
         if let Some(turn) = LastTurn::of(&scene.case, evidence) {
             let emulated = Emulated {
                 emulation: &self.emulation,
@@ -254,6 +262,8 @@ impl Probe for EmulationProbe {
                 made_up_output: state.made_up_output,
             };
             skipped.extend(emulated.gaps());
+            skipped.extend(doubts::about_merge(&emulated));
+            skipped.extend(doubts::about_configs(loaded).chain(doubts::about_race(&emulated)));
             evidence.obstacle = emulated.obstacle();
         }
         skipped.iter_mut().for_each(|one| one.why = one.why.replace(&root, ""));
@@ -307,7 +317,7 @@ impl Spawner for EmulationProbe {
             }
         };
         if let (Err(_), Some(url)) = (&result, &listed.url) {
-            self.state().unserved.push(Skipped::for_lack_of_server(&listed, url));
+            self.state().unheard.push(Skipped::for_lack_of_server(&listed, url));
             return result;
         }
         let key = self.record_start(&hook, payload.as_bytes());

@@ -3,6 +3,7 @@
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has the tap"))]
 mod command_log;
 mod configs;
+mod doubts;
 mod emulation;
 mod gaps;
 mod live;
