@@ -19,6 +19,8 @@ pub(crate) struct MatchRules {
     pub refuses_empty: bool,
     /// A `*` that is no wildcard is an error, which the user hears of.
     pub refuses_star: bool,
+    /// A wildcard also counts as one of several names with `|` between them.
+    pub wildcards_in_lists: bool,
     /// Blanks round a matcher are dropped.
     pub trims: bool,
     /// When a matcher is a list of exact names.
@@ -47,6 +49,7 @@ impl Default for MatchRules {
             wildcards: vec!["*".into()],
             refuses_empty: false,
             refuses_star: false,
+            wildcards_in_lists: false,
             trims: false,
             names: Names::Never,
             patterns: Patterns::Rust,
@@ -100,7 +103,7 @@ impl MatchRules {
         let pattern = match matcher.map(|text| if self.trims { text.trim() } else { text }) {
             Some("") if self.refuses_empty => return Err(BadMatcher::Empty),
             None | Some("") => return Ok(true),
-            Some(text) if self.wildcards.iter().any(|all| all == text) => return Ok(true),
+            Some(text) if self.has_wildcard(text) => return Ok(true),
             Some("*") if !self.refuses_star => return Ok(false),
             Some(pattern) => pattern,
         };
@@ -118,6 +121,12 @@ impl MatchRules {
         // The bare pattern is compiled in any case, since brackets round it could hide an error.
         let anywhere = self.find(pattern, &subjects)?;
         if self.anchors { self.find(&format!("^(?:{pattern})$"), &subjects) } else { Ok(anywhere) }
+    }
+
+    fn has_wildcard(&self, matcher: &str) -> bool {
+        let mut names = matcher.split('|').map(str::trim);
+        let is_wildcard = |name: &str| self.wildcards.iter().any(|all| all == name);
+        is_wildcard(matcher) || (self.wildcards_in_lists && names.any(is_wildcard))
     }
 
     /// Whether this hook's matcher is one exact word.
@@ -173,6 +182,12 @@ impl Names {
         };
         is_list.then_some(listed)
     }
+}
+
+/// Whether the entry has a filter for calls, which nothing else passes.
+pub(super) fn has_filter(hook: &Registered) -> bool {
+    let options = &hook.configured.options;
+    options.condition.is_some() || options.command_pattern.is_some()
 }
 
 fn holds_only_names_and(punctuation: &str, matcher: &str) -> bool {

@@ -15,6 +15,8 @@ pub(crate) struct MergeRules {
     pub strictest_on: Vec<Event>,
     /// The events on which only the first of several denies gives its reason.
     pub first_reason_on: Vec<Event>,
+    /// The events on which only the last does.
+    pub last_reason_on: Vec<Event>,
     /// The events on which only the first hook that has context adds it.
     pub first_context_on: Vec<Event>,
     /// The events on which a deny leaves out all context.
@@ -23,6 +25,9 @@ pub(crate) struct MergeRules {
     pub goes_on_after_deny_on: Vec<Event>,
     /// The events on which it is not known what a deny and another hook's output give together.
     pub unknown_on: Vec<Event>,
+    /// The events on which the agent may take the output of two hooks, of which neither decides,
+    /// for a deny.
+    pub undecided_is_unknown_on: Vec<Event>,
     /// A rewrite beside an allow is lost when another hook asks.
     pub ask_drops_allowed_rewrite: bool,
     /// The events on which the hook that ends last gives the reason and the rewrite.
@@ -50,6 +55,14 @@ pub(crate) enum LooseDeny {
     Merges,
     Wins,
     Loses,
+}
+
+/// Which of two like decisions give their reason.
+#[derive(Clone, Copy)]
+enum Reasons {
+    All,
+    First,
+    Last,
 }
 
 type Reasoned = Option<(Decision, String)>;
@@ -81,17 +94,29 @@ impl MergeRules {
             true => (Winner::Strictest, LooseDeny::Merges),
             false => (self.winner, self.loose_deny),
         };
-        let joins = !self.first_reason_on.contains(&event);
+        let reasons = if self.first_reason_on.contains(&event) {
+            Reasons::First
+        } else if self.last_reason_on.contains(&event) {
+            Reasons::Last
+        } else {
+            Reasons::All
+        };
         let (mut firm, mut loose, mut usual) = (None, None, None);
+        let mut is_settled = false;
         for heard in answers {
             let new = heard.decision.clone();
+            match winner {
+                Winner::First => is_settled |= heard.displaces,
+                Winner::Last if heard.displaces => usual = None,
+                _ => {}
+            }
             if heard.overrules {
-                firm = Winner::Strictest.pick(firm, new.clone(), joins);
+                firm = Winner::Strictest.pick(firm, new.clone(), reasons);
             }
             if heard.loose && loose_deny != LooseDeny::Merges {
-                loose = Winner::Strictest.pick(loose, new, joins);
-            } else {
-                usual = winner.pick(usual, new, joins);
+                loose = Winner::Strictest.pick(loose, new, reasons);
+            } else if !is_settled {
+                usual = winner.pick(usual, new, reasons);
             }
         }
         let ranked = match loose_deny {
@@ -114,11 +139,13 @@ impl MergeRules {
 }
 
 impl Winner {
-    fn pick(self, old: Reasoned, new: Reasoned, joins_reasons: bool) -> Reasoned {
+    fn pick(self, old: Reasoned, new: Reasoned, reasons: Reasons) -> Reasoned {
         match (self, old, new) {
-            (Self::Strictest, Some(old), Some(new)) if old.0 == new.0 => {
-                Some(if joins_reasons { (old.0, format!("{}\n{}", old.1, new.1)) } else { old })
-            }
+            (Self::Strictest, Some(old), Some(new)) if old.0 == new.0 => Some(match reasons {
+                Reasons::All => (old.0, format!("{}\n{}", old.1, new.1)),
+                Reasons::First => old,
+                Reasons::Last => new,
+            }),
             (Self::Strictest, old, new) => old.max(new),
             (Self::First, old, new) => old.or(new),
             (Self::Last, old, new) => new.or(old),

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde_json::{Map, Value};
 
 use super::hook::Registered;
-use super::matching::MatchRules;
+use super::matching::{MatchRules, has_filter};
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::{self, Values};
 use crate::contract::{Call, Event};
@@ -139,7 +139,11 @@ impl<'a> Occasion<'a> {
         };
         let subject = self.particulars.subject(event).or(subject);
         subject.is_none_or(|subject| matches!(rules.selects(hook, &subject), Ok(true)))
-            && self.call.is_none_or(|call| rules.admits(hook, tool, call))
+            && match self.call {
+                Some(call) => rules.admits(hook, tool, call),
+                // An event that is known only by name may be about a call even so.
+                None => self.event == Event::Unlisted || !has_filter(hook),
+            }
     }
 
     /// The text of the file that is about to be read. A file that does not exist has none.

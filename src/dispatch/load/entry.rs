@@ -90,7 +90,9 @@ impl<'a> Reader<'a> {
         let grouped = self.config.layout == Layout::Grouped;
         let entries = match listed.get(HOOKS) {
             Some(entries) if grouped || self.grammar.also_grouped => entries,
-            None if grouped => return Err(bad_entry(listed, "a group needs a `hooks` list")),
+            None if grouped && !self.grammar.also_grouped => {
+                return Err(bad_entry(listed, "a group needs a `hooks` list"));
+            }
             _ => return self.entry(hook, listed),
         };
         let known = Vec::from_iter(matcher_key.into_iter().chain([HOOKS]));
@@ -283,8 +285,8 @@ fn apply(role: Role, key: &str, value: &Value, hook: &mut Configured) {
     let (options, text) = (&mut hook.options, value.as_str().map(str::to_owned));
     match role {
         Role::Name => options.name = text,
-        Role::CommandPattern => options.command_pattern = text,
-        Role::Condition => options.condition = text,
+        Role::CommandPattern => options.command_pattern = text.filter(|text| !text.is_empty()),
+        Role::Condition => options.condition = text.filter(|text| !text.is_empty()),
         Role::Folder => options.folder = text,
         Role::Background => options.background |= *value == true,
         Role::Arguments => {

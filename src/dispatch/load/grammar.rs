@@ -22,7 +22,7 @@ pub(crate) struct Grammar {
     pub type_is_optional: bool,
     /// What an empty command costs.
     pub empty_command: Cost,
-    /// A flat list may hold groups too.
+    /// A list may hold both groups and entries.
     pub also_grouped: bool,
     /// A group that stands in place of an event's list counts as a list of one.
     pub takes_lone_group: bool,

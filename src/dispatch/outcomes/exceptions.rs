@@ -9,7 +9,8 @@ use crate::contract::{Event, template};
 
 const LONG: usize = 10_000;
 
-/// One rule. In its conditions, `"{any}"` is any value but `null`, `"{text}"` is any text that is
+/// One rule. In its conditions, `"{null}"` is `null`, `"{any}"` is any other value,
+/// `"{text}"` is any text that is
 /// not blank, `"{long}"` is one of over 10,000 bytes, and a list is any of its items.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
@@ -28,6 +29,8 @@ pub(crate) struct Exception {
     takes: BTreeMap<String, String>,
     /// Values that fields then count as having.
     sets: BTreeMap<String, Value>,
+    /// Among several hooks, it then takes the place of a decision though it gives none.
+    pub displaces: bool,
     /// Why the engine then refuses the whole answer, if it does.
     pub refused: Option<String>,
     /// What about the answer then has an effect that the rules do not know, if anything.
@@ -36,7 +39,10 @@ pub(crate) struct Exception {
 
 impl Exception {
     pub fn applies(&self, on: Event, answer: &Value) -> bool {
-        let has = |(path, wanted): (&String, &Value)| fits(field(answer, path), wanted);
+        let has = |(path, wanted): (&String, &Value)| {
+            let pointer = format!("/{}", path.replace('.', "/"));
+            answer.pointer(&pointer).is_some_and(|value| fits(value, wanted))
+        };
         (self.on.is_empty() || self.on.contains(&on))
             && self.with.iter().all(has)
             && !self.without.iter().any(has)
@@ -82,6 +88,7 @@ fn set(mut place: &mut Value, path: &str, value: Value) {
 fn fits(value: &Value, wanted: &Value) -> bool {
     match wanted {
         Value::Array(choices) => choices.iter().any(|choice| fits(value, choice)),
+        _ if wanted == "{null}" => value.is_null(),
         _ if wanted == "{any}" => !value.is_null(),
         _ if wanted == "{text}" => value.as_str().is_some_and(|text| !text.trim().is_empty()),
         _ if wanted == "{long}" => value.as_str().is_some_and(|text| text.len() > LONG),

@@ -25,6 +25,8 @@ pub(crate) struct Heard {
     pub loose: bool,
     /// No other hook's decision outranks it.
     pub overrules: bool,
+    /// Where the first or the last hook's decision holds, this answer counts as one that is empty.
+    pub displaces: bool,
     /// The model gets no further request in this turn.
     pub ends_turn: bool,
     /// A command to run in place of the model's.

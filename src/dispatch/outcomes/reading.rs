@@ -82,6 +82,7 @@ impl Printed {
             Prints::Something => !self.text.is_empty(),
             Prints::Text => !self.text.is_empty() && self.json.is_none(),
             Prints::BrokenJson => self.text.starts_with('{') && self.json.is_none(),
+            Prints::Braced => self.is(Prints::BrokenJson) && self.text.ends_with('}'),
             Prints::TextFrom(first) => self.text.starts_with(first) && self.json.is_none(),
             Prints::OtherJson => self.json.is_none() && self.text.parse::<Value>().is_ok(),
             Prints::Effect => self.answer().is_some_and(|heard| *heard != Heard::default()),

@@ -67,6 +67,8 @@ pub(crate) enum Prints {
     Text,
     /// Such text that starts like one.
     BrokenJson,
+    /// Such text that starts and ends like one.
+    Braced,
     /// Such text that starts with this character.
     TextFrom(char),
     /// JSON that is no object, such as a list.

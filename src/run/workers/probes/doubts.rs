@@ -10,12 +10,18 @@ fn declined(what: String) -> Skipped {
     Skipped { why: format!("{what}; use `--live`"), bears_on: Bearing::Verdict }
 }
 
+/// All doubts but those about a single answer, which are noted as its hook ends.
+pub(super) fn about(test: &Emulated) -> Vec<Skipped> {
+    let of_hooks = [about_merge(test), about_undecided(test), about_race(test)];
+    about_configs(test.loaded).chain(of_hooks.into_iter().flatten()).collect()
+}
+
 pub(super) fn about_answer(hook: &Registered, doubt: &str) -> Skipped {
     let place = format!("{}:{}", hook.file.display(), hook.line);
     declined(format!("the emulation does not know what the answer of {place} does: {doubt}"))
 }
 
-pub(super) fn about_configs(loaded: &Loaded) -> impl Iterator<Item = Skipped> {
+fn about_configs(loaded: &Loaded) -> impl Iterator<Item = Skipped> {
     loaded.read.iter().filter(|file| !file.is_dropped()).flat_map(|file| {
         let problems = file.problems.iter().map(|(problem, _)| problem);
         problems.filter(|problem| problem.kind == ProblemKind::UnknownCost).map(|problem| {
@@ -26,24 +32,43 @@ pub(super) fn about_configs(loaded: &Loaded) -> impl Iterator<Item = Skipped> {
 }
 
 /// For a deny beside another hook's output, where the rules do not say which of them holds.
-pub(super) fn about_merge(test: &Emulated) -> Option<Skipped> {
-    let denies =
-        |run: &&HookRun| run.said(Answer::Deny).or(run.said(Answer::ContinueTurn)).is_some();
-    let speaks = |run: &&&HookRun| {
-        let mut outcome = run.outcome.iter();
-        denies(run) || run.is_refused() || outcome.any(|o| !["", "{}"].contains(&o.stdout.as_str()))
-    };
-    let event = test.emulation.rules.merge.unknown_on.iter().find(|event| {
+fn about_merge(test: &Emulated) -> Option<Skipped> {
+    let merge = &test.emulation.rules.merge;
+    let event = merge.unknown_on.iter().find(|event| {
         let runs = test.turn.runs_on(&[**event]);
-        let hooks = runs.iter().filter(speaks).flat_map(|run| &run.listed);
-        let places = BTreeSet::from_iter(hooks.map(|hook| (&hook.file, hook.offset)));
-        runs.iter().any(denies) && places.len() > 1
+        // Where the rules say whose reason counts, they cover all but an answer with no meaning.
+        let is_covered = |run: &HookRun| {
+            merge.last_reason_on.contains(event)
+                && run.outcome.iter().any(|one| run.is_refused() || !one.answers.is_empty())
+        };
+        runs.iter().filter(|run| denies(run)).any(|denier| {
+            runs.iter().any(|run| run.listed != denier.listed && speaks(run) && !is_covered(run))
+        })
     })?;
     Some(declined(format!("the emulation does not know which of two answers on {event} holds")))
 }
 
+fn denies(run: &HookRun) -> bool {
+    run.said(Answer::Deny).or(run.said(Answer::ContinueTurn)).is_some()
+}
+
+fn speaks(run: &HookRun) -> bool {
+    let has_output = run.outcome.iter().any(|one| !["", "{}"].contains(&one.stdout.as_str()));
+    has_output || denies(run) || run.is_refused()
+}
+
+fn about_undecided(test: &Emulated) -> Option<Skipped> {
+    let runs = test.turn.runs_on(&test.emulation.rules.merge.undecided_is_unknown_on);
+    let decides = |run: &&HookRun| run.said(Answer::Allow).or(run.said(Answer::Deny)).is_some();
+    let outcomes = runs.iter().flat_map(|run| &run.outcome);
+    let printed = outcomes.filter(|one| !one.stdout.is_empty() || !one.stderr.is_empty());
+    (printed.count() > 1 && !runs.iter().any(decides)).then(|| {
+        declined("two hooks print and neither decides, which the agent may take for a deny".into())
+    })
+}
+
 /// Where the agent goes by the hook that ends first or last, no emulation can tell which that is.
-pub(super) fn about_race(test: &Emulated) -> Option<Skipped> {
+fn about_race(test: &Emulated) -> Option<Skipped> {
     let merge = &test.emulation.rules.merge;
     let differ = |events: &[Event], answer| {
         let runs = test.turn.runs_on(events);

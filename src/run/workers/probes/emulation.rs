@@ -262,8 +262,7 @@ impl Probe for EmulationProbe {
                 made_up_output: state.made_up_output,
             };
             skipped.extend(emulated.gaps());
-            skipped.extend(doubts::about_merge(&emulated));
-            skipped.extend(doubts::about_configs(loaded).chain(doubts::about_race(&emulated)));
+            skipped.extend(doubts::about(&emulated));
             evidence.obstacle = emulated.obstacle();
         }
         skipped.iter_mut().for_each(|one| one.why = one.why.replace(&root, ""));
