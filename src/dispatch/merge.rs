@@ -28,7 +28,7 @@ pub(crate) struct MergeRules {
     /// The events on which the agent may take the output of two hooks, of which neither decides,
     /// for a deny.
     pub undecided_is_unknown_on: Vec<Event>,
-    /// A rewrite beside an allow is lost when another hook asks.
+    /// A rewrite beside an allow is lost when an earlier hook has asked.
     pub ask_drops_allowed_rewrite: bool,
     /// The events on which the hook that ends last gives the reason and the rewrite.
     pub slowest_on: Vec<Event>,
@@ -73,11 +73,11 @@ impl MergeRules {
         let mut merged = Heard { decision: self.decision(event, &answers), ..Heard::default() };
         let drops_context =
             merged.denial().is_some() && self.deny_drops_context_on.contains(&event);
+        let mut is_asked = false;
         for heard in answers {
             merged.ends_turn |= heard.ends_turn;
-            let is_outranked = self.ask_drops_allowed_rewrite
-                && heard.reason_for(Decision::Allow).is_some()
-                && merged.reason_for(Decision::Ask).is_some();
+            let is_outranked = is_asked && heard.reason_for(Decision::Allow).is_some();
+            is_asked |= self.ask_drops_allowed_rewrite && heard.reason_for(Decision::Ask).is_some();
             merged.rewrite = heard.rewrite.filter(|_| !is_outranked).or(merged.rewrite);
             merged.path = heard.path.or(merged.path);
             merged.result = heard.result.or(merged.result);
@@ -119,22 +119,19 @@ impl MergeRules {
                 usual = winner.pick(usual, new, reasons);
             }
         }
-        let ranked = match loose_deny {
-            LooseDeny::Wins => [loose, usual],
-            LooseDeny::Merges | LooseDeny::Loses => [usual, loose],
+        let decision = match loose_deny {
+            LooseDeny::Wins => outrank(loose, usual),
+            LooseDeny::Merges | LooseDeny::Loses => usual.or(loose),
         };
-        // Of two decisions that are alike, the one in the dialect's form gives the reason.
-        let [first, second] = ranked;
-        let decision = match (first, second) {
-            (Some(first), Some(second)) if loose_deny == LooseDeny::Wins && first.0 == second.0 => {
-                Some(second)
-            }
-            (first, second) => first.or(second),
-        };
-        match firm {
-            Some(firm) => decision.filter(|other| other.0 == firm.0).or(Some(firm)),
-            None => decision,
-        }
+        outrank(firm, decision)
+    }
+}
+
+/// The higher decision holds. Where the lower is the same, it keeps its own reason.
+fn outrank(higher: Reasoned, lower: Reasoned) -> Reasoned {
+    match higher {
+        Some(higher) => lower.filter(|lower| lower.0 == higher.0).or(Some(higher)),
+        None => lower,
     }
 }
 

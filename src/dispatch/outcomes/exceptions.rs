@@ -10,8 +10,8 @@ use crate::contract::{Event, template};
 const LONG: usize = 10_000;
 
 /// One rule. In its conditions, `"{null}"` is `null`, `"{any}"` is any other value,
-/// `"{text}"` is any text that is
-/// not blank, `"{long}"` is one of over 10,000 bytes, and a list is any of its items.
+/// `"{text}"` is any text that is not blank, `"{long}"` is one of over 10,000 bytes, and a list is
+/// any of its items.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct Exception {

@@ -67,6 +67,12 @@ fn about_undecided(test: &Emulated) -> Option<Skipped> {
     })
 }
 
+fn is_asked_beside_rewrite(test: &Emulated) -> bool {
+    let guards = test.turn.guards();
+    guards.iter().any(|run| run.said(Answer::Ask).is_some())
+        && guards.iter().any(|run| run.said(Answer::Allow).and(run.said(Answer::Rewrite)).is_some())
+}
+
 /// Where the agent goes by the hook that ends first or last, no emulation can tell which that is.
 fn about_race(test: &Emulated) -> Option<Skipped> {
     let merge = &test.emulation.rules.merge;
@@ -86,6 +92,8 @@ fn about_race(test: &Emulated) -> Option<Skipped> {
         "the agent passes on the reason of only one hook, by which ends when"
     } else if differ(&merge.slowest_on, Answer::Rewrite) {
         "the last of the hooks to end rewrites the call"
+    } else if merge.ask_drops_allowed_rewrite && is_asked_beside_rewrite(test) {
+        "the rewrite is lost if the hook that asks ends first"
     } else {
         return None;
     };
