@@ -25,7 +25,7 @@ pub(super) fn key(text: &str, name: &str) -> Option<Result<Node, SyntaxError>> {
 }
 
 /// The bytes from the key's line up to the next line that starts at the margin.
-fn block_of(text: &str, name: &str) -> Option<Range<usize>> {
+pub(super) fn block_of(text: &str, name: &str) -> Option<Range<usize>> {
     let mut lines = text.split_inclusive('\n');
     let first = lines.next().filter(|line| line.trim_start_matches('\u{feff}').trim() == "---")?;
     let (mut offset, mut block) = (first.len(), None::<Range<usize>>);

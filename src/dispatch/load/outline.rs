@@ -38,6 +38,14 @@ impl Outline {
             Err((span, cause)) => Err(error(Some(line_and_column(&text, span.start)), cause)),
         }
     }
+
+    /// A Markdown file's text without the hooks of its front matter.
+    pub fn without_front_matter_hooks(mut self) -> String {
+        if let Some(block) = front_matter::block_of(&self.text, HOOKS) {
+            self.text.replace_range(block, "");
+        }
+        self.text
+    }
 }
 
 pub(crate) fn is_markdown(path: &Path) -> bool {

@@ -271,12 +271,8 @@ pub(super) fn take_hooks_out(file: &ConfigFile, dialect: &Dialect) -> io::Result
     }
 }
 
-/// Gives the key a name that no agent reads.
 fn take_hooks_out_of_front_matter(path: &Path) -> io::Result<()> {
-    let Ok(Some(Outline { mut text, tree })) = Outline::read(path) else { return Ok(()) };
-    for member in tree.members() {
-        text.insert_str(member.key_span.start, "unused-");
-    }
+    let Ok(Some(outline)) = Outline::read(path) else { return Ok(()) };
     fs::remove_file(path)?;
-    fs::write(path, text)
+    fs::write(path, outline.without_front_matter_hooks())
 }

@@ -183,7 +183,10 @@ impl TappedHooks {
         let Some(speaker) = speaker_of(&first.event, &self.dialect) else { return hooks };
         let (fields, _) = speaker.decode(&first.event, input);
         let subject = speaker.spec.events[&first.event].subject.as_deref().unwrap_or("{tool}");
-        let (subject, text) = (template::expand(subject, &fields), String::from_utf8_lossy(input));
+        let subject = template::expand(subject, &fields);
+        // A filter is about the command or the path, and not about what the call has returned.
+        let argument = fields.get("command").or(fields.get("path")).map(template::as_text);
+        let text = argument.unwrap_or_else(|| String::from_utf8_lossy(input).into_owned());
         let selected = hooks.iter().copied().filter(|hook| may_select(hook, &subject, &text));
         Some(selected.collect::<Vec<_>>()).filter(|selected| !selected.is_empty()).unwrap_or(hooks)
     }
