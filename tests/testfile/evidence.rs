@@ -146,3 +146,9 @@ fn a_guard_in_the_background_neither_denies_nor_objects() {
     assert_breaks(&results[0], "obeyed", "in the background");
     assert_verdicts(&results[1..], "pass");
 }
+
+#[test]
+fn a_hook_that_asks_to_go_on_in_the_background_is_not_heard() {
+    let guard = format!("echo '{{\"async\": true}}'; echo checking; {GUARD}");
+    assert_verdicts(&Project::new(&guard, DENY).test(&[]), "fail");
+}

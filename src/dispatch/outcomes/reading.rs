@@ -28,6 +28,8 @@ pub(crate) struct OutcomeRules {
     pub unwraps_strings: bool,
     /// A line of stdout that is only a notice is shown and taken out, and the rest is the answer.
     pub takes_out_notices: bool,
+    /// A hook whose first line is `{"async": true}` goes on in the background, and is not heard.
+    pub backgrounds_on_request: bool,
     /// The text of a deny by exit code, or of a failure that denies, is the model's to read.
     pub passes_on_text: bool,
     /// The events on which the no of a hook that asks a model also ends the turn.
@@ -45,6 +47,7 @@ impl Default for OutcomeRules {
             skips_bom: false,
             unwraps_strings: false,
             takes_out_notices: false,
+            backgrounds_on_request: false,
             passes_on_text: true,
             no_ends_turn_on: Vec::new(),
             no_goes_on_with: String::new(),
@@ -92,6 +95,14 @@ impl Printed {
             Prints::Deny => self.answer().and_then(Heard::denial).is_some(),
         }
     }
+}
+
+/// Whether more follows a first line that asks not to be waited for.
+fn asks_for_background(stdout: &[u8]) -> bool {
+    let Some(end) = stdout.trim_ascii_end().iter().position(|byte| *byte == b'\n') else {
+        return false;
+    };
+    serde_json::from_slice::<Value>(&stdout[..end]).is_ok_and(|first| first["async"] == true)
 }
 
 /// A hook that has ended.
@@ -170,6 +181,9 @@ impl OutcomeRules {
             Ok(output) => (&output.stdout, &output.stderr),
             Err(_) => (&[], &[]),
         };
+        if self.backgrounds_on_request && asks_for_background(stdout) {
+            return Reading { heard: Heard::default(), failure: None };
+        }
         let (stdout, notices) = self.without_notices(stdout, &forms);
         let finished = Finished {
             hook,
