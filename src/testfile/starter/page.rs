@@ -48,9 +48,8 @@ pub(crate) struct Page {
 
 impl Page {
     pub(super) fn new(starter: &Starter, planned: &[Planned], observed: bool) -> Self {
-        let mut page = Self::default();
-        page.text =
-            format!("{}{}", if observed { OBSERVED } else { UNOBSERVED }, settings(starter));
+        let header = if observed { OBSERVED } else { UNOBSERVED };
+        let mut page = Self { text: format!("{header}{}", settings(starter)), ..Self::default() };
         let (mut names, mut skills) = (BTreeSet::new(), BTreeSet::new());
         for group in groups(planned) {
             for skill in group[0].draft.way.skill.iter().filter(|skill| skills.insert(*skill)) {
