@@ -72,8 +72,11 @@ impl<Tag: Send + 'static> Batch<Tag> {
     }
 
     pub async fn next(&mut self) -> Option<(Tag, CaseResult)> {
-        // The longest waits start first, so that the rest can run beside them.
-        self.queue.sort_by(|a, b| b.wait.total_cmp(&a.wait));
+        // The longest waits start first, so that the rest can run beside them. In a single lane
+        // they would only hold the rest up.
+        if self.lanes.are_several() {
+            self.queue.sort_by(|a, b| b.wait.total_cmp(&a.wait));
+        }
         for job in self.queue.drain(..) {
             let (engine, name) = (&job.player.describe().name, job.cases[0].2.name());
             let span = tracing::debug_span!("case", engine, name);

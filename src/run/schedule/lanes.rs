@@ -38,6 +38,10 @@ impl Lanes {
         Self(rooms.into_iter().map(|rooms| Arc::new(Lane::new(rooms))).collect())
     }
 
+    pub fn are_several(&self) -> bool {
+        self.0.len() > 1
+    }
+
     pub fn for_case(&self, weight: Weight, waits: bool) -> Arc<Lane> {
         let kind = match weight {
             Weight::InProcess if waits => Kind::Waiting,
@@ -46,7 +50,7 @@ impl Lanes {
             Weight::Agent if waits => Kind::WaitingAgent,
             Weight::Agent => Kind::Agent,
         };
-        self.0[if self.0.len() == 1 { 0 } else { kind as usize }].clone()
+        self.0[if self.are_several() { kind as usize } else { 0 }].clone()
     }
 }
 
