@@ -96,3 +96,66 @@ fn the_example_agent_is_found_beside_its_manifest_and_keeps_a_deny() {
     assert_eq!(run["version"], "1.0.0");
     assert_eq!([&run["results"][0]["verdict"], &run["results"][1]["verdict"]], ["pass", "pass"]);
 }
+
+/// Runs these cases on an agent that shows its user the hook files and ends. Gives each result.
+fn staged_for(config: &str, cases: &[&str]) -> Vec<Value> {
+    let machine = Machine::new();
+    let show = "for file in .mine/* ~/.mine/*; do \
+                [ -f \"$file\" ] && ls -l \"$file\" | cut -c4 | tr '\\n' ' ' && \
+                echo \"${file#$HOME}\" $(cat \"$file\"); done >&2; exit 1";
+    let version = r#"[ "$1" = --version ] && echo 1.0 && exit"#;
+    machine.script("agent/run", &format!("#!/bin/sh\n{version}\n{show}"));
+    let manifest = format!(
+        "format = 1\nname = 'odd'\nwire = 'chat'\nfeatures = ['notices']\n\
+         program.names = ['./run']\n\
+         surfaces.headless = {{ driver = 'per-prompt', notices.stderr = true }}\n\
+         launch = [{{ files.'.mine/config.toml'.model = 'scripted' }}]\n\
+         [dialect]\nname = 'odd'\nconfig = {{ {config} }}\n\
+         tools.shell = {{ name = 'sh', input.command = '{{command}}' }}\n\
+         events.Before = {{ on = ['pre-tool'], answers = {{ deny.no = '{{text}}', allow.yes = 1 }} }}"
+    );
+    fs::write(machine.path("agent/odd.toml"), manifest).unwrap();
+    let outcome =
+        machine.hookproof(&[&["run", "--engine=agent/odd.toml", "--format=json"], cases].concat());
+    let results: Value = outcome.stdout.parse().expect(&outcome.stderr);
+    results["runs"][0]["results"].as_array().unwrap().clone()
+}
+
+#[track_caller]
+fn assert_shows(result: &Value, pattern: &str) {
+    let shown = result.to_string().replace("\\\"", "");
+    assert!(regex_lite::Regex::new(pattern).unwrap().is_match(&shown), "{result:#}");
+}
+
+const TWO_HOOKS: &str = "deny.wins-over-allow/deny-listed-first";
+
+#[test]
+fn a_list_has_the_event_and_a_name_of_its_own_in_each_entry() {
+    let config = "layout = 'list', project = '.mine/hooks.toml', root = 'hooks', \
+                  entry = { name = '{id}', type = '{event}', command = '{command}' }";
+    assert_shows(
+        &staged_for(config, &[TWO_HOOKS])[0],
+        r"hooks = \[\{ [^}]+ name = project-1, type = Before \}, \{ [^}]+ name = project-2, type",
+    );
+}
+
+#[test]
+fn hooks_only_in_home_join_the_launchs_settings_and_no_case_breaks_that_file() {
+    let config = "layout = 'list', user = '.mine/config.toml', root = 'hooks', \
+                  entry = { event = '{event}', command = '{command}' }";
+    let cases = ["deny.blocks-shell/json", "config.broken-file-is-reported/truncated"];
+    let results = staged_for(config, &cases);
+    assert_shows(&results[0], r"- /.mine/config.toml model = scripted .*event = Before");
+    assert_eq!(results[1]["verdict"], "unsupported");
+    assert_shows(&results[1], "also holds the settings");
+}
+
+#[test]
+fn each_hook_is_an_executable_of_its_own_for_as_long_as_its_event_has_names() {
+    let config = "layout = 'executables', project = '.mine/{event}'";
+    let result = &staged_for(&format!("{config}, endings = ['.sh']"), &[TWO_HOOKS])[0];
+    assert_shows(result, r"x .mine/Before #!/bin/sh exec \S+/deny-guarded.sh");
+    assert_shows(result, r"x .mine/Before.sh #!/bin/sh exec \S+/allow-guarded.sh");
+    let result = &staged_for(config, &[TWO_HOOKS])[0];
+    assert_eq!(result["message"], "the engine does not offer 2 hooks on one event in one folder");
+}

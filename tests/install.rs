@@ -1,4 +1,4 @@
-//! `engines install` and the GitHub Action's use of it, with a stand-in for npm.
+//! `engines install` and the GitHub Action's use of it, with stand-ins for npm and uv.
 #![cfg(feature = "cli")]
 
 mod machine;
@@ -55,6 +55,31 @@ ln -s "../../$folder/qwen" node_modules/.bin/qwen
 
     fn npm_with_placeholder(&self, plain: &str, musl: &str) {
         self.npm(&format!("plain='{plain}' musl='{musl}'{WITH_PLACEHOLDER}"));
+    }
+
+    /// A uv that finds the Python `python/bin/python3`, installs any package with the program `tool`,
+    /// taking no version for 9.9.9, and then runs `last`. `snake.toml` names such a package.
+    fn uv(&self, last: &str) {
+        self.script("python/bin/python3", "#!/bin/sh\n/bin/cat \"${0%/*}/../lib/3/os.py\"");
+        let uv = r#"#!/bin/sh
+PATH=/usr/bin:/bin
+for last; do :; done
+case $1 in
+python) echo "${0%/*}/../python/bin/python3"; exit ;;
+venv) mkdir -p "$last/bin"; : >"$last/pyvenv.cfg"; ln -s "$5" "$last/bin/python"; exit ;;
+esac
+prefix=$4 version=9.9.9
+case $last in *==*) version=${last#*==} ;; esac
+mkdir -p "$prefix/lib/python3/site-packages/my_snake-$version.dist-info"
+printf '#!/bin/sh\nexec "$(/usr/bin/readlink "${0%%/*}/python")"\n' >"$prefix/bin/tool"
+chmod 755 "$prefix/bin/tool"
+"#;
+        self.script("first/uv", &format!("{uv}{last}"));
+        self.script("python/lib/3/os.py", "the standard library");
+        let manifest = "format = 1\nname = 'snake'\ndialect = 'claude-code'\nwire = 'chat'\n\
+             surfaces.headless.driver = 'per-prompt'\nprogram.names = ['tool']\n[program.pypi]\n\
+             package = 'My-Snake'\nversion = '1.0'\npython = '>=3.12'\nfrom-source = ['old']";
+        fs::write(self.path("snake.toml"), manifest).unwrap();
     }
 
     fn install(&self, engine: &str) -> Outcome {
@@ -258,6 +283,18 @@ fn a_placeholder_in_the_cache_is_not_ready_and_an_install_repairs_it_without_npm
 }
 
 #[test]
+fn a_program_that_is_packed_with_brotli_is_unpacked() {
+    let machine = Machine::new();
+    // One block of 18 bytes that are stored as they are, and an empty last one.
+    machine.npm(r#"printf '\020\001\020#!/bin/sh\necho hi\n\003' >"$folder/packed.br""#);
+    machine.manifest("");
+    let manifest = machine.read("mine.toml").replace("'1.0.0'", "'1.0.0', file = 'packed'");
+    fs::write(machine.path("mine.toml"), manifest).unwrap();
+    assert_exits(&machine.install("mine.toml"), 0, "installed in");
+    assert_eq!(machine.output_of("mine.toml"), "hi\n");
+}
+
+#[test]
 fn a_program_that_does_not_start_is_not_installed() {
     let machine = Machine::new();
     machine.npm(r#"printf '#!/bin/sh\necho no such library >&2; exit 127' >"$folder/qwen""#);
@@ -324,6 +361,63 @@ fn a_signal_ends_npm_and_all_that_it_started() {
         let left = fs::read_dir(machine.path(&format!("{CACHE}/engines/qwen"))).unwrap();
         assert_eq!(Vec::from_iter(left.map(|entry| entry.unwrap().file_name())), [".lock"]);
     }
+}
+
+/// Where there are namespaces, the first start also shows that Python and its library are mounted.
+#[test]
+fn a_package_from_pypi_is_installed_by_version_and_started_with_its_python() {
+    let machine = Machine::new();
+    machine.uv("");
+    assert_exits(&machine.install("snake.toml"), 0, "snake 1.0 installed in");
+    assert_eq!(machine.output_of("snake.toml"), "the standard library\n");
+    assert_exits(&machine.install("snake.toml@latest"), 0, "snake 9.9.9 installed in");
+    assert_eq!(machine.listed("snake.toml")["version"], "9.9.9");
+
+    machine.uv("exit 1");
+    assert_exits(&machine.install("snake.toml"), 0, "snake 1.0 is already installed");
+    fs::remove_file(machine.path("python/bin/python3")).unwrap();
+    let problem =
+        "the Python that it was installed with is gone; run `hookproof engines install snake.toml`";
+    assert_eq!(machine.listed("snake.toml")["problem"], problem);
+}
+
+#[test]
+fn uv_takes_only_wheels_and_keeps_the_users_settings_but_not_their_home() {
+    let machine = Machine::new();
+    let seen = machine.path("seen");
+    machine.uv(&format!(r#": >"$HOME/from-uv"; {{ echo "$*"; env; }} >'{}'"#, seen.display()));
+    machine.script("home/.config/uv/uv.toml", "");
+    assert_exits(&machine.install("snake.toml"), 0, "installed in");
+    assert!(!machine.path("home/from-uv").exists());
+    let (seen, home) = (machine.read("seen"), machine.path("home").display().to_string());
+    for expected in [
+        " --only-binary=:all: --no-binary=old ",
+        "\nUV_CONFIG_FILE=~/.config/uv/uv.toml\n",
+        "\nUV_CACHE_DIR=~/.cache/hookproof/uv\n",
+        "\nUV_PYTHON_DOWNLOADS=never\n",
+    ] {
+        assert!(seen.contains(&expected.replace('~', &home)), "{expected}: {seen}");
+    }
+}
+
+#[test]
+fn a_package_from_pypi_that_fails_or_does_not_start_is_not_installed() {
+    let machine = Machine::new();
+    machine.uv("echo no wheel >&2; exit 1");
+    assert_exits(&machine.install("snake.toml"), 1, "My-Snake==1.0` failed:\nno wheel");
+    machine.uv(r#"printf '#!/bin/sh\necho no module >&2; exit 1' >"$prefix/bin/tool""#);
+    assert_exits(&machine.install("snake.toml"), 1, "`tool --version` exited with 1\nno module");
+    assert_eq!(machine.listed("snake.toml")["state"], "missing");
+}
+
+#[test]
+fn a_missing_uv_or_python_is_named_with_the_way_to_get_it() {
+    let machine = Machine::new();
+    machine.uv("");
+    machine.script("first/uv", "#!/bin/sh\necho error: No interpreter found for it >&2; exit 2");
+    assert_exits(&machine.install("snake.toml"), 1, "it needs Python >=3.12, and uv finds none");
+    fs::remove_file(machine.path("first/uv")).unwrap();
+    assert_exits(&machine.install("snake.toml"), 1, "`uv` is not on PATH; install uv");
 }
 
 #[test]

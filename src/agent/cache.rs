@@ -27,9 +27,9 @@ impl Cache {
         self.0.join("engines").join(engine)
     }
 
-    /// npm's own cache, for a user who has not chosen a place for it.
-    pub(super) fn downloads(&self) -> PathBuf {
-        self.0.join("npm")
+    /// A package manager's own cache, for a user who has not chosen a place for it.
+    pub(super) fn downloads(&self, manager: &str) -> PathBuf {
+        self.0.join(manager)
     }
 
     /// The installed program, in the version asked for or else the one installed last.
@@ -51,12 +51,20 @@ fn path_in(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
 }
 
-/// The program below a folder in which npm has installed the manifest's package.
+/// The program below a folder in which the manifest's package is installed.
 pub(super) fn program_in(prefix: &Path, manifest: &Manifest) -> Option<PathBuf> {
     let program = &manifest.spec.program;
-    let Npm { package, file, .. } = program.npm.as_ref()?;
+    if program.pypi.is_some() {
+        let mut scripts = program.names.iter().map(|name| prefix.join("bin").join(name));
+        return scripts.find(|path| path.is_file());
+    }
     let modules = prefix.join("node_modules");
-    let named = file.iter().map(|file| modules.join(platform::fill(package)).join(file));
     let linked = program.names.iter().map(|name| modules.join(".bin").join(name));
-    named.chain(linked).find(|path| path.is_file())
+    let named = named_file(prefix, program.npm.as_ref()?);
+    named.into_iter().chain(linked).find(|path| path.is_file())
+}
+
+/// Where the manifest says that the program lies in its package.
+pub(super) fn named_file(prefix: &Path, npm: &Npm) -> Option<PathBuf> {
+    Some(prefix.join("node_modules").join(platform::fill(&npm.package)).join(npm.file.as_ref()?))
 }

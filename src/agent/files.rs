@@ -6,6 +6,8 @@ use std::{fs, io};
 
 use serde_json::Value;
 
+use crate::dialect::is_yaml;
+use crate::dispatch::Node;
 use crate::sandbox::{SandboxError, failed_to};
 
 /// Merges tables key by key, and adds to a list the items that it lacks.
@@ -41,6 +43,9 @@ fn merged(path: &Path, table: Value) -> io::Result<Option<String>> {
     let old: Value = match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Value::Null,
         text if is_toml => toml::from_str(&text?).map_err(io::Error::other)?,
+        text if is_yaml(path) => {
+            Node::from_yaml(&text?).map_err(|(_, cause)| io::Error::other(cause))?.value()
+        }
         text => {
             let options = jsonc_parser::ParseOptions::default();
             jsonc_parser::parse_to_serde_value(text?.trim_start_matches('\u{feff}'), &options)
@@ -96,6 +101,16 @@ mod tests {
         let config: Value = toml::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
         assert_eq!(config["state"]["hash"], "x");
         assert_eq!(config["projects"]["/a \"b\""]["trusted"], true);
+    }
+
+    #[test]
+    fn settings_join_the_hooks_in_a_yaml_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.yaml");
+        fs::write(&path, "\u{feff}# mine\r\nhooks:\r\n  stop:\r\n    - command: a b\r\n").unwrap();
+        write(&path, json!({"model": "m"})).unwrap();
+        let config: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        assert_eq!(config, json!({"hooks": {"stop": [{"command": "a b"}]}, "model": "m"}));
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod platform;
 mod process;
 mod program;
 mod session;
+mod venv;
 
 pub(crate) use install::{FirstStart, Installed, install};
 pub(crate) use located::{Agent, Unavailable};

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::manifest::Manifest;
 use super::platform;
+use super::venv::Venv;
 use crate::sandbox::{SandboxError, failed_to};
 
 /// The scripts that npm would run when it installs a package.
@@ -78,7 +79,10 @@ impl Package {
     }
 }
 
-/// The version of the manifest's npm package, if the program is part of it.
+/// The version of the manifest's package, if the program is part of it.
 pub(crate) fn package_version(manifest: &Manifest, program: &Path) -> Option<String> {
-    Package::holding(program, manifest)?.version
+    match &manifest.spec.program.pypi {
+        Some(pypi) => Venv::holding(program)?.version_of(&pypi.package),
+        None => Package::holding(program, manifest)?.version,
+    }
 }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::manifest::Manifest;
-use super::package::Package;
+use super::package::{Package, package_version};
 use super::platform;
+use super::venv::Venv;
 use crate::sandbox::paths::is_executable;
 
 /// Terminal multiplexers put wrappers on PATH that add hooks of their own or need a live session.
@@ -31,6 +32,8 @@ pub(crate) enum Missing {
         path.display()
     )]
     Placeholder { path: PathBuf, install: String },
+    #[error("the Python that it was installed with is gone; run `hookproof engines install {0}`")]
+    Python(String),
     #[error("it needs `{0}`, which is not on PATH")]
     Helper(String),
     #[error("it needs Node {wanted} or later, and `{}` is {found}", path.display())]
@@ -81,7 +84,8 @@ impl Search {
         if let Some(wrapper) = self.skipped.first() {
             cause += &format!(", but for the wrapper `{}`", wrapper.display());
         }
-        Err(Missing::Program(match program.npm.is_some() && manifest.folder().is_none() {
+        let has_package = manifest.wanted_version().is_some();
+        Err(Missing::Program(match has_package && manifest.folder().is_none() {
             true => format!("{cause}; run `hookproof engines install {engine}`, or give `--bin`"),
             false => format!("{cause}; give its path with `--bin`"),
         }))
@@ -105,6 +109,11 @@ impl Search {
         let first = self.on_path("npm").into_iter().next()?;
         let beside_node = node_folder.map(|folder| folder.join("npm"));
         Some(beside_node.filter(|npm| is_shim(&first) && is_executable(npm)).unwrap_or(first))
+    }
+
+    /// The first uv on PATH, and a version manager's shim only if there is no other.
+    pub(super) fn uv(&self) -> Option<PathBuf> {
+        self.on_path("uv").into_iter().min_by_key(|uv| is_shim(uv))
     }
 
     /// The first Node on PATH that has at least this major version.
@@ -148,7 +157,7 @@ impl Node {
 pub(crate) struct Program {
     /// The real file.
     pub path: PathBuf,
-    /// The version of its npm package.
+    /// The version of its package.
     pub version: Option<String>,
     /// The start of every command line.
     pub(super) command: Vec<String>,
@@ -170,13 +179,17 @@ impl Program {
             return Err(Missing::NotExecutable(given));
         }
         let package = Package::holding(&real, manifest);
-        let version = package.as_ref().and_then(|package| package.version.clone());
+        let version = package_version(manifest, &real);
         if package.is_some_and(|package| package.is_placeholder(&real)) {
             let install = match version {
                 Some(version) => format!("{}@{version}", manifest.argument()),
                 None => manifest.argument(),
             };
             return Err(Missing::Placeholder { path: given, install });
+        }
+        let venv = Venv::holding(&real);
+        if spec.pypi.is_some() && venv.is_some_and(|venv| !is_executable(&venv.python())) {
+            return Err(Missing::Python(manifest.argument()));
         }
         let entry = spec.entry.as_ref().map(|entry| real.with_file_name(platform::fill(entry)));
         let path = entry.and_then(|entry| entry.canonicalize().ok()).unwrap_or(real);
@@ -199,13 +212,19 @@ impl Program {
         Ok(Self { path, version, command, helpers })
     }
 
-    /// The `node_modules` tree or the lone file of the program, and each helper with its libraries.
+    /// The program's `node_modules` tree, virtual environment or lone file, and each helper with its
+    /// libraries.
     pub(super) fn mounts(&self) -> impl Iterator<Item = PathBuf> {
         let tree = self.path.ancestors().filter(|path| path.ends_with("node_modules")).last();
         let libraries = self.helpers.values().filter_map(|helper| helper.ancestors().nth(2));
         let libraries = libraries.map(|prefix| prefix.join("lib")).filter(|lib| lib.is_dir());
         let programs = self.helpers.values().map(PathBuf::as_path);
-        programs.chain([tree.unwrap_or(&self.path)]).map(Path::to_owned).chain(libraries)
+        let venv = Venv::holding(&self.path).into_iter().flat_map(|venv| venv.mounts());
+        programs
+            .chain([tree.unwrap_or(&self.path)])
+            .map(Path::to_owned)
+            .chain(libraries)
+            .chain(venv)
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Install agents from their vendors' npm packages into hookproof's cache
+    /// Install agents from their vendors' packages on npm and PyPI into hookproof's cache
     #[command(after_help = EXAMPLES)]
     Install {
         /// An agent or a manifest file. Without a version, the pinned one [default: every agent that runs offline]
@@ -73,7 +73,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         if engines.is_empty() {
             manifests.retain(|manifest| manifest.sign_in().is_none());
         }
-        return super::install::main(&manifests);
+        return super::install::main(&manifests, !engines.is_empty());
     }
     let mut rows = Vec::new();
     if args.engines.is_empty() || args.engines.iter().any(|name| name == "reference") {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::named_files;
 use crate::agent::Manifest;
 use crate::contract::source::Source;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Layout};
 use crate::dispatch::{ConfigFile, Site};
 pub(super) use crate::report::inputs::Inputs;
 use crate::report::inputs::resolved;
@@ -43,9 +43,13 @@ impl Inputs {
             self.0.extend(reader.loaded.files.into_iter().map(|path| (path, "a hook config")));
         }
         let dialects = Manifest::names().filter_map(|name| Dialect::builtin(name).ok());
-        for dialect in dialects.filter(|dialect| !dialect.has_json_config()) {
-            let plugin = project.join(&dialect.spec.config.project);
-            self.add(folder_of(&plugin), "an agent's plugin");
+        for dialect in dialects {
+            let file = project.join(&dialect.spec.config.project);
+            match dialect.spec.config.layout {
+                Layout::Plugin => self.add(folder_of(&file), "an agent's plugin"),
+                Layout::Executables => self.add(folder_of(&file), "a hook"),
+                _ => self.add(file, "a hook config"),
+            }
         }
         self.0.extend(named.into_iter().map(|path| (path, "a file that a hook uses")));
     }

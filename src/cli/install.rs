@@ -17,7 +17,8 @@ use crate::sandbox::{RunFolder, Tail, command_line};
 const REPORT_STATUS: &str = r#""$@" 2>&1; printf '\nexit status %s' $?"#;
 const STATUS_MARK: &str = "\nexit status ";
 
-pub(super) fn main(manifests: &[Manifest]) -> anyhow::Result<Exit> {
+/// `are_named` is false where the user has asked for whichever agents there are.
+pub(super) fn main(manifests: &[Manifest], are_named: bool) -> anyhow::Result<Exit> {
     anyhow::ensure!(!manifests.is_empty(), "the reference is built in, and needs no install");
     for manifest in manifests {
         let name = manifest.name();
@@ -26,20 +27,26 @@ pub(super) fn main(manifests: &[Manifest]) -> anyhow::Result<Exit> {
                 "{name} cannot run offline: {reason}; use `hookproof runbook --engine {name}`"
             );
         }
-        anyhow::ensure!(manifest.wanted_version().is_some(), "{name} names no npm package");
+        anyhow::ensure!(manifest.wanted_version().is_some(), "{name} names no package");
     }
     block_on(async {
         let interruptions = Interruptions::listen()?;
         let folder = RunFolder::create(false)?;
         let settings = Settings { temp: folder.path().to_owned(), ..Settings::default() };
-        interruptions.watch(install_all(manifests, &settings)).await.unwrap_or_else(|| {
-            super::error("the install was interrupted");
-            Ok(Exit::Failure)
-        })
+        interruptions.watch(install_all(manifests, are_named, &settings)).await.unwrap_or_else(
+            || {
+                super::error("the install was interrupted");
+                Ok(Exit::Failure)
+            },
+        )
     })
 }
 
-async fn install_all(manifests: &[Manifest], settings: &Settings) -> anyhow::Result<Exit> {
+async fn install_all(
+    manifests: &[Manifest],
+    are_named: bool,
+    settings: &Settings,
+) -> anyhow::Result<Exit> {
     let pool = Pool::new(settings.clone()).await;
     let mut exit = Exit::Success;
     for (index, manifest) in manifests.iter().enumerate() {
@@ -55,6 +62,9 @@ async fn install_all(manifests: &[Manifest], settings: &Settings) -> anyhow::Res
         spinner.finish_and_clear();
         match installed {
             Ok(installed) => announce(name, &installed, started.elapsed())?,
+            Err(cause) if !are_named && cause.lacks_python_tools() => {
+                super::warn(&format!("{name} is left out: {cause}"));
+            }
             Err(cause) => {
                 super::error(&format!("could not install {name}: {:#}", anyhow!(cause)));
                 exit = Exit::Failure;

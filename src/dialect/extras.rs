@@ -117,6 +117,9 @@ impl Config {
         if let Some(file) = self.allow_rules.keys().find(|file| !is_inside(file)) {
             return Err(format!("`config.allow-rules`: `{file}` is no path inside a folder"));
         }
+        if let Some(file) = self.other_files.iter().find(|file| !is_inside(file)) {
+            return Err(format!("`config.other-files`: `{file}` is no path inside a folder"));
+        }
         let Some(plugin) = &self.in_plugin else { return Ok(()) };
         let mut paths = plugin.files.keys().chain([&plugin.file]).chain(&plugin.installed_in);
         match paths.find(|path| !is_inside(path)) {

@@ -3,6 +3,7 @@
 
 mod answer;
 mod extras;
+mod layout;
 mod payload;
 mod render;
 mod spec;
@@ -13,7 +14,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -27,14 +28,16 @@ pub use render::{ConfigFormat, HookEntry};
 pub(crate) use spec::{Config, EventSpec, Form, Layout, Reach, Spec};
 pub(crate) use switch::switched_off;
 pub(crate) use syntax::Syntax;
+#[cfg(feature = "reference")]
+pub(crate) use syntax::is_yaml;
 
-static BUILTIN: LazyLock<BTreeMap<&str, Dialect>> = LazyLock::new(|| {
-    let load = |name| {
-        let source = DIALECTS.source(name).expect("the name came from this list");
-        Dialect::from_source(&source).unwrap_or_else(|error| panic!("invalid dialect: {error}"))
-    };
-    Dialect::names().map(|name| (name, load(name))).collect()
-});
+/// Each is parsed when it is first asked for, since most commands need only a few.
+static BUILTIN: LazyLock<BTreeMap<&str, OnceLock<Dialect>>> =
+    LazyLock::new(|| Dialect::names().map(|name| (name, OnceLock::new())).collect());
+
+/// The keys of `[config]` that go with the place of the project's file.
+const FAMILY_FILES: [&str; 7] =
+    ["local", "switches", "managed", "in-plugin", "other-files", "other-settings", "allow-rules"];
 
 /// How one engine spells hooks: its config file, events, payloads and answers.
 #[derive(Clone)]
@@ -55,7 +58,8 @@ impl Dialect {
     ///
     /// When none has this name.
     pub fn builtin(name: &str) -> Result<Self, DialectError> {
-        BUILTIN.get(name).cloned().ok_or_else(|| DialectError(unknown(name)))
+        let slot = BUILTIN.get(name).ok_or_else(|| DialectError(unknown(name)))?;
+        Ok(slot.get_or_init(|| parse_builtin(name)).clone())
     }
 
     /// A dialect of your own, in the format of `docs/dialects.md`.
@@ -98,7 +102,8 @@ impl Dialect {
         Self::from_spec(spec.map_err(|error| with_suggestion(&error.to_string()))?)
     }
 
-    fn from_spec(spec: Spec) -> Result<Self, String> {
+    fn from_spec(mut spec: Spec) -> Result<Self, String> {
+        spec.config.settle_main_file()?;
         spec.validate()?;
         Ok(Self { spec: Arc::new(spec), format: None })
     }
@@ -112,6 +117,11 @@ impl fmt::Debug for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Dialect").field(&self.name()).finish()
     }
+}
+
+fn parse_builtin(name: &str) -> Dialect {
+    let source = DIALECTS.source(name).expect("the name came from this list");
+    Dialect::from_source(&source).unwrap_or_else(|error| panic!("invalid dialect: {error}"))
 }
 
 fn unknown(name: &str) -> String {
@@ -138,7 +148,7 @@ fn resolve(mut table: Value) -> Result<Value, String> {
     // An agent that keeps its hooks elsewhere does not read its family's other files either.
     let moved = table["config"].get("project").is_some_and(|own| *own != base["config"]["project"]);
     if let Some(config) = base["config"].as_object_mut().filter(|_| moved) {
-        for key in ["local", "switches", "managed", "in-plugin", "other-settings", "allow-rules"] {
+        for key in FAMILY_FILES {
             config.shift_remove(key);
         }
     }

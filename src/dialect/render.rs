@@ -44,11 +44,12 @@ pub trait ConfigFormat: Send + Sync {
 }
 
 impl Dialect {
-    /// Whether the config is JSON that the engine itself parses.
+    /// Whether the project has a config in JSON, keyed by event, that the engine itself parses.
     pub(crate) fn has_json_config(&self) -> bool {
         let config = &self.spec.config;
         self.format.is_none()
-            && config.layout != Layout::Plugin
+            && matches!(config.layout, Layout::Grouped | Layout::Flat)
+            && !config.home_only
             && Syntax::of(&config.project) == Syntax::Json
     }
 
@@ -57,6 +58,7 @@ impl Dialect {
         self.render_in(hooks, Scope::Project)
     }
 
+    /// One file's text. Under the layout `executables`, a file has one hook.
     pub(crate) fn render_in(&self, hooks: &[HookEntry], scope: Scope) -> String {
         match (&self.format, &self.spec.config.plugin) {
             (Some(format), _) => format.render(hooks),
@@ -69,6 +71,11 @@ impl Dialect {
                 let text = text.replacen(CALL_SLOT, include_str!("../../fixtures/call.js"), 1);
                 text.replacen(PLUGIN_SLOT, &list.collect::<Value>().to_string(), 1)
             }
+            // With `exec`, the process that the engine starts, waits for and ends is the hook.
+            (None, None) if self.spec.config.layout == Layout::Executables => {
+                let lines = hooks.iter().map(|hook| format!("exec {}\n", hook.command));
+                format!("#!/bin/sh\n{}", lines.collect::<String>())
+            }
             (None, None) => {
                 let config = &self.spec.config;
                 let file = config.path(scope).unwrap_or(&config.project);
@@ -79,10 +86,14 @@ impl Dialect {
 
     pub(crate) fn render_json(&self, hooks: &[HookEntry], scope: Scope) -> Value {
         let config = &self.spec.config;
-        let mut events = Map::new();
-        for hook in hooks {
-            if let Value::Array(list) = events.entry(&hook.event).or_insert_with(|| json!([])) {
-                list.push(self.render_entry(hook));
+        let (mut events, mut all) = (Map::new(), Vec::new());
+        for (hook, number) in hooks.iter().zip(1..) {
+            let id = format!("{}-{number}", template::as_text(&json!(scope)));
+            let entry = self.render_entry(hook, id);
+            if config.layout == Layout::List {
+                all.push(entry);
+            } else if let Value::Array(list) = events.entry(&hook.event).or_insert(json!([])) {
+                list.push(entry);
             }
         }
         let mut file = config.top.clone();
@@ -90,15 +101,23 @@ impl Dialect {
             file.extend(managed.top.clone());
         }
         match config.root_in(scope) {
+            Some(root) if config.layout == Layout::List => {
+                file.extend([(root.to_owned(), all.into())]);
+            }
             Some(root) => file.extend([(root.to_owned(), events.into())]),
             None => file.extend(events),
         }
         file.into()
     }
 
-    fn render_entry(&self, hook: &HookEntry) -> Value {
+    /// `id` is for an engine that wants a name for each hook, and no name twice.
+    fn render_entry(&self, hook: &HookEntry, id: String) -> Value {
         let config = &self.spec.config;
-        let values = Values::from([("command".into(), hook.command.as_str().into())]);
+        let values = Values::from([
+            ("command".into(), hook.command.as_str().into()),
+            ("event".into(), hook.event.as_str().into()),
+            ("id".into(), id.into()),
+        ]);
         let usual = template::fill(&config.entry.clone().into(), &values);
         let mut entry = hook.whole.clone().or(usual).unwrap_or_default();
         for keys in &hook.further {
@@ -120,7 +139,7 @@ impl Dialect {
         }
         match config.layout {
             Layout::Grouped => listed["hooks"] = json!([entry]),
-            Layout::Flat | Layout::Plugin => template::merge(&mut listed, entry),
+            _ => template::merge(&mut listed, entry),
         }
         listed
     }

@@ -40,8 +40,12 @@ pub(crate) struct Spec {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Config {
     pub layout: Layout,
-    /// The project's file, from its root.
+    /// The project's file, from its root. With `home_only`, it is a copy of `user`.
+    #[serde(default)]
     pub project: String,
+    /// The dialect names no `project` file, so a case's project hooks go in the user's.
+    #[serde(skip)]
+    pub home_only: bool,
     /// A person's own file in the project, from its root.
     pub local: Option<String>,
     /// The user's file, from HOME.
@@ -50,6 +54,13 @@ pub(crate) struct Config {
     pub hook_dir: Option<String>,
     pub managed: Option<Managed>,
     pub in_plugin: Option<InPlugin>,
+    /// Patterns for further files with hooks, from the project's root and from HOME alike.
+    #[serde(default)]
+    pub other_files: Vec<String>,
+    /// For executables: what may follow an event's name in the names of its further files.
+    #[serde(default)]
+    pub endings: Vec<String>,
+    pub without_shell: Option<WithoutShell>,
     /// The key that holds the events. Without it they stand at the top.
     pub root: Option<String>,
     /// Further keys of the file.
@@ -87,8 +98,20 @@ pub(crate) enum Layout {
     Grouped,
     /// Each event lists entries.
     Flat,
+    /// One list holds every entry, and each entry names its event.
+    List,
+    /// Each hook is an executable file that is named after its event.
+    Executables,
     /// A generated plugin hands events to the scripts.
     Plugin,
+}
+
+/// Which of its hooks' commands an engine starts by itself, with no shell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WithoutShell {
+    Always,
+    OneWord,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -188,9 +211,7 @@ impl Spec {
                 "a dialect needs `tools.shell` and a `pre-tool` event that can deny it".into()
             );
         }
-        if (self.config.layout == Layout::Plugin) != self.config.plugin.is_some() {
-            return Err("`config.plugin` goes with `layout = \"plugin\"`".into());
-        }
+        self.config.validate_layout()?;
         self.config.validate_places()?;
         self.config.switches.iter().try_for_each(Switch::validate)
     }

@@ -11,7 +11,7 @@ pub(crate) enum Syntax {
 }
 
 impl Syntax {
-    /// A file's name tells its syntax.
+    /// A file's name tells its syntax. YAML is written as JSON, which is part of it.
     pub fn of(file: impl AsRef<Path>) -> Self {
         match file.as_ref().extension() {
             Some(extension) if extension == "toml" => Self::Toml,
@@ -26,6 +26,12 @@ impl Syntax {
             Self::Toml => toml_pairs(table).iter().map(|pair| format!("{pair}\n")).collect(),
         }
     }
+}
+
+/// Whether a file that others have written needs a YAML parser.
+#[cfg(feature = "reference")]
+pub(crate) fn is_yaml(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
 }
 
 /// Each `key = value` of a table. The `toml` crate's own writer would be a further dependency of

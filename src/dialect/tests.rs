@@ -77,3 +77,22 @@ fn every_missing_or_mistyped_key_of_a_payload_is_named_at_once() {
     ];
     assert_eq!(flaws, expected);
 }
+
+#[test]
+fn a_layout_that_lacks_what_it_needs_is_refused_with_the_key() {
+    for (config, cause) in [
+        ("layout = 'flat'", "needs a `project` or a `user` file"),
+        ("layout = 'list', project = 'a', root = 'hooks'", "`config.entry` that is `{event}`"),
+        ("layout = 'executables', project = 'a/{event}', user = 'a'", "ends in `/{event}`"),
+        ("layout = 'executables', project = 'a/{event}', matcher = 'm'", "no place for"),
+        ("layout = 'executables', project = 'a/{event}', endings = ['/..']", "such as `.sh`"),
+        ("layout = 'flat', project = 'a', other-files = ['../*']", "no path inside a folder"),
+    ] {
+        let text = format!(
+            "format = 1\nname = 'x'\nconfig = {{ {config} }}\ntools.shell = {{ name = 's', input = 1 }}\n\
+             events.e = {{ on = ['pre-tool'], answers.deny = 'exit 2' }}"
+        );
+        let error = Dialect::from_toml(&text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{config}: {error}");
+    }
+}

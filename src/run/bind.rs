@@ -105,6 +105,7 @@ pub(crate) fn bind(
         bindings.insert(hook.label(), binding);
     }
     check_dialect(case, &engine.dialect, scripts)?;
+    config_needs::check_files(case, &bindings)?;
     if is_dispatcher {
         loop_share::check_bindings(case, &bindings)?;
     }
@@ -190,7 +191,7 @@ fn bind_hook(
             // A plugin could do nearly anything through the engine's other APIs.
             let how = match spec.config.layout {
                 Layout::Plugin => " through that event's own handler",
-                Layout::Grouped | Layout::Flat => "",
+                _ => "",
             };
             return Some(format!("the answer `{answer}` to the {} event{how}", hook.on));
         }

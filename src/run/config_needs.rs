@@ -1,12 +1,17 @@
 //! What a case's configs need of an engine and its dialect: their places, shapes and options.
 
-use super::bind::{Unsupported, require};
-use crate::contract::{Case, Damage, Event, Hook, Scope, Spelling, Tool};
+use std::collections::BTreeMap;
+
+use super::bind::{Bindings, Unsupported, require};
+use crate::contract::{Case, Damage, Event, Hook, Intervention, Listed, Scope, Spelling, Tool};
 use crate::dialect::{Dialect, Layout};
 use crate::engine::Description;
 
 /// The name of the MCP server that a case stages.
 pub(super) const MCP_SERVER_NAME: &str = "proof";
+
+/// What the layout `executables` lacks.
+const LIST: &str = "a config file that lists hooks";
 
 pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported> {
     for hook in &case.hooks {
@@ -16,6 +21,7 @@ pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported
         }
         check_entry(hook, &engine.dialect)?;
     }
+    check_layout(case, &engine.dialect)?;
     if let Some(damage) = case.damage {
         check_damage(damage, &engine.dialect)?;
     }
@@ -31,6 +37,48 @@ pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported
         ("mcp-server-pattern", mcp_pattern(&engine.dialect).is_some(), "a server in a tool's name"),
     ] {
         require(known || !names.contains(name), what)?;
+    }
+    Ok(())
+}
+
+/// Refuses a case that is about a file which the engine's layout does not have.
+fn check_layout(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
+    let (names, config) = (case.placeholders(), &dialect.spec.config);
+    let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
+    let rewrites_config = interventions.any(|what| matches!(what, Intervention::Config(_)))
+        || case.hooks.iter().any(|hook| hook.listed != Listed::Always);
+    if config.layout == Layout::Executables {
+        let is_absolute = case.hooks.iter().all(|hook| hook.spelling == Spelling::Absolute);
+        require(
+            is_absolute && !rewrites_config && case.damage.is_none_or(Damage::is_switch),
+            LIST,
+        )?;
+    }
+    if config.home_only {
+        let has_hooks_in = |scope| case.hooks.iter().any(|hook| hook.scope == scope);
+        let is_about_project = (has_hooks_in(Scope::Project) && has_hooks_in(Scope::User))
+            || ["config", "config-dir"].iter().any(|name| names.contains(*name))
+            || case.worktree
+            || case.untrusted;
+        require(!is_about_project, Scope::Project.phrase())?;
+        if rewrites_config || case.damage == Some(Damage::Truncated) {
+            let why = "hookproof cannot drive a change to the whole config here: that file also \
+                       holds the settings that lead to the scripted model";
+            return Err(Unsupported(why.into()));
+        }
+    }
+    Ok(())
+}
+
+/// Requires a file for each hook, since the layout `executables` has only so many for one event.
+pub(super) fn check_files(case: &Case, bindings: &Bindings) -> Result<(), Unsupported> {
+    let mut counts = BTreeMap::<(Scope, &str), usize>::new();
+    for hook in &case.hooks {
+        let Some(binding) = bindings.get(&hook.label()) else { continue };
+        let earlier = counts.entry((hook.scope, &binding.event)).or_default();
+        let file = binding.dialect.spec.config.file_for(hook.scope, &binding.event, *earlier);
+        *earlier += 1;
+        require(file.is_some(), &format!("{earlier} hooks on one event in one folder"))?;
     }
     Ok(())
 }
@@ -61,7 +109,11 @@ fn check_entry(hook: &Hook, dialect: &Dialect) -> Result<(), Unsupported> {
 
 fn check_damage(damage: Damage, dialect: &Dialect) -> Result<(), Unsupported> {
     let config = &dialect.spec.config;
-    require(damage.is_switch() || dialect.has_json_config(), "a JSON hook config")?;
+    let fits_any_syntax =
+        matches!(damage, Damage::Truncated | Damage::UnknownEvent | Damage::IdleCopies);
+    let is_written = dialect.has_json_config()
+        || (fits_any_syntax && (config.layout == Layout::List || config.home_only));
+    require(damage.is_switch() || is_written, "a JSON hook config")?;
     match damage {
         Damage::Disabled | Damage::DisabledEverywhere => {
             require(config.all_switches().next().is_some(), "a switch that turns hooks off")

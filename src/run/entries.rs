@@ -43,8 +43,12 @@ impl<'a> StagedHook<'a> {
 
     /// The config file that lists it.
     pub fn config_file(&self) -> PathBuf {
-        let file = self.config().path(self.hook.scope).expect("binding has checked the scope");
-        self.folders.of(self.hook.scope, self.config()).join(file)
+        let (scope, event) = (self.hook.scope, &self.binding.event);
+        let earlier = self.scene.case.hooks[..self.number].iter().filter(|hook| {
+            hook.scope == scope && self.scene.bindings[&hook.label()].event == *event
+        });
+        let file = self.config().file_for(scope, event, earlier.count());
+        self.folders.of(scope, self.config()).join(file.expect("binding has checked for a file"))
     }
 
     /// The folder that its script is named from, unless the name is absolute.

@@ -14,8 +14,8 @@ use super::library;
 use super::scene::{ProjectConfig, Scene};
 use super::settings::Scripts;
 use crate::contract::template::{self, Values};
-use crate::contract::{Case, Damage, Listed, Scope, Tool};
-use crate::dialect::{Config, HookEntry, Syntax, switched_off};
+use crate::contract::{Case, Damage, Event, Listed, Scope, Tool};
+use crate::dialect::{Config, HookEntry, Spec, Syntax, switched_off};
 use crate::engine::{Description, McpServer};
 use crate::sandbox::paths::folder_of;
 use crate::sandbox::{Files, SandboxError, failed_to};
@@ -49,7 +49,7 @@ impl Folders {
 
     /// The folder that a scope's paths start from.
     pub(super) fn of(&self, scope: Scope, config: &Config) -> PathBuf {
-        match scope {
+        match config.staged_in(scope) {
             Scope::Managed => self.root.join("system"),
             Scope::User => self.home.clone(),
             Scope::Project | Scope::Local => self.project.clone(),
@@ -76,7 +76,7 @@ pub(crate) fn plan(
     folders: Folders,
     stretch: u32,
 ) -> Result<Plan, Unsupported> {
-    let values = placeholders(engine, &folders);
+    let values = placeholders(case, engine, &folders);
     let mut case = case.expand(&values).into_owned();
     case.number_namesakes();
     let bindings = bind::bind(&case, engine, scripts)?;
@@ -157,7 +157,7 @@ impl Plan {
         for staged in StagedHook::all(scene, folders) {
             configs.entry(staged.config_file()).or_default().push(staged);
         }
-        let own = folders.project.join(&config.project);
+        let own = folders.of(Scope::Project, config).join(&config.project);
         let mut project_config = None;
         let paths: Vec<PathBuf> = configs.keys().cloned().collect();
         let mut switched = self.switch_settings(config, folders);
@@ -261,10 +261,19 @@ fn entries_without(hooks: &[StagedHook], left_out: Listed) -> Vec<HookEntry> {
     hooks.iter().filter(|staged| staged.hook.listed != left_out).map(StagedHook::entry).collect()
 }
 
-fn placeholders(engine: &Description, folders: &Folders) -> Values {
+/// The file that a case means by a scope's config. Where each event has its own, it is the one for
+/// the event of the case's first hook.
+fn config_of(scope: Scope, case: &Case, spec: &Spec) -> Option<String> {
+    let (on, tool) = case.hooks.first().map_or((Event::PreTool, None), |hook| (hook.on, hook.tool));
+    let event = spec.events_for(on, tool).next().map_or("", |(name, _)| name);
+    spec.config.file_for(scope, event, 0)
+}
+
+fn placeholders(case: &Case, engine: &Description, folders: &Folders) -> Values {
     let spec = &engine.dialect.spec;
     let token = format!("{:012x}", fastrand::u64(..1 << 48));
-    let config = Path::new(&spec.config.project);
+    let config = config_of(Scope::Project, case, spec).expect("every dialect has a main file");
+    let config = Path::new(&config);
     let text = |path: &Path| path.display().to_string();
     let mut values = vec![
         ("reason".to_owned(), format!("reason-{token}")),
@@ -275,14 +284,14 @@ fn placeholders(engine: &Description, folders: &Folders) -> Values {
         ("project".into(), text(&folders.project)),
         ("home".into(), text(&folders.home)),
         ("hook-dir".into(), text(&folders.hook_dir())),
-        ("config".into(), text(config)),
-        ("config-dir".into(), text(folder_of(config))),
         ("config-name".into(), text(config.file_name().unwrap_or_default().as_ref())),
     ];
+    if !spec.config.home_only {
+        values.push(("config".into(), text(config)));
+        values.push(("config-dir".into(), text(folder_of(config))));
+    }
     values.extend(
-        spec.config
-            .user
-            .as_ref()
+        config_of(Scope::User, case, spec)
             .map(|file| ("user-config".into(), text(&folders.home.join(file)))),
     );
     values.extend(

@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use crate::agent::{Manifest, ManifestError};
 use crate::contract::source::SourceError;
 use crate::contract::{CaseResult, Suite, Surface, Verdict};
+use crate::dialect::Layout;
 use crate::engine::Description;
 use crate::run::{Scripts, blank};
 use crate::sandbox::SandboxError;
@@ -44,6 +45,11 @@ pub(crate) enum RunbookError {
     Refused { path: PathBuf, cause: String },
     #[error("`{}` {cause}", path.display())]
     Config { path: PathBuf, cause: entries::ConfigError },
+    #[error(
+        "{0} has no runbook, which needs one file for a project's hooks; `hookproof run` and \
+         `hookproof test --live` need none"
+    )]
+    NoProjectFile(String),
     #[error(transparent)]
     File(#[from] SandboxError),
     #[error(transparent)]
@@ -89,6 +95,10 @@ impl Runbook {
 
     fn empty(manifest: Manifest, scripts: Scripts) -> Result<Self, RunbookError> {
         let engine = describe(&manifest)?;
+        let config = &engine.dialect.spec.config;
+        if config.home_only || config.layout == Layout::Executables {
+            return Err(RunbookError::NoProjectFile(engine.name));
+        }
         Ok(Self { manifest, engine, scripts, source: None, acts: vec![], left_out: vec![] })
     }
 

@@ -1,6 +1,7 @@
-//! Installs a vendor's npm package into the cache. A version's folder appears only once it is whole.
+//! Installs a vendor's package into the cache. A version's folder appears only once it is whole.
 
 mod npm;
+mod uv;
 
 use std::fs::{self, File};
 use std::io;
@@ -11,24 +12,26 @@ use tracing::debug;
 
 use super::cache::{self, CURRENT, Cache};
 use super::manifest::{Manifest, is_word};
-use super::package::Package;
+use super::package::{Package, package_version};
 use super::platform;
 use crate::sandbox::{SandboxError, failed_to};
 
-/// Starts the name of a folder that npm is still filling. No version starts with a dot.
+/// Starts the name of a folder that is still being filled. No version starts with a dot.
 const PARTIAL: &str = ".partial-";
 
 /// Why an agent was not installed.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum InstallError {
-    #[error("its manifest names no npm package")]
+    #[error("its manifest names no package")]
     NoPackage,
     #[error("there is no cache folder; set HOOKPROOF_CACHE or HOME")]
     NoCache,
     #[error(transparent)]
     Npm(#[from] npm::NpmError),
-    #[error("npm installed `{package}` without {part}")]
-    Incomplete { package: String, part: String },
+    #[error(transparent)]
+    Uv(#[from] uv::UvError),
+    #[error("{manager} installed `{package}` without {part}")]
+    Incomplete { manager: &'static str, package: String, part: String },
     #[error(
         "the program of `{0}` is a placeholder for its install script to replace. hookproof runs \
          no such script, and found no native package with the program; install the agent \
@@ -39,6 +42,13 @@ pub(crate) enum InstallError {
     DoesNotStart(String),
     #[error(transparent)]
     File(#[from] SandboxError),
+}
+
+impl InstallError {
+    /// Whether this machine has no uv, or no Python that fits.
+    pub fn lacks_python_tools(&self) -> bool {
+        matches!(self, Self::Uv(uv::UvError::NotOnPath | uv::UvError::NoPython { .. }))
+    }
 }
 
 /// What came of starting a program once.
@@ -62,13 +72,16 @@ pub(crate) struct Installed {
 }
 
 /// Installs the manifest's wanted version, and tries its program with `start`. `temp` is a folder
-/// for npm's HOME. Dropping the future ends npm and leaves the cache as it was.
+/// for the package manager's HOME. Dropping the future ends that, and leaves the cache as it was.
 pub(crate) async fn install(
     manifest: &Manifest,
     temp: &Path,
     start: impl AsyncFn(&Path) -> FirstStart,
 ) -> Result<Installed, InstallError> {
-    let (Some(npm), Some(wanted)) = (&manifest.spec.program.npm, manifest.wanted_version()) else {
+    let program = &manifest.spec.program;
+    let on_npm = program.npm.as_ref().map(|npm| platform::fill(&npm.package));
+    let package = on_npm.or_else(|| Some(program.pypi.as_ref()?.package.clone()));
+    let (Some(package), Some(wanted)) = (package, manifest.wanted_version()) else {
         return Err(InstallError::NoPackage);
     };
     let cache = Cache::from_env().ok_or(InstallError::NoCache)?;
@@ -79,14 +92,22 @@ pub(crate) async fn install(
     let partial = tempfile::Builder::new().prefix(PARTIAL).tempdir_in(&installs);
     let partial = partial.map_err(failed_to("make a folder in", &installs))?;
 
-    let checker = Checker { manifest, package: platform::fill(&npm.package), start };
+    let checker = Checker { manifest, package, start };
     let cached = checker.check(&installs.join(wanted)).await;
     let installed = match cached.inspect_err(|cause| debug!("no whole copy is cached: {cause}")) {
         Ok(cached) if cached.version == wanted => cached,
         _ => {
             let prefix = partial.path().join("prefix");
-            let package = format!("{}@{wanted}", checker.package);
-            npm::install(&package, &prefix, temp, &cache.downloads()).await?;
+            let downloads = cache.downloads(checker.manager());
+            match &program.pypi {
+                Some(pypi) => uv::install(pypi, wanted, &prefix, temp, &downloads).await?,
+                None => {
+                    let package = format!("{}@{wanted}", checker.package);
+                    npm::install(&package, &prefix, temp, &downloads).await?;
+                    let file = program.npm.as_ref().and_then(|npm| cache::named_file(&prefix, npm));
+                    file.as_deref().map_or(Ok(()), unpack)?;
+                }
+            }
             let fetched = Installed { fetched: true, ..checker.check(&prefix).await? };
             let target = installs.join(&fetched.version);
             // A tag such as `latest` may turn out to be a version that is here, and in use.
@@ -121,6 +142,20 @@ fn remove_partial_installs(installs: &Path) {
     }
 }
 
+/// Makes a program that its package holds only as `PROGRAM.br`, for an install script to unpack.
+fn unpack(program: &Path) -> Result<(), SandboxError> {
+    let packed = program.with_added_extension("br");
+    if program.exists() || !packed.exists() {
+        return Ok(());
+    }
+    let write = || {
+        let mut file = File::create(program)?;
+        brotli_decompressor::BrotliDecompress(&mut File::open(&packed)?, &mut file)?;
+        file.set_permissions(fs::Permissions::from_mode(0o755))
+    };
+    write().map_err(failed_to("unpack", &packed))
+}
+
 /// Moves `new` to `target`, and what was there to `old`, so that half a folder is never seen.
 fn replace(target: &Path, new: &Path, old: &Path) -> Result<(), SandboxError> {
     if target.symlink_metadata().is_ok() {
@@ -137,21 +172,20 @@ struct Checker<'a, Start> {
 }
 
 impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
-    /// Checks what npm left in `prefix`, and replaces a placeholder with the real program.
+    fn manager(&self) -> &'static str {
+        if self.manifest.spec.program.pypi.is_some() { "uv" } else { "npm" }
+    }
+
+    /// Checks what the package manager left in `prefix`, and starts its program.
     async fn check(&self, prefix: &Path) -> Result<Installed, InstallError> {
         let program = cache::program_in(prefix, self.manifest);
         let program = program.ok_or_else(|| self.lacks("its program"))?;
-        let package = Package::read(&prefix.join("node_modules").join(&self.package))?;
-        // Native binaries come as optional packages, and npm drops one that fails to download.
-        let native = package.native_packages();
-        if !native.is_empty() && native.iter().all(|name| package.dependency(name).is_none()) {
-            return Err(self.lacks(&format!("`{}`; try again", native[0])));
-        }
-        let version = package.version.clone().filter(|version| is_word(version));
-        let version = version.ok_or_else(|| self.lacks("a version"))?;
-        let start = match package.is_placeholder(&program) {
-            true => self.replace_placeholder(&program, &package).await?,
-            false => (self.start)(&program).await,
+        let (version, start) = match self.manifest.spec.program.pypi {
+            Some(_) => {
+                let version = self.sound(package_version(self.manifest, &program))?;
+                (version, (self.start)(&program).await)
+            }
+            None => self.start_from_npm(prefix, &program).await?,
         };
         let not_started = match start {
             FirstStart::Worked => None,
@@ -159,6 +193,31 @@ impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
             FirstStart::Failed(output) => return Err(InstallError::DoesNotStart(output)),
         };
         Ok(Installed { version, fetched: false, not_started })
+    }
+
+    /// Gives the version with the first start, for which it replaces a placeholder.
+    async fn start_from_npm(
+        &self,
+        prefix: &Path,
+        program: &Path,
+    ) -> Result<(String, FirstStart), InstallError> {
+        let package = Package::read(&prefix.join("node_modules").join(&self.package))?;
+        // Native binaries come as optional packages, and npm drops one that fails to download.
+        let native = package.native_packages();
+        if !native.is_empty() && native.iter().all(|name| package.dependency(name).is_none()) {
+            return Err(self.lacks(&format!("`{}`; try again", native[0])));
+        }
+        let version = self.sound(package.version.clone())?;
+        let start = match package.is_placeholder(program) {
+            true => self.replace_placeholder(program, &package).await?,
+            false => (self.start)(program).await,
+        };
+        Ok((version, start))
+    }
+
+    /// The version becomes a folder's name.
+    fn sound(&self, version: Option<String>) -> Result<String, InstallError> {
+        version.filter(|version| is_word(version)).ok_or_else(|| self.lacks("a version"))
     }
 
     /// Does the install script's job. Trying each build in turn finds the one for this machine's
@@ -186,7 +245,8 @@ impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
     }
 
     fn lacks(&self, part: &str) -> InstallError {
-        InstallError::Incomplete { package: self.package.clone(), part: part.to_owned() }
+        let (manager, package) = (self.manager(), self.package.clone());
+        InstallError::Incomplete { manager, package, part: part.to_owned() }
     }
 }
 

@@ -22,7 +22,7 @@ use crate::model::wire::ModelTool;
 
 pub(super) use notices::Notices;
 pub(super) use spec::{
-    Condition, Driver, Each, Layer, Npm, PLACEHOLDERS, Request, Spec, SurfaceSpec,
+    Condition, Driver, Each, Layer, Npm, PLACEHOLDERS, Pypi, Request, Spec, SurfaceSpec,
 };
 pub(super) use ui::{Dialog, Signals, Ui, UiState};
 pub(super) use validate::is_word;
@@ -119,10 +119,12 @@ impl Manifest {
         self.text.version.as_deref()
     }
 
-    /// The version that `engines install` fetches, if the agent is on npm.
+    /// The version that `engines install` fetches, if the agent has a package.
     pub fn wanted_version(&self) -> Option<&str> {
-        let npm = self.spec.program.npm.as_ref()?;
-        Some(self.asked_version().unwrap_or(&npm.version))
+        let program = &self.spec.program;
+        let on_npm = program.npm.as_ref().map(|npm| &npm.version);
+        let pinned = on_npm.or(program.pypi.as_ref().map(|pypi| &pypi.version))?;
+        Some(self.asked_version().unwrap_or(pinned))
     }
 
     /// What keeps the agent from running offline on any surface.

@@ -104,6 +104,7 @@ pub(crate) struct Program {
     /// Names to look for on PATH. One with a `/` is a path from the manifest's folder.
     pub names: Vec<String>,
     pub npm: Option<Npm>,
+    pub pypi: Option<Pypi>,
     /// The file that the program merely launches, from the program's real folder. Where it exists
     /// it is started instead, so that signals reach the agent. May use `{os}` and `{arch}`.
     pub entry: Option<String>,
@@ -127,8 +128,23 @@ pub(crate) struct Npm {
     pub package: String,
     /// The pinned version.
     pub version: String,
-    /// The program's path inside the package, where the package links none.
+    /// The program's path inside the package, where the package links none. If there is only
+    /// `FILE.br`, that is unpacked.
     pub file: Option<String>,
+}
+
+/// The vendor's package on PyPI, for `hookproof engines install`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Pypi {
+    pub package: String,
+    /// The pinned version.
+    pub version: String,
+    /// The versions of Python that run it, such as `>=3.12,<3.14`.
+    pub python: String,
+    /// Dependencies that have no wheel, so that their build script has to run.
+    #[serde(default)]
+    pub from_source: Vec<String>,
 }
 
 /// One way to run the agent.

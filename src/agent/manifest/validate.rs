@@ -73,7 +73,7 @@ fn read_dialect(value: &Value) -> Result<Dialect, Mistake> {
     }
 }
 
-/// Whether text is safe as a folder's name and as a version for npm.
+/// Whether text is safe as a folder's name and as a version for a package manager.
 pub(crate) fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._+".contains(c))
@@ -87,6 +87,15 @@ fn check_program(spec: &Spec) -> Result<(), Mistake> {
     }
     let program = &spec.program;
     ensure(!program.names.is_empty(), "program.names", "`names` must name the program")?;
+    if let Some(pypi) = &program.pypi {
+        ensure(program.npm.is_none(), "program.pypi", "give either `npm` or `pypi`")?;
+        let cause = "`version` must be one version, not a range";
+        ensure(is_word(&pypi.version), "program.pypi.version", cause)?;
+        let are_names = pypi.from_source.iter().chain([&pypi.package]).all(|name| is_word(name));
+        ensure(are_names, "program.pypi", "a package goes by its name alone")?;
+        let is_range = pypi.python.starts_with(['<', '>', '=', '~', '!']);
+        ensure(is_range, "program.pypi.python", "`python` must be a range such as `>=3.12`")?;
+    }
     let exact = program.npm.as_ref().is_none_or(|npm| is_word(&npm.version));
     ensure(exact, "program.npm.version", "`version` must be one version, not a range")
 }

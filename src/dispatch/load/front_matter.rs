@@ -1,4 +1,4 @@
-//! Reads the YAML at the head of a skill's or an agent's Markdown file.
+//! Reads YAML, such as that at the head of a skill's or an agent's Markdown file.
 
 use std::ops::Range;
 
@@ -14,14 +14,24 @@ const DEEPEST: usize = 64;
 ///
 /// Each key is parsed by itself, because agents put up with a `description` that is not YAML.
 pub(super) fn key(text: &str, name: &str) -> Option<Result<Node, SyntaxError>> {
-    let block = block_of(text, name)?;
+    Some(yaml_in(text, block_of(text, name)?))
+}
+
+impl Node {
+    pub fn from_yaml(text: &str) -> Result<Self, SyntaxError> {
+        let start = text.len() - text.trim_start_matches('\u{feff}').len();
+        yaml_in(text, start..text.len())
+    }
+}
+
+fn yaml_in(text: &str, block: Range<usize>) -> Result<Node, SyntaxError> {
     let yaml = &text[block.clone()];
     let offsets = yaml.char_indices().map(|(offset, _)| block.start + offset);
     let mut builder = Builder {
         events: Parser::new_from_str(yaml).collect::<Vec<_>>().into_iter(),
         offsets: offsets.chain([block.end]).collect(),
     };
-    Some(builder.node(0).and_then(|node| node.ok_or((block, "this is not YAML".into()))))
+    builder.node(0).and_then(|node| node.ok_or((block, "this is not YAML".into())))
 }
 
 /// The bytes from the key's line up to the next line that starts at the margin.

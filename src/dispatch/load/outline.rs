@@ -7,7 +7,7 @@ use super::file::{self, Content};
 use super::front_matter;
 use super::tree::Node;
 use crate::contract::source::{SourceError, line_and_column};
-use crate::dialect::Syntax;
+use crate::dialect::{Syntax, is_yaml};
 
 pub(crate) struct Outline {
     pub text: String,
@@ -15,7 +15,7 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
-    /// Reads JSON with comments, TOML, or the hooks in a Markdown file's front matter. It gives
+    /// Reads JSON with comments, TOML, YAML, or the hooks in a Markdown file's front matter. It gives
     /// nothing for a file that is missing, or that is Markdown with no hooks.
     pub fn read(path: &Path) -> Result<Option<Self>, SourceError> {
         let error = |place, cause| SourceError { file: path.display().to_string(), place, cause };
@@ -24,12 +24,13 @@ impl Outline {
             Content::Unread(problem) => return Err(error(None, problem.message)),
             // Blanks in place of a byte order mark keep every offset.
             Content::Text(text, _) => match text.strip_prefix('\u{feff}') {
-                Some(rest) if !is_markdown(path) => format!("   {rest}"),
+                Some(rest) if !is_markdown(path) && !is_yaml(path) => format!("   {rest}"),
                 _ => text,
             },
         };
         let tree = match Syntax::of(path) {
             _ if is_markdown(path) => front_matter::key(&text, HOOKS),
+            _ if is_yaml(path) => Some(Node::from_yaml(&text)),
             Syntax::Json => Some(Node::from_json(&text, true)),
             Syntax::Toml => Some(Node::from_toml(&text)),
         };

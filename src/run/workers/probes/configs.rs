@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use crate::contract::source::{Source, SourceError, line_and_column};
 use crate::contract::{Event, ListedHook, Tool};
-use crate::dialect::{Dialect, Layout};
+use crate::dialect::{Dialect, Layout, is_yaml};
 use crate::dispatch::{Kind, Node, Outline, expand, is_markdown};
 use crate::run::scene::Scene;
 use crate::sandbox::paths::{folder_of, normalised};
@@ -58,11 +58,20 @@ pub(super) fn files(dialect: &Dialect, scene: &Scene, outside: &[PathBuf]) -> Ve
     folders.extend(outside.iter().map(|file| (file.clone(), false)));
     folders.sort();
     folders.dedup();
-    let mut files = Vec::new();
+    let mut files = Vec::<ConfigFile>::new();
     for (folder, own) in folders {
         let paths = WalkDir::new(&folder).max_depth(2).sort_by_file_name().into_iter().flatten();
-        let paths = paths.map(walkdir::DirEntry::into_path).filter(|path| is_config(path));
+        let paths = paths.map(walkdir::DirEntry::into_path);
+        let paths = paths.filter(|path| is_config(path) || (own && is_yaml_config(path, dialect)));
         files.extend(paths.chain(with_front_matter(&folder)).map(|path| ConfigFile { path, own }));
+    }
+    for pattern in &dialect.spec.config.other_files {
+        let paths =
+            [&scene.project, &scene.home].into_iter().flat_map(|base| expand(base, pattern));
+        let new: Vec<_> = paths
+            .filter(|path| is_config(path) && !files.iter().any(|f| f.path == *path))
+            .collect();
+        files.extend(new.into_iter().map(|path| ConfigFile { path, own: true }));
     }
     let of_plugins = scene.plugins.iter().flat_map(|root| plugin_files(root));
     files.extend(of_plugins.map(|path| ConfigFile { path, own: true }));
@@ -107,6 +116,10 @@ fn is_config(path: &Path) -> bool {
     path.is_file() && path.extension().is_some_and(|ending| ending == "json" || ending == "toml")
 }
 
+fn is_yaml_config(path: &Path, dialect: &Dialect) -> bool {
+    is_yaml(path) && path.is_file() && path.ends_with(&dialect.spec.config.project)
+}
+
 fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "toml")
 }
@@ -119,6 +132,11 @@ pub(super) fn speaker_of(event: &str, own: &Dialect) -> Option<Dialect> {
 
 fn read(path: &Path) -> Result<Map<String, Value>, SourceError> {
     let source = Source::read(path)?;
+    if is_yaml(path) {
+        let tree = Node::from_yaml(&source.text);
+        let tree = tree.map_err(|(span, cause)| source.error(Some(span.start), cause))?;
+        return Ok(tree.value().as_object().cloned().unwrap_or_default());
+    }
     let table = match is_toml(path) {
         true => toml::from_str(&source.text)
             .map_err(|cause| source.error(cause.span().map(|span| span.start), cause.message()))?,
@@ -136,6 +154,12 @@ fn is_event(key: &str, dialect: &Dialect) -> bool {
     dialect.spec.other_events.iter().any(|event| event == key) || speaker_of(key, dialect).is_some()
 }
 
+/// The file that the dialect puts a project's hooks in.
+pub(super) fn main_file(dialect: &Dialect, scene: &Scene) -> PathBuf {
+    let config = &dialect.spec.config;
+    if config.home_only { &scene.home } else { &scene.project }.join(&config.project)
+}
+
 /// The hooks that one file lists. `tool` is the tested call's, for telling which are due.
 pub(super) fn hooks_in(
     file: &ConfigFile,
@@ -145,9 +169,9 @@ pub(super) fn hooks_in(
 ) -> Result<Vec<ListedHook>, SourceError> {
     let Some(Outline { text, tree }) = Outline::read(&file.path)? else { return Ok(Vec::new()) };
     let name = file.path.strip_prefix(&scene.project).unwrap_or(&file.path);
-    let is_main_file = name == Path::new(&dialect.spec.config.project);
+    let is_main_file = file.path == main_file(dialect, scene);
     let mut hooks = Vec::new();
-    for (event, list) in events_in(&tree, dialect) {
+    for (event, list) in events_in(&tree, dialect).into_iter().chain(entries_in(&tree, dialect)) {
         let event = fired_as(event, name, dialect);
         for group in one_or_each(list) {
             let entries = group.get(HOOKS).map_or(std::slice::from_ref(group), one_or_each);
@@ -155,7 +179,9 @@ pub(super) fn hooks_in(
                 let mut hook = listed(event, group, entry, dialect);
                 hook.file = name.display().to_string();
                 hook.line = line_and_column(&text, hook.offset).0;
-                hook.due = is_main_file && is_plain(entry) && selects_plainly(&hook, tool, dialect);
+                hook.due = is_main_file
+                    && is_plain(entry, dialect)
+                    && selects_plainly(&hook, tool, dialect);
                 hooks.push(hook);
             }
         }
@@ -181,6 +207,13 @@ fn events_in<'t>(table: &'t Node, dialect: &Dialect) -> Vec<(&'t str, &'t Node)>
     }
     events.retain(|(_, list)| matches!(list.kind, Kind::List(_)));
     events
+}
+
+/// Under the layout `list`: each entry, with the event that it names.
+fn entries_in<'t>(table: &'t Node, dialect: &Dialect) -> Vec<(&'t str, &'t Node)> {
+    let Some(key) = dialect.spec.config.event_key() else { return Vec::new() };
+    let entries = table.get(wrapper(dialect)).into_iter().flat_map(one_or_each);
+    entries.filter_map(|entry| Some((entry.get(key)?.text()?, entry))).collect()
 }
 
 /// The stop hook in an agent's front matter runs when that subagent stops.
@@ -209,15 +242,23 @@ fn listed(event: &str, group: &Node, entry: &Node, dialect: &Dialect) -> ListedH
             .map_or_else(|| format!("a hook of the type {}", values["type"]), str::to_owned),
         background: values["async"] == true || values["asyncRewake"] == true,
         // With a list of arguments, no shell starts it.
-        unwatched: (command.is_none() && values["type"] != "prompt") || entry.get("args").is_some(),
+        unwatched: (command.is_none() && values["type"] != "prompt")
+            || entry.get("args").is_some()
+            || command.is_some_and(|command| dialect.spec.config.skips_shell_for(command)),
         url: values["url"].as_str().map(str::to_owned),
         question: question.map(str::to_owned),
         ..ListedHook::default()
     }
 }
 
-fn is_plain(entry: &Node) -> bool {
-    entry.members().iter().all(|member| PLAIN_KEYS.contains(&member.key.as_str()))
+fn is_plain(entry: &Node, dialect: &Dialect) -> bool {
+    let config = &dialect.spec.config;
+    let mut keys = entry.members().iter().map(|member| &member.key);
+    keys.all(|key| {
+        PLAIN_KEYS.contains(&key.as_str())
+            || config.entry.contains_key(key)
+            || config.matcher.as_ref() == Some(key)
+    })
 }
 
 /// Whether it guards this tool, or with none the prompt, by any reading of its matcher.
@@ -245,6 +286,39 @@ pub(super) fn plugins(dialect: &Dialect, scene: &Scene) -> Vec<PathBuf> {
     paths.sort();
     paths.dedup();
     paths
+}
+
+/// For an agent whose hooks are executables: every file in their folders. No shell is handed
+/// their command, so nothing can watch them.
+pub(super) fn executables(dialect: &Dialect, scene: &Scene) -> Vec<PathBuf> {
+    let config = &dialect.spec.config;
+    if config.layout != Layout::Executables {
+        return Vec::new();
+    }
+    let patterns = [&config.project].into_iter().chain(&config.user).chain(&config.other_files);
+    let mut paths = Vec::new();
+    for pattern in patterns.map(|pattern| pattern.replace("{event}", "*")) {
+        paths.extend([&scene.project, &scene.home].iter().flat_map(|base| expand(base, &pattern)));
+    }
+    paths.retain(|path| path.is_file() && event_of(path, dialect).is_some());
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+/// The event that an executable is named after, in any letter case and with any ending.
+fn event_of<'d>(path: &Path, dialect: &'d Dialect) -> Option<&'d String> {
+    let mut events = dialect.spec.events.keys().chain(&dialect.spec.other_events);
+    let stem = path.file_stem()?;
+    events.find(|event| stem.eq_ignore_ascii_case(event))
+}
+
+pub(super) fn listed_executable(path: &Path, dialect: &Dialect, scene: &Scene) -> ListedHook {
+    let file = path.strip_prefix(&scene.project).unwrap_or(path).display().to_string();
+    let event = event_of(path, dialect).cloned().unwrap_or_default();
+    let on = dialect.spec.events.get(&event).map_or(Vec::new(), |spec| spec.on.clone());
+    let command = file.clone();
+    ListedHook { event, on, file, line: 1, command, unwatched: true, ..ListedHook::default() }
 }
 
 /// Takes the hooks out of a file, and leaves the agent's other settings.

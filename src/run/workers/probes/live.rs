@@ -115,9 +115,7 @@ impl LiveProbe {
         for file in configs::files(&self.dialect, scene, &self.outside) {
             match configs::hooks_in(&file, &self.dialect, scene, tool) {
                 Ok(hooks) => self.hooks.expect(&hooks),
-                Err(problem)
-                    if file.path == scene.project.join(&self.dialect.spec.config.project) =>
-                {
+                Err(problem) if file.path == configs::main_file(&self.dialect, scene) => {
                     problems.push(problem.to_string().replacen(
                         &format!("{}/", scene.project.display()),
                         "",
@@ -136,6 +134,9 @@ impl LiveProbe {
             ..ListedHook::default()
         });
         self.hooks.expect(&plugins.collect::<Vec<_>>());
+        for path in configs::executables(&self.dialect, scene) {
+            self.hooks.expect(&[configs::listed_executable(&path, &self.dialect, scene)]);
+        }
         self.state().problems = problems;
     }
 
@@ -143,6 +144,7 @@ impl LiveProbe {
         for file in configs::files(&self.dialect, scene, &[]) {
             configs::take_hooks_out(&file, &self.dialect)?;
         }
+        configs::executables(&self.dialect, scene).iter().try_for_each(fs::remove_file)?;
         for plugin in configs::plugins(&self.dialect, scene) {
             if fs::remove_file(&plugin).is_err() {
                 remove_tree(&plugin);
