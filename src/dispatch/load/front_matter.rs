@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, Span};
+use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value;
 
 use super::tree::{Kind, Member, Node, SyntaxError};
@@ -28,7 +28,7 @@ fn yaml_in(text: &str, block: Range<usize>) -> Result<Node, SyntaxError> {
     let yaml = &text[block.clone()];
     let offsets = yaml.char_indices().map(|(offset, _)| block.start + offset);
     let mut builder = Builder {
-        events: Parser::new_from_str(yaml).collect::<Vec<_>>().into_iter(),
+        events: Parser::new_from_str(yaml),
         offsets: offsets.chain([block.end]).collect(),
     };
     builder.node(0).and_then(|node| node.ok_or((block, "this is not YAML".into())))
@@ -55,7 +55,8 @@ pub(super) fn block_of(text: &str, name: &str) -> Option<Range<usize>> {
 }
 
 struct Builder<'a> {
-    events: std::vec::IntoIter<Result<(Event<'a>, Span), saphyr_parser::ScanError>>,
+    /// After an error it gives that error for ever, so it is never read to its end.
+    events: Parser<'a, StrInput<'a>>,
     /// The parser counts characters. This is each one's place in the file.
     offsets: Vec<usize>,
 }
