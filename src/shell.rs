@@ -32,6 +32,8 @@ pub(crate) enum Piece {
         braced: bool,
         /// It is a command's output, and not a variable.
         runs: bool,
+        /// Where it stands in the line.
+        span: Range<usize>,
     },
 }
 
@@ -117,7 +119,7 @@ pub(crate) fn split(line: &str) -> Vec<Command> {
                 Some('\n') => {}
                 escaped => word.push(escaped.unwrap_or(c)),
             },
-            '$' | '`' => match expansion(c, quoted, &mut chars) {
+            '$' | '`' => match expansion(line, at, quoted, &mut chars) {
                 Some(piece) => word.0.push(piece),
                 None => word.push(c),
             },
@@ -179,24 +181,20 @@ pub(crate) fn all_commands(line: &str) -> Vec<Command> {
     all
 }
 
-fn expansion(start: char, quoted: bool, chars: &mut Reader) -> Option<Piece> {
-    if start == '`' {
-        let name = chars.take_while(|c| *c != '`').collect();
-        return Some(Piece::Expansion { name, quoted, braced: true, runs: true });
-    }
-    let Some(open) = chars.next_if(|c| "{(".contains(c)) else {
-        let name: String = std::iter::from_fn(|| chars.next_if(is_name)).collect();
-        return (!name.is_empty()).then_some(Piece::Expansion {
-            name,
-            quoted,
-            braced: false,
-            runs: false,
+/// Reads what follows the `$` or the backtick at `start`.
+fn expansion(line: &str, start: usize, quoted: bool, chars: &mut Reader) -> Option<Piece> {
+    let (name, braced, runs): (String, _, _) = if line[start..].starts_with('`') {
+        (chars.take_while(|c| *c != '`').collect(), true, true)
+    } else if let Some(open) = chars.next_if(|c| "{(".contains(c)) {
+        let (close, mut depth) = (if open == '{' { '}' } else { ')' }, 1);
+        let inside = chars.take_while(|c| {
+            depth += i32::from(*c == open) - i32::from(*c == close);
+            depth > 0
         });
+        (inside.collect(), true, open == '(')
+    } else {
+        (std::iter::from_fn(|| chars.next_if(is_name)).collect(), false, false)
     };
-    let (close, mut depth) = (if open == '{' { '}' } else { ')' }, 1);
-    let inside = chars.take_while(|c| {
-        depth += i32::from(*c == open) - i32::from(*c == close);
-        depth > 0
-    });
-    Some(Piece::Expansion { name: inside.collect(), quoted, braced: true, runs: open == '(' })
+    let span = start..chars.0.peek().map_or(line.len(), |(end, _)| *end);
+    (braced || !name.is_empty()).then_some(Piece::Expansion { name, quoted, braced, runs, span })
 }

@@ -65,12 +65,18 @@ codes! {
     BadEntry "bad-entry":
         "A list, group or entry has the wrong shape, or a value the wrong type.",
         "Write the entry as the engine documents it.";
+    WrongType "wrong-hook-type":
+        "The engine runs no hook of this type on this event.",
+        "Make it a command hook, or move it to another event.";
     DuplicateHook "duplicate-hook":
         "A hook is listed twice.",
         "Remove one of them.";
     BadMatcher "bad-matcher":
         "The engine cannot use the matcher.",
         "Write a tool's name or a regular expression, or leave the matcher out to select all.";
+    BadFilter "bad-filter":
+        "The entry's filter lets nothing through.",
+        "Give each rule an entry of its own, on an event that is about a call.";
     WrongTool "wrong-tool":
         "The matcher misses the tool that it seems to be meant for.",
         "Use the engine's own name for the tool, and test its arguments in the script.";
@@ -110,9 +116,23 @@ codes! {
     BadAnswer "bad-answer":
         "The command prints an answer that the engine does not understand.",
         "Print the engine's own form of answer, or nothing.";
+    LostOutput "lost-output":
+        "The hook only prints text, and the engine does not pass it on.",
+        "Print the event's JSON answer with the text in it, or use an event that takes plain text.";
+    MissingOutput "missing-output":
+        "The engine needs a path from this event's hook, and gets none.",
+        "Do the whole job and print the path, or move the command to another event.";
     WrongExit "wrong-exit-code":
         "A guard exits 1, which does not deny.",
         "Exit 2, with the reason on stderr.";
+}
+
+impl Code {
+    /// Whether all of a file's findings of this kind are one mistake, whatever each names.
+    pub fn is_a_habit(self) -> bool {
+        use Code::*;
+        matches!(self, DuplicateHook | RelativePath | PersonalPath | UnquotedPath | TimeoutUnit)
+    }
 }
 
 impl Serialize for Code {

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
+use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::code::Code;
 use super::exam::Exam;
+use super::fix::{Edit, Repair};
+use super::quoting;
+use super::steps::SHELLS;
 use crate::contract::clip;
 use crate::dispatch::{Registered, Root};
 use crate::shell::{self, Command, Piece, Word};
 
-pub(super) const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 const INTERPRETERS: [&str; 12] =
     ["bun", "deno", "go", "node", "perl", "php", "pwsh", "python", "python3", "ruby", "tsx", "uv"];
 const EXTENSIONS: [&str; 13] =
@@ -27,6 +30,8 @@ const GIT_ROOT: &str = "git rev-parse --show-toplevel";
 /// The script that a command line starts first.
 pub(super) struct Script {
     pub word: Word,
+    /// Where that word stands in the line.
+    span: Range<usize>,
     /// The program that reads it, unless it is run directly.
     interpreter: Option<String>,
     /// Where a `cd` before it went.
@@ -72,23 +77,26 @@ pub(super) fn script(commands: &[Command]) -> Option<Script> {
         } else {
             return None;
         };
-        return Some(Script { word: word.clone(), interpreter, folder, essential });
+        let position = command.words.iter().position(|other| std::ptr::eq(other, word))?;
+        let span = command.spans[position].clone();
+        return Some(Script { word: word.clone(), span, interpreter, folder, essential });
     }
     None
 }
 
-pub(super) fn check(exam: &mut Exam, hook: &Registered) {
+pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
     let (rules, span) = (exam.rules(hook), &hook.configured.span);
     let mut folders = rules.run.folder_variables(hook, exam.root);
     folders.insert(GIT_ROOT.into(), git_root(exam.root).display().to_string());
-    let commands = commands(hook);
-    check_quoting(exam, hook, &commands, &folders);
+    if !exam.layout.is_powershell(span) {
+        quoting::check(exam, hook, commands, &folders);
+    }
     for word in commands.iter().filter_map(|command| command.words.first()) {
         if let Some((name, value)) = word.assigns().zip(resolve(word, &folders)) {
             folders.insert(name.to_owned(), value[name.len() + 1..].to_owned());
         }
     }
-    let Some(script) = script(&commands) else { return };
+    let Some(script) = script(commands) else { return };
     let Some(path) = resolve(&script.word, &folders) else { return };
     let mut folder = hook.folder.clone();
     folder.extend(&hook.configured.options.folder);
@@ -111,6 +119,9 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
         if let Some(why) = wanders {
             let message = format!("`{}` is relative, and {why}", clip(&path, 200));
             exam.warn(Code::RelativePath, span, message);
+            if let Some(edit) = anchoring(exam, hook, &script, commands) {
+                exam.offer_edit(hook, edit);
+            }
         }
         if hook.plugin.is_some() && !anchored && !runs_in_plugin {
             return;
@@ -125,30 +136,48 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     check_file(exam, hook, &script, &folder.join(&path), personal);
 }
 
-fn check_quoting(
-    exam: &mut Exam,
+/// The edit that starts a relative script from the project's root, if that is all that the line
+/// needs and it then runs the same file.
+fn anchoring(
+    exam: &Exam,
     hook: &Registered,
+    script: &Script,
     commands: &[Command],
-    folders: &BTreeMap<String, String>,
-) {
-    let (rules, engine) = (exam.rules(hook), exam.engine_name());
+) -> Option<Edit> {
+    let (entry, path) = (&hook.configured, script.word.literal()?);
+    let starts_at_root = hook.plugin.is_none()
+        && hook.folder == exam.root
+        && script.folder.is_none()
+        && entry.options.folder.is_none();
+    // Another relative path would go on failing, with no finding left to say so.
     let words = commands.iter().flat_map(|command| &command.words);
-    let mut pieces = words.filter(|word| word.assigns().is_none()).flat_map(|word| &word.0);
-    let message = pieces.find_map(|piece| {
-        let Piece::Expansion { name, quoted, braced, .. } = piece else { return None };
-        let shown = if name == GIT_ROOT { format!("$({name})") } else { format!("${name}") };
-        match (folders.contains_key(name), rules.run.pastes_quoted_variables && !braced, quoted) {
-            (true, true, true) => {
-                Some(format!("{engine} quotes `{shown}` itself, so inside quotes it"))
-            }
-            (true, false, false) => Some(format!("`{shown}` is not quoted, so it")),
-            _ => None,
-        }
-    });
-    if let Some(message) = message {
-        let message = format!("{message} breaks on a path with a space");
-        exam.warn(Code::UnquotedPath, &hook.configured.span, message);
+    let texts = words.filter_map(|word| word.literal()?.rsplit(['=', '<', '>']).next());
+    let relative = texts.filter(|text| !text.is_empty() && Path::new(text).is_relative());
+    let is_alone = relative.filter(|text| exam.root.join(text).exists()).count() == 1;
+    let is_shell = entry.options.arguments.is_none() && !exam.layout.is_powershell(&entry.span);
+    if !(starts_at_root && is_alone && is_shell && exam.root.join(path).is_file()) {
+        return None;
     }
+    // Some engines give their variable the folder that they started in, which mends nothing.
+    let is_root = exam.rules(hook).load.root != Root::StartWithProjectConfig;
+    let needs = hook.dialect.spec.variables.project.first().filter(|_| is_root).cloned();
+    let root = match &needs {
+        Some(variable) => format!("${{{variable}}}"),
+        None if exam.root.join(".git").exists() => format!("$({GIT_ROOT})"),
+        None => return None,
+    };
+    let spelling = &entry.command[script.span.clone()];
+    let (start, root) = match spelling.chars().next()? {
+        '"' => (script.span.start + 1, root),
+        '\'' | '\\' => return None,
+        _ => (script.span.start, format!("\"{root}\"")),
+    };
+    // The edit takes in the path's first name, by which it is found in the config's text.
+    let rest = &entry.command[start..script.span.end];
+    let first = rest.split(['/', '"', '\'', '\\']).next().filter(|name| !name.is_empty())?;
+    let text =
+        if first == "." && path.starts_with("./") { root } else { format!("{root}/{first}") };
+    Some(Edit { code: Code::RelativePath, range: start..start + first.len(), text, needs })
 }
 
 fn check_file(exam: &mut Exam, hook: &Registered, script: &Script, path: &Path, personal: bool) {
@@ -167,6 +196,7 @@ fn check_file(exam: &mut Exam, hook: &Registered, script: &Script, path: &Path, 
     if direct && found.permissions().mode() & 0o111 == 0 && !mended {
         let message = format!("`{shown}` is not executable");
         exam.report(Code::ScriptNotExecutable, script.essential, span, message);
+        exam.offer(Repair::Executable(path.to_owned()));
     }
     let mut head = Vec::new();
     // A script that cannot be read has no line endings to complain of.
@@ -182,7 +212,10 @@ fn check_file(exam: &mut Exam, hook: &Registered, script: &Script, path: &Path, 
     } else if script.interpreter.as_deref().is_some_and(|name| SHELLS.contains(&name)) {
         let message = format!("`{shown}` has CRLF line endings, which a shell takes for text");
         exam.warn(Code::CrlfScript, span, message);
+    } else {
+        return;
     }
+    exam.offer(Repair::LineEnds(path.to_owned()));
 }
 
 /// The word's value, if all that it expands is known and it is no pattern.

@@ -1,11 +1,12 @@
-//! Checks a file as a whole, and each entry's options.
+//! Checks a file as a whole, and says what each of the loader's problems costs.
 
 use std::collections::BTreeMap;
 
 use super::code::Code;
 use super::discover::Found;
 use super::exam::Exam;
-use crate::contract::{Event, Scope, clip};
+use super::finding::Cost;
+use crate::contract::{Scope, clip};
 use crate::dispatch::{Gives, Loaded, Registered, Skip};
 use crate::dispatch::{Problem, ProblemKind};
 use crate::reference::OnProblem;
@@ -16,7 +17,7 @@ pub(super) fn check(exam: &mut Exam, found: &Found) {
         let wanted = &exam.engine.description.dialect.spec.config.project;
         let message =
             format!("{engine} never reads `{}`; it takes hooks from `{wanted}`", exam.name);
-        return exam.report(Code::UnreadFile, true, &(0..0), message);
+        return exam.report_costing(Cost::File, Code::UnreadFile, true, &(0..0), message);
     };
     for (problem, fatal) in &file.problems {
         report_problem(exam, problem, *fatal);
@@ -25,7 +26,9 @@ pub(super) fn check(exam: &mut Exam, found: &Found) {
         exam.warn(Code::HooksDisabled, span, format!("this switches some of {engine}'s hooks off"));
     }
     if let Some(span) = file.switches.off() {
-        exam.warn(Code::HooksDisabled, span, format!("this switches {engine}'s hooks off"));
+        let cost = if file.source.rule.disables_itself { Cost::File } else { Cost::All };
+        let message = format!("this switches {engine}'s hooks off");
+        exam.report_costing(cost, Code::HooksDisabled, false, span, message);
     } else if !loaded.hooks.is_empty() && !file.is_dropped() {
         check_company(exam, loaded);
     }
@@ -35,7 +38,11 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
     use ProblemKind::*;
     let (file, engine) = (exam.file, exam.engine_name());
     let (code, sure) = match problem.kind {
-        Unmodelled | UnknownCost | TooLarge => return,
+        Unmodelled | TooLarge => return,
+        // An empty command has a finding of its own.
+        UnknownCost if file.hooks.iter().any(|hook| is_empty_at(hook, problem)) => return,
+        UnknownCost if problem.event.is_some() => (Code::BadEntry, false),
+        UnknownCost => (Code::BadSetting, false),
         NotInMainCheckout => (Code::UnreadFile, true),
         // The engine was seen to load such a file, or the key is not the file's own engine's.
         Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.measured => return,
@@ -52,22 +59,62 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         UnknownKey => (Code::UnknownKey, false),
         RepeatedKey => (Code::ReplacedHooks, true),
         BadEntry => (Code::BadEntry, true),
-        BadValue | BadTimeout | Latent => (Code::BadEntry, false),
+        BadValue | BadTimeout => (Code::BadEntry, exam.engine.measured),
+        Latent => (Code::BadEntry, false),
         BadMatcher => (Code::BadMatcher, true),
     };
-    let in_plugin = file.source.rule.scope == Scope::Plugin;
-    let exits = exam.engine.agent.config.on_problem == OnProblem::Exits && !in_plugin;
-    let cost = match (fatal, exits) {
-        _ if problem.kind == BadManifest => format!("; {engine} does not load the plugin"),
-        _ if problem.kind == Unreadable => String::new(),
-        (true, true) => format!("; {engine} refuses to start"),
-        (true, false) => format!("; {engine} drops the whole file"),
-        (false, _) => String::new(),
+    let cost = cost_of(exam, problem, fatal);
+    let outcome = match cost {
+        Cost::Plugin => format!("; {engine} does not load the plugin"),
+        Cost::All => format!("; {engine} refuses to start"),
+        Cost::File if fatal && problem.kind != Unreadable => {
+            format!("; {engine} drops the whole file")
+        }
+        _ => String::new(),
     };
     // A file that never mentions a hook loses none.
     let has_hooks = ["hooks", "command"].iter().any(|word| file.text.contains(word));
-    let message = format!("{}{cost}", problem.message);
-    exam.report(code, sure || (fatal && has_hooks), &problem.span, message);
+    let message = format!("{}{outcome}", problem.message);
+    exam.report_costing(cost, code, sure || (fatal && has_hooks), &problem.span, message);
+}
+
+fn is_empty_at(hook: &Registered, problem: &Problem) -> bool {
+    let entry = &hook.configured;
+    entry.span == problem.span && entry.is_command() && entry.command.is_empty()
+}
+
+fn cost_of(exam: &Exam, problem: &Problem, fatal: bool) -> Cost {
+    use ProblemKind::*;
+    let (file, span) = (exam.file, &problem.span);
+    let in_plugin = file.source.rule.scope == Scope::Plugin;
+    let exits = exam.engine.agent.config.on_problem == OnProblem::Exits && !in_plugin;
+    match problem.kind {
+        BadManifest => Cost::Plugin,
+        Unreadable | UnreadHooks => Cost::File,
+        _ if fatal && exits => Cost::All,
+        _ if fatal => Cost::File,
+        UnknownCost => Cost::Unknown,
+        // An engine that was not run may be stricter than its documents.
+        Bom | Utf16 | NotUtf8 | Comment | MissingSetting | BadSetting if !exam.engine.measured => {
+            Cost::Unknown
+        }
+        Bom | Utf16 | NotUtf8 | Comment | MissingSetting | BadSetting => Cost::Nothing,
+        UnknownKey | Latent => Cost::Nothing,
+        Misplaced if file.hooks.is_empty() => Cost::File,
+        Misplaced | UnknownEvent => Cost::Event,
+        RepeatedKey if exam.layout.key_at(span).is_some_and(|key| is_event(exam, key)) => {
+            Cost::Event
+        }
+        RepeatedKey => Cost::File,
+        _ if problem.event.is_none() => Cost::File,
+        BadEntry if exam.layout.holder_of(span) == problem.event.as_deref() => Cost::Event,
+        _ => Cost::Entry,
+    }
+}
+
+fn is_event(exam: &Exam, name: &str) -> bool {
+    let mut specs = exam.engine.rules.dialects.iter().map(|(dialect, _)| &dialect.spec);
+    specs.any(|spec| spec.events.keys().chain(&spec.other_events).any(|event| event == name))
 }
 
 /// Engines add events, so only a slip of the pen or another engine's name is surely wrong.
@@ -115,41 +162,15 @@ fn check_company(exam: &mut Exam, loaded: &Loaded) {
         if let Some(earlier) = earlier.filter(|_| hook.configured.is_command()) {
             let path = earlier.file.strip_prefix(exam.root).unwrap_or(&earlier.file).display();
             let message = format!("this hook is also listed at {path}:{}", earlier.line);
-            exam.warn(Code::DuplicateHook, span, message);
+            exam.report_costing(Cost::Nothing, Code::DuplicateHook, false, span, message);
             continue;
         }
-        let rival = match skipped.get(&span.start) {
-            Some(Skip::Yields(path)) => format!("`{path}` lists the same event"),
-            Some(Skip::NameTaken) => "an earlier hook has the same name".to_owned(),
+        let (cost, rival) = match skipped.get(&span.start) {
+            Some(Skip::Yields(path)) => (Cost::Event, format!("`{path}` lists the same event")),
+            Some(Skip::NameTaken) => (Cost::Entry, "an earlier hook has the same name".to_owned()),
             Some(Skip::SwitchedOff | Skip::Duplicate) | None => continue,
         };
-        exam.report(
-            Code::ReplacedHooks,
-            true,
-            span,
-            format!("{engine} skips this hook, as {rival}"),
-        );
-    }
-}
-
-pub(super) fn check_hook(exam: &mut Exam, hook: &Registered) {
-    let (entry, engine) = (&hook.configured, exam.engine_name());
-    if entry.command.trim().is_empty() {
-        exam.report(Code::BadEntry, true, &entry.span, "the command is empty".into());
-    }
-    if entry.options.background && hook.is_on(Event::PreTool) {
-        let message = format!("{engine} does not wait for this hook, so it cannot deny a call");
-        exam.warn(Code::BackgroundGuard, &entry.span, message);
-    }
-    let (Some(seconds), Some(unit)) = (entry.timeout, &hook.dialect.spec.config.timeout) else {
-        return;
-    };
-    if unit.per_second > 1 && seconds < 1.0 {
-        let message = format!("{engine} counts milliseconds, so this hook gets {seconds} s");
-        exam.report(Code::TimeoutUnit, seconds <= 0.01, &entry.timeout_span, message);
-    } else if unit.per_second == 1 && seconds >= 1000.0 {
-        let minutes = (seconds / 60.0).round();
-        let message = format!("{engine} counts seconds, so this hook gets {minutes} minutes");
-        exam.warn(Code::TimeoutUnit, &entry.timeout_span, message);
+        let message = format!("{engine} skips this hook, as {rival}");
+        exam.report_costing(cost, Code::ReplacedHooks, true, span, message);
     }
 }

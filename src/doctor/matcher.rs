@@ -2,30 +2,32 @@
 
 use super::code::Code;
 use super::exam::Exam;
-use super::plugins::servers_of;
+use super::mcp;
+use super::selector::Selector;
 use crate::contract::{Event, Tool, clip};
-use crate::dispatch::ProblemKind;
-use crate::dispatch::{Registered, selects};
+use crate::dispatch::{ProblemKind, Registered};
 
 const TOOL_EVENTS: [Event; 4] =
     [Event::PreTool, Event::PermissionRequest, Event::PostTool, Event::ToolFailure];
 
+pub(super) fn is_about_a_call(hook: &Registered) -> bool {
+    TOOL_EVENTS.iter().any(|on| hook.is_on(*on))
+}
+
 pub(super) fn check(exam: &mut Exam, hook: &Registered) {
-    let (entry, engine, rules) = (&hook.configured, exam.engine_name(), exam.rules(hook));
+    let (entry, engine) = (&hook.configured, exam.engine_name());
     let (Some(matcher), Some(event)) = (&entry.matcher, hook.event()) else {
         return;
     };
     let span = &entry.matcher_span;
     let mut problems = exam.file.problems.iter().map(|(problem, _)| problem);
-    if selects(hook, "", rules)
-        || problems.any(|p| p.kind == ProblemKind::BadMatcher && p.span == *span)
-    {
+    if problems.any(|p| p.kind == ProblemKind::BadMatcher && p.span == *span) {
         return;
     }
-    let shown = clip(matcher, 80);
-    let exact = rules.matching.is_exact(hook);
+    let mut selector = Selector::new(hook, &exam.engine.rules, exam.report.stalled_matchers);
     match event.subject.as_deref() {
-        _ if exact && matcher.contains(['|', '*']) => {
+        _ if selector.selects("") => {}
+        _ if exam.rules(hook).matching.is_exact(hook) && matcher.contains(['|', '*']) => {
             let message = format!("{engine} takes this event's matcher as one exact word");
             exam.report(Code::BadMatcher, true, span, message);
         }
@@ -34,68 +36,98 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
                            another spelling never reaches this guard";
             exam.warn(Code::CommandFilter, span, message.into());
         }
-        None if TOOL_EVENTS.iter().any(|on| hook.is_on(*on)) => match matcher.as_str() {
-            "*" => {
-                let message =
-                    format!("`*` is no pattern for {engine} here, so the hook is skipped");
-                exam.report(Code::BadMatcher, true, span, message);
+        None if is_about_a_call(hook) && matcher == "*" => {
+            let message = format!("`*` is no pattern for {engine} here, so the hook is skipped");
+            exam.report(Code::BadMatcher, true, span, message);
+        }
+        None if is_about_a_call(hook) => {
+            if let Some((sure, message)) = miss(exam, hook, matcher, &mut selector) {
+                let message = format!("`{}` {message}", clip(matcher, 80));
+                exam.report(Code::WrongTool, sure && exam.engine.measured, span, message);
             }
-            _ => check_tools(exam, hook, matcher, &shown),
-        },
+        }
         _ => {}
+    }
+    if selector.has_given_up() {
+        exam.report.stalled_matchers += 1;
+        let message = format!(
+            "the matcher backtracks too much to be checked, and may stall {engine} on a tool's name"
+        );
+        exam.warn(Code::BadMatcher, span, message);
     }
 }
 
-fn check_tools(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
-    let (engine, rules, tools) = (exam.engine_name(), exam.rules(hook), &hook.dialect.spec.tools);
-    let mut known = tools.values().map(|tool| &tool.name).chain(&rules.matching.other_tools);
+/// What a matcher for tools fails to select, and whether it surely selects nothing at all.
+fn miss(
+    exam: &Exam,
+    hook: &Registered,
+    matcher: &str,
+    selector: &mut Selector,
+) -> Option<(bool, String)> {
+    let (engine, tools) = (exam.engine_name(), &hook.dialect.spec.tools);
+    let own = tools.iter().filter(|(kind, _)| **kind != Tool::Mcp).map(|(_, tool)| &tool.name);
+    let known = own.chain(&exam.rules(hook).matching.other_tools).map(String::as_str);
+    let (selected, passed): (Vec<&str>, Vec<&str>) = known.partition(|name| selector.selects(name));
     // An MCP tool's name is its server's to choose.
     let maybe_mcp = ["mcp", "-", "__"].iter().any(|mark| {
         matcher.split('(').next().is_some_and(|names| names.to_lowercase().contains(mark))
     });
-    let selects_none = !maybe_mcp && !known.any(|name| selects(hook, name, rules));
     let parts = matcher.split(['|', ',']).map(|part| {
         let part = part.trim().trim_matches(['^', '$']).trim_start_matches('(');
         part.split(['(', ')']).next().unwrap_or_default()
     });
     let meant: Vec<_> = parts.map(|part| tools.get(&meaning(exam, part)?)).collect();
-    let missed = meant.iter().flatten().find(|tool| !selects(hook, &tool.name, rules));
-    let span = &hook.configured.matcher_span;
-    match missed {
-        None if maybe_mcp => check_plugin_servers(exam, hook, matcher, shown),
-        Some(tool) => {
-            let sure = selects_none && meant.iter().all(Option::is_some) && exam.engine.measured;
-            let message = format!("`{shown}` does not select `{}` in {engine}", tool.name);
-            exam.report(Code::WrongTool, sure, span, message);
-        }
-        None if selects_none => {
-            exam.warn(Code::WrongTool, span, format!("`{shown}` selects no known tool of {engine}"))
-        }
-        None => {}
+    if let Some(tool) = meant.iter().flatten().find(|tool| passed.contains(&tool.name.as_str())) {
+        let sure = selected.is_empty() && meant.iter().all(Option::is_some);
+        return Some((sure, format!("does not select `{}` in {engine}", tool.name)));
     }
+    let choices = choices(matcher);
+    if let Some((all, message)) = mcp::miss(exam, hook, &choices, selector) {
+        return Some((all && selected.is_empty(), message));
+    }
+    for name in choices.into_iter().filter(|name| is_name(name) && !is_a_tool(exam, name)) {
+        if let Some(tool) = passed.iter().find(|tool| is_misspelt(name, tool)) {
+            return Some((
+                false,
+                format!("has `{name}`, which is no tool; did you mean `{tool}`?"),
+            ));
+        }
+        if let Some(message) = mcp::bare_name(exam, hook, name, selector) {
+            return Some((false, message));
+        }
+    }
+    let selects_none = selected.is_empty() && !maybe_mcp && !mcp::selects_any(hook, selector);
+    selects_none.then(|| (false, format!("selects no known tool of {engine}")))
 }
 
-/// Some engines put a plugin's name into the names of its own servers' tools.
-fn check_plugin_servers(exam: &mut Exam, hook: &Registered, matcher: &str, shown: &str) {
-    let rules = exam.rules(hook);
-    let Some(((root, plugin), naming)) = (hook.plugin.as_ref().zip(hook.plugin_name.as_ref()))
-        .zip(exam.engine.rules.load.plugin.server_tools.as_ref())
-    else {
-        return;
-    };
-    for server in servers_of(root, &exam.engine.rules.load.plugin.manifests) {
-        let Some((_, rest)) = matcher.split_once(&format!("mcp__{server}__")) else { continue };
-        let tool: String = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
-        let start = naming.replace("{plugin}", plugin).replace("{server}", &server);
-        if !matcher.contains(&start) && !selects(hook, &format!("{start}{tool}"), rules) {
-            let message = format!(
-                "`{shown}` does not select the tools of this plugin's server `{server}`, whose \
-                 names start with `{start}` in {}",
-                exam.engine_name()
-            );
-            exam.warn(Code::WrongTool, &hook.configured.matcher_span, message);
-        }
+/// The alternatives of a matcher, or none if it has groups inside it.
+fn choices(matcher: &str) -> Vec<&str> {
+    let bare = matcher.trim().trim_matches(['^', '$']);
+    let bare = bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(bare);
+    if bare.contains(['(', '[', '{', '\\']) {
+        return Vec::new();
     }
+    bare.split(['|', ',']).map(|part| part.trim().trim_matches(['^', '$'])).collect()
+}
+
+pub(super) fn is_name(text: &str) -> bool {
+    (1..=80).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
+
+fn is_misspelt(name: &str, tool: &str) -> bool {
+    tool.len() >= 4 && strsim::damerau_levenshtein(name, tool) == 1
+}
+
+/// Whether some engine has a tool of this name, in any letter case. A config for several engines
+/// lists the names of each.
+fn is_a_tool(exam: &Exam, name: &str) -> bool {
+    exam.all.iter().any(|engine| {
+        let (dialects, matching) = (engine.rules.dialects.iter(), &engine.rules.matching);
+        let tools = dialects.flat_map(|(dialect, _)| dialect.spec.tools.values());
+        let others = matching.other_tools.iter().chain(matching.aliases.values().flatten());
+        tools.map(|tool| &tool.name).chain(others).any(|tool| tool.eq_ignore_ascii_case(name))
+    })
 }
 
 /// The kind of tool that some engine calls by this name, in any letter case.

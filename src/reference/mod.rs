@@ -37,4 +37,6 @@ pub(crate) use emulation::EmulationError;
 pub use engine::Reference;
 pub(crate) use seams::{Real, Seams};
 pub(crate) use tools::{Executor, Outcome, Workspace};
+#[cfg(feature = "cli")]
+pub(crate) use trust::TrustCovers;
 pub(crate) use unasked::Asks;

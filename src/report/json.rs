@@ -37,7 +37,7 @@ fn ending_in_lines(
 }
 
 /// The same JSON, with escapes for what a terminal or a CI log would obey.
-pub(super) fn inert(json: &str) -> String {
+pub(crate) fn inert(json: &str) -> String {
     let mut out = String::with_capacity(json.len());
     for c in json.chars() {
         match text::is_invisible(c) {

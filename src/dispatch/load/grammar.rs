@@ -28,6 +28,9 @@ pub(crate) struct Grammar {
     pub takes_lone_group: bool,
     /// How the number of a timeout is read.
     pub timeout: TimeoutRules,
+    /// The events whose hook does the engine's own job, each with what it must print the path of.
+    /// Only `doctor` reads this.
+    pub needs_path_on: BTreeMap<String, String>,
     /// Settings that stand among the events.
     pub beside_events: Vec<String>,
     /// Settings elsewhere in the file that the engine checks.
@@ -40,6 +43,10 @@ pub(crate) struct Grammar {
 pub(crate) struct HookType {
     /// The keys that its entry must have, each with a string.
     pub needs: Vec<String>,
+    /// The events on which it was seen to load and never run. Only `doctor` reads this.
+    pub never_on: Vec<String>,
+    /// Further ones, on which the vendor's documents rule it out.
+    pub unsupported_on: Vec<String>,
     /// For a type that is run: the key that holds each part of an entry, by the part's name. No
     /// `rules.toml` can set this.
     #[serde(skip)]
@@ -80,6 +87,7 @@ impl HookType {
             });
         }
         let needs = ["url", "question"].iter().filter_map(|part| parts.get(*part)).cloned();
-        Some((entry.get("type")?.as_str()?.to_owned(), Self { needs: needs.collect(), parts }))
+        let kind = Self { needs: needs.collect(), parts, ..Self::default() };
+        Some((entry.get("type")?.as_str()?.to_owned(), kind))
     }
 }

@@ -18,15 +18,19 @@ impl Outline {
     /// Reads JSON with comments, TOML, YAML, or the hooks in a Markdown file's front matter. It gives
     /// nothing for a file that is missing, or that is Markdown with no hooks.
     pub fn read(path: &Path) -> Result<Option<Self>, SourceError> {
-        let error = |place, cause| SourceError { file: path.display().to_string(), place, cause };
-        let text = match file::read(path) {
-            Content::Missing => return Ok(None),
-            Content::Unread(problem) => return Err(error(None, problem.message)),
-            // Blanks in place of a byte order mark keep every offset.
-            Content::Text(text, _) => match text.strip_prefix('\u{feff}') {
-                Some(rest) if !is_markdown(path) && !is_yaml(path) => format!("   {rest}"),
-                _ => text,
-            },
+        match file::read(path) {
+            Content::Missing => Ok(None),
+            Content::Unread(problem) => Err(error(path, None, problem.message)),
+            Content::Text(text, _) => Self::parse(path, text),
+        }
+    }
+
+    /// The same, for a text that is or will be the file's.
+    pub fn parse(path: &Path, text: String) -> Result<Option<Self>, SourceError> {
+        // Blanks in place of a byte order mark keep every offset.
+        let text = match text.strip_prefix('\u{feff}') {
+            Some(rest) if !is_markdown(path) && !is_yaml(path) => format!("   {rest}"),
+            _ => text,
         };
         let tree = match Syntax::of(path) {
             _ if is_markdown(path) => front_matter::key(&text, HOOKS),
@@ -36,7 +40,7 @@ impl Outline {
         };
         match tree.transpose() {
             Ok(tree) => Ok(tree.map(|tree| Self { text, tree })),
-            Err((span, cause)) => Err(error(Some(line_and_column(&text, span.start)), cause)),
+            Err((span, cause)) => Err(error(path, Some(line_and_column(&text, span.start)), cause)),
         }
     }
 
@@ -47,6 +51,10 @@ impl Outline {
         }
         self.text
     }
+}
+
+fn error(path: &Path, place: Option<(usize, usize)>, cause: String) -> SourceError {
+    SourceError { file: path.display().to_string(), place, cause }
 }
 
 pub(crate) fn is_markdown(path: &Path) -> bool {
