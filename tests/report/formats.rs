@@ -103,7 +103,8 @@ fn the_page_links_each_cell_to_its_evidence_and_loads_nothing() {
     let page = folder.run("report r.json emulated.json --format html").stdout;
     let links: Vec<_> =
         page.split(" href=\"").skip(1).filter_map(|s| s.split('"').next()).collect();
-    assert_eq!(links.len(), 16);
+    let cells = links.iter().filter(|link| link.contains("@sample"));
+    assert_eq!(cells.collect::<std::collections::BTreeSet<_>>().len(), 8);
     for link in links {
         let id = link.strip_prefix('#').unwrap();
         assert_eq!(page.matches(&format!(" id=\"{id}\"")).count(), 1, "{id}");

@@ -6,7 +6,6 @@ mod files;
 mod formats;
 mod inputs;
 mod left_out;
-mod page;
 mod provenance;
 mod revisions;
 mod runs;

@@ -1,0 +1,15 @@
+import js from "@eslint/js";
+
+export default [
+  js.configs.recommended,
+  {
+    // The page's scripts share one scope, which only tsc sees whole.
+    files: ["src/**/*.js"],
+    languageOptions: { sourceType: "script" },
+    rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
+  },
+  {
+    files: ["tests/**/*.mjs"],
+    languageOptions: { globals: { document: "readonly", innerWidth: "readonly" } },
+  },
+];
