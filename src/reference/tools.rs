@@ -140,7 +140,8 @@ async fn shell(line: &str, dir: Option<&str>, workspace: &mut Workspace) -> io::
     let mut command = match bare_program(line, workspace) {
         Some(program) => {
             let mut command = sandbox::command(program, &folder, &workspace.env);
-            command.args(line.split(' ').skip(1));
+            // Loading a locale would be a third of its cost.
+            command.args(line.split(' ').skip(1)).env("LC_ALL", "C");
             command
         }
         None => in_shell(line, &folder, workspace),
