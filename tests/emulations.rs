@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
@@ -18,7 +19,7 @@ impl Project {
     fn new() -> Self {
         let project = Self(tempfile::tempdir().unwrap());
         project.write("hookproof.toml", TESTS);
-        for folder in ["../home", "../tmp"] {
+        for folder in ["../home", "../tmp", "../bin"] {
             fs::create_dir(project.path(folder)).unwrap();
         }
         project
@@ -48,7 +49,8 @@ impl Project {
 
     fn run(&self, arguments: &[&str]) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hookproof"));
-        command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin");
+        let path = format!("{}:/usr/bin:/bin", self.path("../bin").display());
+        command.current_dir(self.path("")).env_clear().env("PATH", path);
         command.env("HOME", self.path("../home")).env("TMPDIR", self.path("../tmp"));
         command.args(arguments).arg("--format=json").output().unwrap()
     }
@@ -317,4 +319,80 @@ fn a_key_of_the_wrong_type_costs_the_file_in_an_entry_and_nothing_in_a_group() {
     let mut settings = config();
     settings["hooks"]["PreToolUse"][0]["async"] = "yes".into();
     assert_eq!(Project::with(".claude/settings.json", settings).verdict("claude-code"), "pass");
+}
+
+#[test]
+fn a_newer_agent_gets_a_note_that_fails_nothing_and_is_not_started() {
+    let project = Project::with(".claude/settings.json", config());
+    let arguments = ["test", "--engine", "claude-code", "--strict"];
+    let program = "../lib/node_modules/@anthropic-ai/claude-code/cli";
+    let native = "../share/claude/versions/99.1.0";
+    for (program, version, noted) in
+        [(program, "1.0.0", false), (program, "10.0.0", true), (native, "99.1.0", true)]
+    {
+        project.write(program, format!("#!/bin/sh\n: >{}\n", project.path("started").display()));
+        let package = json!({"name": "@anthropic-ai/claude-code", "version": version});
+        project.write("../lib/node_modules/@anthropic-ai/claude-code/package.json", package);
+        fs::set_permissions(project.path(program), fs::Permissions::from_mode(0o755)).unwrap();
+        let _ = fs::remove_file(project.path("../bin/claude"));
+        symlink(project.path(program), project.path("../bin/claude")).unwrap();
+
+        assert!(project.run(&arguments).status.success());
+        let notes = project.json(&arguments)["notes"].to_string();
+        assert_eq!(
+            notes.contains(&format!("claude-code {version} is installed")),
+            noted,
+            "{notes}"
+        );
+        assert!(!project.path("started").exists());
+    }
+}
+
+#[test]
+fn cursor_reads_no_project_config_through_a_link() {
+    let hooks = json!({"version": 1, "hooks": {"preToolUse": [{"command": GUARD}]}});
+    let project = Project::with(".cursor/hooks.json", hooks);
+    assert_eq!(project.verdict("cursor"), "pass");
+    fs::rename(project.path(".cursor"), project.path("shared")).unwrap();
+    symlink("shared", project.path(".cursor")).unwrap();
+    assert_eq!(project.verdict("cursor"), "fail");
+}
+
+#[test]
+fn a_file_that_cursor_may_skip_does_not_bring_cursor_into_a_run() {
+    let runs = Project::with(".claude/settings.json", config()).json(&["test"])["runs"].take();
+    let engines = Vec::from_iter(runs.as_array().unwrap().iter().map(|run| &run["engine"]));
+    assert_eq!(engines, ["claude-code", "copilot"]);
+}
+
+#[test]
+fn each_sample_project_gets_its_verdicts() {
+    let samples: Value = toml::from_str(include_str!("emulations.toml")).unwrap();
+    let mut wrong = Vec::new();
+    for (name, sample) in samples.as_object().unwrap() {
+        let (project, engine) = (Project::new(), sample["engine"].as_str().unwrap());
+        for (file, text) in sample["files"].as_object().unwrap() {
+            project.write(file, text.as_str().unwrap());
+        }
+        let (mut tests, mut wanted) = (sample["test"].clone(), Vec::new());
+        for (number, test) in tests.as_array_mut().unwrap().iter_mut().enumerate() {
+            test["name"] = number.to_string().into();
+            wanted.push(test.as_object_mut().unwrap().remove("verdict").unwrap());
+        }
+        project.write(
+            "hookproof.toml",
+            toml::to_string(&json!({"format": 1, "test": tests})).unwrap(),
+        );
+        let results = project.json(&["test", "--engine", engine])["runs"][0]["results"].take();
+        let results = results.as_array().unwrap();
+        assert_eq!(results.len(), wanted.len(), "{name}");
+        for (result, wanted) in results.iter().zip(wanted).filter(|(r, w)| r["verdict"] != *w) {
+            wrong.push(format!("{name} {}: not {wanted}: {}", result["case"], result["message"]));
+        }
+        if sample["doctor-warns"] == true {
+            let findings = project.findings(engine);
+            assert!(findings.iter().any(|one| one.starts_with("warning")), "{name}: {findings:?}");
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -16,9 +16,11 @@ mod process;
 mod program;
 mod session;
 mod venv;
+mod versions;
 
 pub(crate) use install::{FirstStart, Installed, install};
 pub(crate) use located::{Agent, Unavailable};
 pub(crate) use manifest::{Manifest, ManifestError};
 pub(crate) use package::package_version;
 pub(crate) use program::{Missing, Program, Search, version_in};
+pub(crate) use versions::newer_version;

@@ -91,7 +91,7 @@ impl Search {
         }))
     }
 
-    fn on_path(&self, name: &str) -> Vec<PathBuf> {
+    pub(super) fn on_path(&self, name: &str) -> Vec<PathBuf> {
         self.folders
             .iter()
             .map(|folder| folder.join(name))

@@ -27,6 +27,9 @@ pub(crate) struct Results {
     /// What a reader should know. A warning changes the exit code only under `strict`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Facts about an agent, which nothing in the project can change. They never fail a run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The tests were run with `--strict`: a warning fails, and so does a hook that none started.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
@@ -50,6 +53,7 @@ impl Default for Results {
             unavailable: Vec::new(),
             gaps: Vec::new(),
             warnings: Vec::new(),
+            notes: Vec::new(),
             strict: false,
             differences: Vec::new(),
             missing_shards: Vec::new(),

@@ -47,13 +47,18 @@ impl RuleDispatcher {
                 self.background.spawn(run);
             }
         }
-        let answers = match self.rules.order {
-            Order::Parallel if self.rules.merge.quickest_on.contains(&occasion.event) => {
-                self.race(awaited, occasion).await?
+        let (first, rest): (Vec<_>, Vec<_>) = (awaited.into_iter())
+            .partition(|hook| self.rules.first.as_ref() == Some(&hook.configured.event));
+        let mut answers = self.run(first, occasion).await?;
+        if answers.iter().all(|heard| heard.denial().is_none()) {
+            let mut call = occasion.call.cloned();
+            let rewrite = answers.iter().rev().find_map(|heard| heard.rewrite.as_ref());
+            if let Some((call, new)) = call.as_mut().zip(rewrite) {
+                replace_command(call, new);
             }
-            Order::Parallel => self.run_together(awaited, occasion).await?,
-            Order::Sequential | Order::Chained => self.run_in_turn(awaited, occasion).await?,
-        };
+            let rewritten = Occasion { call: call.as_ref(), ..occasion.clone() };
+            answers.extend(self.run(rest, &rewritten).await?);
+        }
         let heard = self.rules.merge.merge(occasion.event, answers);
         tracing::debug!(decision = ?heard.decision, rewrite = ?heard.rewrite, "fired {}", occasion.event);
         Ok(heard)
@@ -67,6 +72,20 @@ impl RuleDispatcher {
     /// Waits for the hooks in the background.
     pub async fn finish(&mut self) {
         while self.background.join_next().await.is_some() {}
+    }
+
+    async fn run(
+        &self,
+        hooks: Vec<&Registered>,
+        occasion: &Occasion<'_>,
+    ) -> io::Result<Vec<Heard>> {
+        match self.rules.order {
+            Order::Parallel if self.rules.merge.quickest_on.contains(&occasion.event) => {
+                self.race(hooks, occasion).await
+            }
+            Order::Parallel => self.run_together(hooks, occasion).await,
+            Order::Sequential | Order::Chained => self.run_in_turn(hooks, occasion).await,
+        }
     }
 
     async fn run_together(
@@ -131,7 +150,7 @@ impl RuleDispatcher {
         occasion: &Occasion<'_>,
     ) -> Option<BoxFuture<'static, io::Result<Output>>> {
         let rules = self.rules.of(hook);
-        let delivery = occasion.deliver_to(hook, &rules.matching)?;
+        let delivery = occasion.deliver_to(hook, rules)?;
         match handlers::find(&hook.configured) {
             Ok(handler) => Some(handler.start(delivery, &self.setting, &rules.run)),
             Err(declined) => {

@@ -69,6 +69,8 @@ pub(crate) struct Options {
     /// Where it runs, from its usual folder.
     pub folder: Option<String>,
     pub env: BTreeMap<String, String>,
+    /// It no longer runs once the turn has been continued this often.
+    pub loop_limit: Option<u64>,
 }
 
 /// A hook that the engine has loaded.

@@ -28,6 +28,8 @@ pub(crate) struct MergeRules {
     /// The events on which the agent may take the output of two hooks, of which neither decides,
     /// for a deny.
     pub undecided_is_unknown_on: Vec<Event>,
+    /// It is not known which of two rewrites holds.
+    pub rewrite_is_unknown: bool,
     /// A rewrite beside an allow is lost when an earlier hook has asked.
     pub ask_drops_allowed_rewrite: bool,
     /// The events on which the hook that ends last gives the reason and the rewrite.
@@ -75,6 +77,11 @@ impl MergeRules {
             merged.denial().is_some() && self.deny_drops_context_on.contains(&event);
         let mut is_asked = false;
         for heard in answers {
+            if let Some(((Decision::Deny, reason), spare)) =
+                merged.decision.as_mut().zip(heard.spare_reason.as_ref())
+            {
+                *reason += &format!("\n{spare}");
+            }
             merged.ends_turn |= heard.ends_turn;
             let is_outranked = is_asked && heard.reason_for(Decision::Allow).is_some();
             is_asked |= self.ask_drops_allowed_rewrite && heard.reason_for(Decision::Ask).is_some();

@@ -9,6 +9,7 @@
 //! | `outcomes` | Reads what one hook printed and how it ended |
 //! | `merge` | Makes one answer of several hooks' answers |
 
+mod amendment;
 mod dispatcher;
 mod handlers;
 mod hook;

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::hook::Registered;
 use super::matching::{MatchRules, has_filter};
+use super::rules::Rules;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::{self, Values};
 use crate::contract::{Call, Event};
@@ -38,14 +39,22 @@ pub(crate) struct Particulars {
     pub updates: Map<String, Value>,
     /// The whole of the field that holds a call's result.
     pub result: Option<Value>,
+    /// Only the event of this name gets that result, and a table as JSON in a string.
+    pub result_is_text_under: Option<String>,
 }
 
 impl Particulars {
-    fn apply(&self, event: &EventSpec, payload: &mut Value) {
+    fn apply(&self, name: &str, event: &EventSpec, payload: &mut Value) {
         let Some(payload) = payload.as_object_mut() else { return };
         let mut fields = event.payload.iter();
         let holder = fields.find(|(_, form)| template::strings(form).contains(&"{output}"));
-        payload.extend(holder.map(|(key, _)| key.clone()).zip(self.result.clone()));
+        let result = match (&self.result, &self.result_is_text_under) {
+            (Some(result), Some(under)) => {
+                (under == name).then(|| template::as_text(result).into())
+            }
+            (result, _) => result.clone(),
+        };
+        payload.extend(holder.map(|(key, _)| key.clone()).zip(result));
         for (key, value) in &self.updates {
             payload.get_mut(key).into_iter().for_each(|field| field.clone_from(value));
         }
@@ -75,11 +84,7 @@ pub(crate) struct Delivery<'a> {
 
 impl<'a> Occasion<'a> {
     /// Gives nothing for a hook that is on another event, or whose matcher does not select this.
-    pub(super) fn deliver_to<'h>(
-        &self,
-        hook: &'h Registered,
-        rules: &MatchRules,
-    ) -> Option<Delivery<'h>>
+    pub(super) fn deliver_to<'h>(&self, hook: &'h Registered, rules: &Rules) -> Option<Delivery<'h>>
     where
         'a: 'h,
     {
@@ -94,8 +99,14 @@ impl<'a> Occasion<'a> {
         let mut values = self.values.clone();
         values.extend(self.call.into_iter().flat_map(|call| dialect.call_values(call)));
         values.extend(template::clock(SystemTime::now()));
+        values.insert("null".into(), Value::Null);
         values.insert("event".into(), hook.configured.event.as_str().into());
-        let selected = self.is_selected_by(hook, event, &values, rules);
+        let tool = self.call.map(|call| dialect.seen_as(call.tool()));
+        let amendments: Vec<_> = (rules.payloads.iter())
+            .filter(|amendment| amendment.applies(&hook.configured.event, tool, &values))
+            .collect();
+        let subject = amendments.iter().find_map(|amendment| amendment.subject(&values));
+        let selected = self.is_selected_by(hook, event, subject, &values, &rules.matching);
         tracing::debug!(file = ?hook.file, line = hook.line, selected, "matched {}", self.event);
         if !selected {
             return None;
@@ -104,7 +115,8 @@ impl<'a> Occasion<'a> {
             values.extend(self.file_text().map(|text| ("file-text".to_owned(), text.into())));
         }
         let mut payload = dialect.payload(event, &values);
-        self.particulars.apply(event, &mut payload);
+        amendments.iter().for_each(|amendment| amendment.amend(&mut payload, &values));
+        self.particulars.apply(&hook.configured.event, event, &mut payload);
         Some(Delivery { hook, event: self.event, cwd: self.cwd, values, payload })
     }
 
@@ -128,6 +140,7 @@ impl<'a> Occasion<'a> {
         &self,
         hook: &Registered,
         event: &EventSpec,
+        amended_subject: Option<String>,
         values: &Values,
         rules: &MatchRules,
     ) -> bool {
@@ -137,8 +150,11 @@ impl<'a> Occasion<'a> {
             Some(subject) => Some(template::expand(subject, values)),
             None => self.call.map(|_| tool.to_owned()),
         };
-        let subject = self.particulars.subject(event).or(subject);
-        subject.is_none_or(|subject| matches!(rules.selects(hook, &subject), Ok(true)))
+        let subject = self.particulars.subject(event).or(amended_subject).or(subject);
+        let continuations = values.get("continuations").and_then(Value::as_u64);
+        let limit = hook.configured.options.loop_limit;
+        limit.zip(continuations).is_none_or(|(limit, continuations)| continuations < limit)
+            && subject.is_none_or(|subject| matches!(rules.selects(hook, &subject), Ok(true)))
             && match self.call {
                 Some(call) => rules.admits(hook, tool, call),
                 // An event that is known only by name may be about a call even so.

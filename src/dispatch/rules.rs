@@ -4,6 +4,7 @@ use std::io;
 
 use serde::Deserialize;
 
+use super::amendment::Amendment;
 use super::handlers::RunRules;
 use super::hook::Registered;
 use super::load::{LoadRules, Loader};
@@ -23,9 +24,14 @@ pub(crate) struct Rules {
     pub dialects: Vec<(Dialect, Option<Rules>)>,
     /// How the hooks of one event take turns.
     pub order: Order,
+    /// Hooks under this name go first. The others on their event see their rewrite, and do not
+    /// follow their deny.
+    pub first: Option<String>,
     pub load: LoadRules,
     #[serde(rename = "match")]
     pub matching: MatchRules,
+    /// Changes to the dialect's payloads, in this order.
+    pub payloads: Vec<Amendment>,
     pub run: RunRules,
     pub outcomes: OutcomeRules,
     pub merge: MergeRules,

@@ -56,6 +56,8 @@ pub(crate) enum Type {
     Null,
     Boolean,
     Number,
+    /// A whole number above 0.
+    Count,
     String,
     List,
     Object,
@@ -90,6 +92,8 @@ pub(crate) enum Role {
     Condition,
     Folder,
     Env,
+    /// How many continuations a stop hook may ask for. `null` is any number.
+    LoopLimit,
     /// Unless it is `false`, the engine acts on it in a way that hookproof does not model.
     Unmodelled,
 }
@@ -142,6 +146,7 @@ impl Type {
             Self::Null => value.is_null(),
             Self::Boolean => value.is_boolean(),
             Self::Number => value.is_number(),
+            Self::Count => value.as_f64().is_some_and(|n| n >= 1.0 && n.fract() == 0.0),
             Self::String => value.is_string(),
             Self::List => value.is_array(),
             Self::Object => value.is_object(),
@@ -168,6 +173,7 @@ impl Field {
             Type::Null => "null",
             Type::Boolean => "true or false",
             Type::Number => "a number",
+            Type::Count => "a whole number above 0",
             Type::String => "a string",
             Type::List => "a list",
             Type::Object => "an object",

@@ -56,6 +56,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         UnreadHooks => (Code::BadManifest, exam.engine.measured),
         BadSetting | MissingSetting => (Code::BadSetting, false),
         UnknownEvent => (Code::UnknownEvent, is_surely_no_event(exam, problem)),
+        Disputed => (Code::BadSetting, false),
         UnknownKey => (Code::UnknownKey, false),
         RepeatedKey => (Code::ReplacedHooks, true),
         BadEntry => (Code::BadEntry, true),
@@ -90,7 +91,7 @@ fn cost_of(exam: &Exam, problem: &Problem, fatal: bool) -> Cost {
     let exits = exam.engine.agent.config.on_problem == OnProblem::Exits && !in_plugin;
     match problem.kind {
         BadManifest => Cost::Plugin,
-        Unreadable | UnreadHooks => Cost::File,
+        Unreadable | UnreadHooks | Disputed => Cost::File,
         _ if fatal && exits => Cost::All,
         _ if fatal => Cost::File,
         UnknownCost => Cost::Unknown,

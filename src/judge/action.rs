@@ -204,7 +204,12 @@ impl<'a> Played<'a> {
             false => has_printed(run, wanted),
         });
         let lead = Lead::ReasonLost(denier.map(key), wanted.to_owned());
-        if !given && denier.is_some() && !self.turn.has_unwatched_hooks() {
+        // Some agents add the reason of a hook that gives no answer to another hook's deny.
+        let is_spare = |run: &&HookRun| {
+            has_printed(run, wanted) && run.outcome.iter().all(|one| one.answers.is_empty())
+        };
+        let may_be_given = given || (self.turn.subject.is_call() && guards.iter().any(is_spare));
+        if !may_be_given && denier.is_some() && !self.turn.has_unwatched_hooks() {
             return broken(expected, "the hook did not give it", lead);
         }
         // The model never hears of a blocked prompt or event.

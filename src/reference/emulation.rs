@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::engine::Reference;
 use super::rules::AgentRules;
 use crate::builtin::{MANIFESTS, RULES};
-use crate::contract::source::{Source, SourceError, with_suggestion};
+use crate::contract::source::{SourceError, with_suggestion};
 use crate::contract::{Capability, Surface, suggestion, template};
 use crate::dialect::Dialect;
 use crate::dispatch::{Rules, Site, Worktree};
@@ -48,9 +48,13 @@ struct Emulation {
     dispatch: Value,
     #[serde(default)]
     agent: AgentRules,
-    /// Additions to the dialect's events, such as those that only users' hooks listen to.
+    /// Sets of keys that several of the config files share. A file names one with `like`.
     #[serde(default)]
-    events: Map<String, Value>,
+    file_kinds: Map<String, Value>,
+    /// Additions to each dialect, by its name: the fields that no clause holds an engine to, and
+    /// the events that only users' hooks listen to.
+    #[serde(default)]
+    adds: Map<String, Value>,
     /// Further dialects that the agent reads from its own files, with the rules that differ there.
     #[serde(default)]
     dialects: BTreeMap<String, Value>,
@@ -81,8 +85,14 @@ impl Reference {
             });
         };
         let emulation: Emulation = source.parse()?;
-        let own = emulation.own_dialect(name).map_err(|cause| source.error(None, cause))?;
-        let description = emulation.describe(name, own.clone(), &manifest)?;
+        let offer: Offer = manifest.parse()?;
+        let pinned = offer.program["npm"]["version"].as_str();
+        let Some(version) = emulation.version.as_deref().or(pinned) else {
+            let cause = "no version is pinned, and `rules.toml` names none";
+            return Err(manifest.error(None, cause).into());
+        };
+        let own = emulation.dialect(name, version).map_err(|cause| source.error(None, cause))?;
+        let description = emulation.describe(Description::new(name, version, own.clone()), offer);
         let rules = emulation.rules(&description).map_err(|cause| source.error(None, cause))?;
         let remark = if emulation.measured {
             format!("emulated from live runs of {name} {}", description.version)
@@ -123,26 +133,19 @@ impl Reference {
 }
 
 impl Emulation {
-    fn own_dialect(&self, name: &str) -> Result<Dialect, String> {
-        if self.events.is_empty() {
+    /// A built-in dialect with the rules' additions.
+    fn dialect(&self, name: &str, version: &str) -> Result<Dialect, String> {
+        let Some(additions) = self.adds.get(name).cloned() else {
             return Dialect::builtin(name).map_err(|error| error.to_string());
-        }
-        Dialect::from_table(json!({"extends": name, "events": self.events}))
+        };
+        let mut table =
+            template::map_strings(additions, &mut |text| text.replace("{version}", version));
+        template::merge(&mut table, json!({"extends": name}));
+        Dialect::from_table(table)
     }
 
     /// The agent as its manifest describes it on the headless surface, less what is not modelled.
-    fn describe(
-        &self,
-        name: &str,
-        own: Dialect,
-        manifest: &Source,
-    ) -> Result<Description, SourceError> {
-        let mut offer: Offer = manifest.parse()?;
-        let pinned = offer.program["npm"]["version"].as_str();
-        let Some(version) = self.version.as_deref().or(pinned) else {
-            return Err(manifest.error(None, "no version is pinned, and `rules.toml` names none"));
-        };
-        let mut description = Description::new(name, version, own);
+    fn describe(&self, mut description: Description, mut offer: Offer) -> Description {
         let headless = offer.surfaces.remove(&Surface::Headless);
         for Offer { features, undriven, .. } in [offer].into_iter().chain(headless) {
             description.features.extend(features);
@@ -151,27 +154,35 @@ impl Emulation {
         description.features.extend(&self.also_modelled);
         description.features.retain(|feature| !self.unmodelled.contains_key(feature));
         description.undriven.extend(self.unmodelled.clone());
-        Ok(description)
+        description
     }
 
     fn rules(&self, description: &Description) -> Result<Rules, String> {
-        let mut rules = read_rules(self.dispatch.clone(), &description.version)?;
+        let mut rules = self.read_rules(self.dispatch.clone(), &description.version)?;
         rules.dialects.push((description.dialect.clone(), None));
         for (name, differences) in &self.dialects {
             let mut table = self.dispatch.clone();
             template::merge(&mut table, differences.clone());
-            let dialect = Dialect::builtin(name).map_err(|error| error.to_string())?;
-            rules.dialects.push((dialect, Some(read_rules(table, &description.version)?)));
+            let dialect = self.dialect(name, &description.version)?;
+            rules.dialects.push((dialect, Some(self.read_rules(table, &description.version)?)));
         }
         Ok(rules)
     }
-}
 
-fn read_rules(table: Value, version: &str) -> Result<Rules, String> {
-    let mut rules: Rules =
-        serde_json::from_value(table).map_err(|error| with_suggestion(&error.to_string()))?;
-    for value in rules.run.variables.values_mut() {
-        *value = value.replace("{version}", version);
+    fn read_rules(&self, mut table: Value, version: &str) -> Result<Rules, String> {
+        let files = table.pointer_mut("/load/files").and_then(Value::as_array_mut);
+        for file in files.into_iter().flatten() {
+            let Some(like) = file.as_object_mut().and_then(|keys| keys.remove("like")) else {
+                continue;
+            };
+            let shared = self.file_kinds.get(&template::as_text(&like));
+            template::merge(file, shared.ok_or(format!("`file-kinds` has no {like}"))?.clone());
+        }
+        let mut rules: Rules =
+            serde_json::from_value(table).map_err(|error| with_suggestion(&error.to_string()))?;
+        for value in rules.run.variables.values_mut() {
+            *value = value.replace("{version}", version);
+        }
+        Ok(rules)
     }
-    Ok(rules)
 }

@@ -7,12 +7,14 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::change;
 use super::config::Config;
 use super::context::Context;
-use super::results::ResultRules;
+use super::results::{self, ResultRules};
 use super::tools::{Outcome, Workspace};
 use super::transcript::{Line, TranscriptRules};
 use super::turn::ending;
+use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::contract::template::Values;
 use crate::contract::{Call, Event, Mode, Tool, clip, random_uuid};
 use crate::dispatch::{AtWork, Heard, Holder, Occasion, Particulars, RuleDispatcher};
@@ -32,6 +34,10 @@ pub(crate) struct EventRules {
     pub unguarded_tools: Vec<Tool>,
     /// Hooks get a file's absolute path without `..`, however the model spelt it.
     pub resolves_paths: bool,
+    /// Hooks get an edit as a write of the whole file.
+    pub edits_are_writes: bool,
+    /// The values that fields of a payload have for a call that was refused.
+    pub refusal: Map<String, Value>,
     /// The form of each tool's result.
     pub results: ResultRules,
     /// The lines of its transcript. Without them, each is one of hookproof's own messages.
@@ -165,9 +171,29 @@ impl Events {
         if let Some(path) = call.path_mut().filter(|_| self.rules.resolves_paths) {
             *path = normalised(&self.workspace.cwd.join(&*path)).display().to_string();
         }
-        let result = outcome.and_then(|outcome| self.rules.results.spelt(&call, outcome));
-        let particulars = Particulars { result, ..Particulars::default() };
+        own.extend(mcp_names(&call));
+        own.extend(change::placeholders(&call, self.text_before(&call, outcome).as_deref()));
+        if self.rules.edits_are_writes {
+            make_write(&mut call, &mut own);
+        }
+        let is_refused = outcome.is_some_and(|outcome| outcome.refused);
+        let particulars = Particulars {
+            result: outcome.and_then(|outcome| self.rules.results.spelt(&call, outcome)),
+            result_is_text_under: self.rules.results.as_text_under.clone(),
+            updates: if is_refused { self.rules.refusal.clone() } else { Map::new() },
+            ..Particulars::default()
+        };
         self.dispatch(thread, event, Some(&call), own, particulars).await
+    }
+
+    /// What the file that a call changes held ahead of it, if it was there.
+    fn text_before(&self, call: &Call, outcome: Option<&Outcome>) -> Option<String> {
+        if let Some(outcome) = outcome.filter(|outcome| !outcome.failed) {
+            return outcome.before.clone();
+        }
+        let bytes =
+            read_bounded(&self.workspace.cwd.join(call.changed_file()?), FILE_LIMIT).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Takes in edits to the config, and says whether the hooks are now others.
@@ -193,6 +219,7 @@ impl Events {
             self.write_transcript(thread)?;
         }
         let mut values = self.common_values(thread, call);
+        values.insert("env-file".into(), path_value(&self.context.state_file("env")));
         values.extend(own);
         particulars.updates.extend(self.rules.mode_fields(self.context.launch.mode));
         particulars.fields.extend(self.subagent_fields(thread, event));
@@ -217,17 +244,37 @@ impl Events {
         self.transcribe(thread, line, values([("text", text.into())]))
     }
 
-    pub fn transcribe_call(&self, thread: &Thread, id: &str, call: &Call) -> io::Result<()> {
+    /// Adds a call to the transcript, or with an outcome its result.
+    pub fn transcribe_call(
+        &self,
+        thread: &Thread,
+        id: &str,
+        call: &Call,
+        outcome: Option<&Outcome>,
+    ) -> io::Result<()> {
+        if self.rules.transcript.is_none() {
+            return Ok(());
+        }
         let mut own = self.context.engine.dialect.call_values(call);
         own.insert("call".into(), id.into());
-        self.transcribe(thread, Line::Call, own)
+        own.insert("subject-json".into(), Value::from(call.subject()).to_string().into());
+        if let Some(outcome) = outcome {
+            own.extend(results::placeholders(call, outcome));
+            own.insert("text".into(), self.rules.results.text(call, outcome).into());
+            own.extend(self.rules.results.spelt(call, outcome).map(|form| ("result".into(), form)));
+        }
+        let line = if outcome.is_some() { Line::Result } else { Line::Call };
+        self.transcribe(thread, line(call.tool()), own)
     }
 
     /// Adds a line to the transcript, where the rules know the agent's format.
-    pub fn transcribe(&self, thread: &Thread, line: Line, mut own: Values) -> io::Result<()> {
+    fn transcribe(&self, thread: &Thread, line: Line, mut own: Values) -> io::Result<()> {
         let Some(rules) = &self.rules.transcript else { return Ok(()) };
-        own.insert("session".into(), thread.session.as_str().into());
-        own.insert("cwd".into(), path_value(&self.workspace.cwd));
+        own.extend(self.common_values(thread, None));
+        own.insert("version".into(), self.context.engine.version.as_str().into());
+        own.insert("of-subagent".into(), thread.agent.is_some().into());
+        let mode = self.rules.mode_fields(self.context.launch.mode).into_values().next();
+        own.insert("mode".into(), mode.unwrap_or("default".into()));
         rules.append(&self.transcript_of(thread), line, own)
     }
 
@@ -266,6 +313,25 @@ impl Events {
         values.extend(thread.agent.as_deref().map(|agent| ("agent".to_owned(), agent.into())));
         values
     }
+}
+
+/// Turns an edit into the write that has the same effect. Both keep an `{old}` and a `{new}`.
+fn make_write(call: &mut Call, own: &mut Values) {
+    let Some(Value::String(content)) = own.get("after").cloned() else { return };
+    own.extend(values([("old", own["before-or-empty"].clone()), ("new", content.as_str().into())]));
+    own.extend(call.values());
+    *call = Call::Write { path: call.subject().to_owned(), content };
+}
+
+/// The placeholders for an MCP call's server and tool.
+fn mcp_names(call: &Call) -> Values {
+    let names = match call {
+        Call::Mcp { .. } => Some(("proof", "touch")),
+        Call::Named(call) => call.mcp(),
+        _ => None,
+    };
+    let Some((server, tool)) = names else { return Values::new() };
+    values([("mcp-server", server.into()), ("mcp-tool", tool.into())])
 }
 
 fn path_value(path: &Path) -> Value {

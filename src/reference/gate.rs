@@ -98,7 +98,7 @@ pub(crate) enum Requests {
     BeforeQuestion,
     /// The user is asked at the same time, and a quick answer wins.
     BesideQuestion,
-    /// For every call, also in a mode that approves all.
+    /// For every call that does more than read or delegate, also in a mode that approves all.
     Always,
 }
 
@@ -216,6 +216,7 @@ impl<'a> Gate<'a> {
         if self.approved || !needs_approval {
             if self.rules.requests == Requests::Always
                 && !skips
+                && !matches!(self.call.tool().effect(), Effect::None | Effect::ReadsFile)
                 && let Some(reason) = self.fire(Event::PermissionRequest).await?.denial()
             {
                 return Ok(Round::Refused(self.denied(reason)));

@@ -5,6 +5,7 @@
 //! to the `tools`.
 
 mod allow_rules;
+mod change;
 mod commands;
 mod config;
 mod context;

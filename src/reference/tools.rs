@@ -37,6 +37,8 @@ pub(crate) struct Workspace {
 pub(crate) struct Outcome {
     pub text: String,
     pub failed: bool,
+    /// It has failed because it was not allowed to run.
+    pub refused: bool,
     /// A command's exit code, where it is known.
     pub exit: Option<u8>,
     /// What the file that the call changed held before, if it was there.

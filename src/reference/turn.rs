@@ -29,6 +29,10 @@ pub(crate) struct TurnRules {
     pub keeps_cd: bool,
     /// The events that follow a command which exits non-zero.
     pub after_failed_call: Vec<Event>,
+    /// Those that follow the failure of any other tool, where they differ.
+    pub after_failed_tool: Option<Vec<Event>>,
+    /// The events that follow a call which was not allowed to run.
+    pub after_refused_call: Vec<Event>,
     /// The tools for whose failed calls no event fires.
     pub fails_unseen: Vec<Tool>,
     /// The user is shown why a hook objects after a call, or asks for more.
@@ -61,6 +65,8 @@ impl Default for TurnRules {
         Self {
             keeps_cd: true,
             after_failed_call: vec![Event::ToolFailure],
+            after_failed_tool: None,
+            after_refused_call: Vec::new(),
             fails_unseen: Vec::new(),
             reports_objections: false,
             denial_replaces_result: false,
@@ -245,11 +251,10 @@ impl AgentLoop {
                 return Ok(Some(text));
             }
             for (id, call) in calls {
-                self.events.transcribe_call(thread, &id, &call)?;
-                let text = self.run_call(thread, &id, call).await?;
-                let own = values([("call", id.as_str().into()), ("text", text.as_str().into())]);
-                self.events.transcribe(thread, Line::Result, own)?;
-                thread.messages.push(Message::Result { id, text });
+                self.events.transcribe_call(thread, &id, &call, None)?;
+                let outcome = self.run_call(thread, &id, call.clone()).await?;
+                self.events.transcribe_call(thread, &id, &call, Some(&outcome))?;
+                thread.messages.push(Message::Result { id, text: outcome.text });
             }
             let again = self.rules.prompt_also_fires.contains(&Reprompt::AfterCalls)
                 && thread.agent.is_none();
@@ -265,11 +270,18 @@ impl AgentLoop {
         Some(call.input.get(key).filter(|_| call.subject == *tool)?.as_str()?.to_owned())
     }
 
-    /// Gives what the model is told of the call.
-    async fn run_call(&mut self, thread: &mut Thread, id: &str, call: Call) -> io::Result<String> {
-        let call = match Gate::new(&self.gate, &mut self.events, thread, id, call).pass().await? {
+    /// The outcome's text is what the model is told of the call.
+    async fn run_call(&mut self, thread: &mut Thread, id: &str, call: Call) -> io::Result<Outcome> {
+        let gate = Gate::new(&self.gate, &mut self.events, thread, id, call.clone());
+        let call = match gate.pass().await? {
             Passage::Runs(call) => call,
-            Passage::Refused(refusal) => return Ok(refusal),
+            Passage::Refused(refusal) => {
+                let outcome = Outcome { refused: true, ..Outcome::failure(refusal) };
+                for event in &self.rules.after_refused_call {
+                    self.events.fire_for_call(thread, *event, id, &call, Some(&outcome)).await?;
+                }
+                return Ok(outcome);
+            }
         };
         thread.at_work.extend(self.skill_used_by(&call).map(|name| (Holder::Skill, name)));
         let folder = self.events.workspace.cwd.clone();
@@ -289,7 +301,8 @@ impl AgentLoop {
         let events = if outcome.failed && self.rules.fails_unseen.contains(&call.tool()) {
             Vec::new()
         } else if outcome.failed {
-            self.rules.after_failed_call.clone()
+            let own = self.rules.after_failed_tool.as_ref().filter(|_| call.tool() != Tool::Shell);
+            own.unwrap_or(&self.rules.after_failed_call).clone()
         } else {
             vec![Event::PostTool]
         };
@@ -305,7 +318,7 @@ impl AgentLoop {
                 (None, _) => {}
             }
         }
-        Ok(outcome.text)
+        Ok(outcome)
     }
 }
 

@@ -28,6 +28,7 @@ pub(crate) fn merge(files: Vec<(String, Results)>) -> Result<Results, Conflict> 
         add_new(&mut merged.unavailable, results.unavailable);
         add_new(&mut merged.gaps, results.gaps);
         add_new(&mut merged.warnings, results.warnings);
+        add_new(&mut merged.notes, results.notes);
         merged.strict |= results.strict;
         add_new(&mut merged.differences, results.differences);
         for mut run in results.runs {

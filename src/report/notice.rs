@@ -48,9 +48,9 @@ pub(super) fn untested_hooks(results: &Results) -> Vec<String> {
     untested.map(|(run, hook)| format!("on {}, {}", run.engine, hooks::sentence(hook))).collect()
 }
 
-/// Each different thing that the tests have only observed of an agent.
+/// The results' own notes, and each different thing that the tests have only observed of an agent.
 pub(super) fn notes(results: &Results) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = results.notes.clone();
     for run in results.runs.iter().filter(|run| run.is_of_tests()) {
         for result in run.results.iter().filter(|result| result.verdict == Verdict::Observed) {
             let note = format!("on {}, {}", run.engine, result.message);

@@ -1,7 +1,8 @@
 //! Holds the emulations against their agents, on answers and configs that are drawn at random.
 //!
 //! As a test, this replays the rows in `recorded/`, and needs no agent. `ci/draws` starts it with
-//! the argument `draw`, to play a seed on the real agents. See docs/emulations.md.
+//! the argument `draw`, to play a seed on the real agents. It also compares the payloads in
+//! `payloads/`, which `ci/payloads` records. See docs/emulations.md.
 
 mod agents;
 mod answers;
@@ -10,7 +11,9 @@ mod compare;
 mod configs;
 mod grammar;
 mod input;
+mod payloads;
 mod play;
+mod scenes;
 mod seed;
 mod sessions;
 mod stage;
@@ -27,14 +30,21 @@ use play::Recording;
 const RECORDED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/draws/recorded");
 
 fn main() -> anyhow::Result<ExitCode> {
-    if std::env::args().nth(1).as_deref() == Some("draw") {
-        return seed::Options::parse_from(std::env::args().skip(1)).run();
+    let arguments = std::env::args().skip(1);
+    match std::env::args().nth(1).as_deref() {
+        Some("draw") => return seed::Options::parse_from(arguments).run(),
+        Some("record-payloads") => return payloads::Options::parse_from(arguments).run(),
+        _ => {}
     }
+    let of_payloads = AGENTS.iter().map(|agent| {
+        let name = format!("payloads_are_those_recorded::{}", agent.name);
+        Trial::test(name, move || Ok(payloads::compare(agent)?))
+    });
     let trials = AGENTS.iter().map(|agent| {
         let name = format!("no_recorded_row_gets_a_wrong_verdict::{}", agent.name);
         Trial::test(name, move || Ok(replay(agent)?))
     });
-    Ok(libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code())
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials.chain(of_payloads).collect()).exit_code())
 }
 
 fn replay(agent: &Agent) -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 
-use crate::agent::{Agent, Manifest, Unavailable};
+use crate::agent::{Agent, Manifest, Unavailable, newer_version};
 use crate::cli::inputs::Inputs;
 use crate::cli::record;
 use crate::contract::{CaseResult, Proof, Results, Run, Surface};
@@ -46,6 +46,23 @@ pub(in crate::cli) struct Found {
     pub description: Description,
     pub agent: Option<Agent>,
     pub takes_plugins: bool,
+}
+
+impl Found {
+    /// A note for an emulation whose agent is installed in a later version than it describes.
+    pub fn newer_agent(&self) -> Option<String> {
+        let Run { engine, version, .. } = &self.run;
+        let manifest = self.agent.is_none().then(|| Manifest::load(engine))?.ok()?;
+        // Such an agent's emulation describes documents, whose versions are not the program's.
+        if manifest.sign_in().is_some() {
+            return None;
+        }
+        let installed = newer_version(&manifest, version)?;
+        Some(format!(
+            "{engine} {installed} is installed, and the emulation describes {version}; \
+             `--live` tests on the agent itself"
+        ))
+    }
 }
 
 impl EngineArgs {

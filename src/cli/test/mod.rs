@@ -98,6 +98,7 @@ pub(crate) fn main(args: Args, verbose: bool) -> anyhow::Result<Exit> {
     let tests = args.selected(&project.file);
     let wanted = args.engines.wanted(&project.file, &tests, &project.readers)?;
     let found = args.engines.find(&wanted, &mut results)?;
+    results.notes.extend(found.iter().filter_map(Found::newer_agent));
     outputs.admit(found.iter().map(|engine| &engine.run))?;
 
     let jobs = args.jobs(&project, &tests, &found);

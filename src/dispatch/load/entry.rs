@@ -80,12 +80,19 @@ impl<'a> Reader<'a> {
     /// Reads a group, or an entry of a flat list.
     fn listed(&mut self, listed: &Node) -> Result<(), Problem> {
         let mut hook = Configured { event: self.event.to_owned(), ..Configured::default() };
+        hook.options.loop_limit = self.grammar.loop_limit;
         let matcher_key = self.config.matcher.as_deref();
         if let Some(found) = matcher_key.and_then(|key| self.optional(listed, key)) {
-            let matcher = found.text().ok_or_else(|| {
-                Problem::new(ProblemKind::BadValue, &found.span, "a matcher must be a string")
-            })?;
-            (hook.matcher, hook.matcher_span) = (Some(matcher.to_owned()), found.span.clone());
+            let message = "a matcher must be a string";
+            let is_passed_over = matches!(found.kind, Kind::List(_))
+                && self.grammar.passes_over_lists_under.iter().any(|name| name == self.event);
+            match found.text() {
+                Some(text) => {
+                    (hook.matcher, hook.matcher_span) = (Some(text.to_owned()), found.span.clone());
+                }
+                None if is_passed_over => self.problem(ProblemKind::Latent, &found.span, message),
+                None => return Err(Problem::new(ProblemKind::BadValue, &found.span, message)),
+            }
         }
         let grouped = self.config.layout == Layout::Grouped;
         let entries = match listed.get(HOOKS) {
@@ -247,6 +254,7 @@ impl<'a> Reader<'a> {
             let message = format!("`{}` must be {}", member.key, field.wanted());
             match (self.grammar.entry.check(field, &value), field.means) {
                 (Fit::Fits, Some(role)) => apply(role, &member.key, &value, hook),
+                (Fit::Absent, Some(Role::LoopLimit)) => hook.options.loop_limit = None,
                 (Fit::Wrong(Cost::Refused), _) => {
                     return Err(Problem::new(ProblemKind::BadValue, span, message));
                 }
@@ -288,6 +296,7 @@ fn apply(role: Role, key: &str, value: &Value, hook: &mut Configured) {
         Role::CommandPattern => options.command_pattern = text.filter(|text| !text.is_empty()),
         Role::Condition => options.condition = text.filter(|text| !text.is_empty()),
         Role::Folder => options.folder = text,
+        Role::LoopLimit => options.loop_limit = value.as_f64().map(|limit| limit as u64),
         Role::Background => options.background |= *value == true,
         Role::Arguments => {
             options.arguments =

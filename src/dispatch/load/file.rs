@@ -50,6 +50,12 @@ impl ConfigFile {
         self.problems.iter().any(|(_, fatal)| *fatal)
     }
 
+    /// What leaves it open whether a file loads that is sound otherwise.
+    pub fn dispute(&self) -> Option<&Problem> {
+        let mut problems = self.problems.iter().map(|(problem, _)| problem);
+        problems.find(|problem| problem.kind == ProblemKind::Disputed && !self.is_dropped())
+    }
+
     /// Whether the file is another engine's, which this one reads too.
     pub fn is_foreign(&self) -> bool {
         self.source.rule.dialect.is_some()

@@ -31,6 +31,12 @@ pub(crate) struct Grammar {
     /// The events whose hook does the engine's own job, each with what it must print the path of.
     /// Only `doctor` reads this.
     pub needs_path_on: BTreeMap<String, String>,
+    /// Any other key among the events counts as an unknown event, even with no hook under it.
+    pub only_events: bool,
+    /// The vendor's names of the events under which a list in place of a matcher does no harm.
+    pub passes_over_lists_under: Vec<String>,
+    /// After how many continuations a stop hook no longer runs, unless its entry says.
+    pub loop_limit: Option<u64>,
     /// Settings that stand among the events.
     pub beside_events: Vec<String>,
     /// Settings elsewhere in the file that the engine checks.

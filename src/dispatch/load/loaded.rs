@@ -67,7 +67,7 @@ impl Loaded {
         self.problems.extend(told.take(PROBLEMS_SHOWN).map(|(problem, _)| file.describe(problem)));
         if file.is_dropped() {
             self.broken.push(file.source.file.clone());
-        } else if file.source.replaced_by.is_none() {
+        } else if file.source.replaced_by.is_none() && file.dispute().is_none() {
             self.hooks.extend(file.hooks.iter().cloned());
         }
         if let Some(rival) = rival {
@@ -109,6 +109,20 @@ impl Loaded {
                     && names.contains(entry.options.name.as_ref().unwrap_or(&entry.command))
             });
         }
+    }
+
+    /// Leaves out each hook of another engine's file whose command the engine's own files list.
+    pub(super) fn drop_foreign_copies(&mut self) {
+        let yielding = self.read.iter().filter(|file| file.source.rule.yields_commands);
+        let yielding: BTreeSet<_> = yielding.map(|file| file.source.file.clone()).collect();
+        let own: BTreeSet<_> = (self.hooks.iter())
+            .filter(|hook| hook.plugin.is_none() && !yielding.contains(&hook.file))
+            .filter(|hook| hook.configured.is_command())
+            .map(|hook| (hook.configured.event.clone(), hook.configured.command.clone()))
+            .collect();
+        self.skip(&Skip::Duplicate, |Registered { file, configured: entry, .. }| {
+            yielding.contains(file) && own.contains(&(entry.event.clone(), entry.command.clone()))
+        });
     }
 
     pub(super) fn drop_duplicates(&mut self, rule: Duplicates) {

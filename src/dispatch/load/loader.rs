@@ -1,6 +1,7 @@
 //! Reads an engine's config files by its rules.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_json::{Map, Value};
 
@@ -48,6 +49,7 @@ impl Loader<'_> {
             loaded.add(file, rival, self.rules);
         }
         loaded.apply_switches(self.rules);
+        loaded.drop_foreign_copies();
         loaded.drop_duplicates(self.rules.duplicates);
         for (hook, what) in loaded.unmodelled() {
             tracing::debug!(file = ?hook.file, line = hook.line, what, "not modelled");
@@ -71,11 +73,16 @@ impl Loader<'_> {
             let message = format!("the plugin has no `{manifest}`");
             Problem::new(ProblemKind::BadManifest, &(0..0), message)
         }));
+        if source.rule.refuses_links && is_behind_link(&source) {
+            let message = "the engine reads no project config that a symbolic link leads to";
+            problems.push(Problem::new(ProblemKind::Unreadable, &(0..0), message));
+        }
         let mut file = ConfigFile::new(source, text);
         file.switches = parsed.switches;
         file.misplaced = parsed.misplaced.into_iter().map(|h| self.register(h, &file)).collect();
         file.hooks = parsed.hooks.into_iter().map(|hook| self.register(hook, &file)).collect();
         problems.extend(file.hooks.iter().flat_map(|hook| self.problems_of(hook)));
+        file.source.rule.disputes.iter().for_each(|dispute| dispute.note(&file, &mut problems));
         for problem in problems {
             let fatal = self.rules.is_fatal(&problem, &file.source.rule);
             tracing::debug!(fatal, "{:?}", file.describe(&problem));
@@ -92,7 +99,7 @@ impl Loader<'_> {
         let format = Format {
             syntax: Syntax::of(&source.file),
             dialect,
-            grammar: &self.rules.grammar,
+            grammar: source.rule.grammar.as_ref().unwrap_or(&self.rules.grammar),
             rule: &source.rule,
             events: events.map(String::as_str).collect(),
             switches: self.switches(source),
@@ -188,12 +195,18 @@ fn names_of(holder: Holder, file: &ConfigFile) -> Vec<String> {
     names
 }
 
+/// Whether the file, or a folder between it and its scope's, is a symbolic link.
+fn is_behind_link(source: &Candidate) -> bool {
+    source.file.ancestors().take_while(|path| *path != source.base).any(Path::is_symlink)
+}
+
 /// Gives a foreign file's event and tools the engine's own names.
 fn rename(hook: &mut Configured, rule: &FileRule) {
+    if rule.matchers_only_under.as_ref().is_some_and(|events| !events.contains(&hook.event)) {
+        hook.matcher = None;
+    }
     if let Some(matcher) = &mut hook.matcher {
-        let names =
-            matcher.split('|').map(|name| rule.renames.get(name).map_or(name, String::as_str));
-        *matcher = names.collect::<Vec<_>>().join("|");
+        *matcher = Vec::from_iter(matcher.split('|').map(|name| rule.tool_name(name))).join("|");
     }
     if let Some(event) = rule.renames.get(&hook.event) {
         hook.event.clone_from(event);

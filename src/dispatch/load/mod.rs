@@ -1,5 +1,6 @@
 //! Finds and parses an engine's config files, and decides which of their hooks count.
 
+mod disputes;
 mod entry;
 mod file;
 mod front_matter;

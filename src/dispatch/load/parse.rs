@@ -159,6 +159,7 @@ impl<'a> Parser<'a> {
         for (key, wanted) in &dialect.spec.config.top {
             let message = format!("`{key}` must be {wanted}");
             match file.get(key) {
+                Some(_) if grammar.settings.fields.contains_key(key) => {}
                 Some(found) if found.value().as_f64() == wanted.as_f64() => {}
                 Some(found) => self.problem(ProblemKind::BadSetting, &found.span, message),
                 None => self.problem(ProblemKind::MissingSetting, &(0..0), message),
@@ -303,7 +304,8 @@ impl<'a> Parser<'a> {
         }
         // With no hook under it, such as a key that stands in for a comment, nothing is lost.
         let empty = value.text().is_some() || matches!(&value.kind, Kind::List(l) if l.is_empty());
-        let kind = if empty { ProblemKind::UnknownKey } else { ProblemKind::UnknownEvent };
+        let is_spared = empty && !self.format.grammar.only_events;
+        let kind = if is_spared { ProblemKind::UnknownKey } else { ProblemKind::UnknownEvent };
         self.problem(kind, &member.key_span, message);
         if matches!(value.kind, Kind::List(_)) {
             self.list(&name, value, Standing::PassedOver);

@@ -68,6 +68,9 @@ pub(crate) enum ProblemKind {
     Unmodelled,
     /// A value of the wrong type, of which the rules do not know what it costs.
     UnknownCost,
+    /// It costs the whole file by the engine's code, and nothing by its documents. The file gives
+    /// no hooks, and a verdict that could turn on them is unknown.
+    Disputed,
 }
 
 impl ProblemKind {
@@ -75,6 +78,6 @@ impl ProblemKind {
     pub(super) fn costs_a_hook(self) -> bool {
         use ProblemKind::*;
         let is_of_form = matches!(self, Bom | Utf16 | NotUtf8 | Comment | MissingSetting);
-        !is_of_form && !matches!(self, UnknownKey | Unmodelled | UnknownCost | Latent)
+        !is_of_form && !matches!(self, UnknownKey | Unmodelled | UnknownCost | Disputed | Latent)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use super::disputes::Dispute;
 use super::grammar::Grammar;
 use super::plugin::PluginRules;
 use super::problem::{Problem, ProblemKind};
@@ -106,6 +107,18 @@ pub(crate) struct FileRule {
     pub only_keys: Option<Vec<String>>,
     /// The engine's names for the file's events and tools, where they differ.
     pub renames: BTreeMap<String, String>,
+    /// Patterns, each with what replaces it in a matcher's names ahead of `renames`.
+    pub respells: Vec<(String, String)>,
+    /// Under any other event, by the file's name for it, a matcher is dropped.
+    pub matchers_only_under: Option<Vec<String>>,
+    /// In place of the engine's.
+    pub grammar: Option<Grammar>,
+    /// What costs this file by the engine's code, and not by its documents.
+    pub disputes: Vec<Dispute>,
+    /// It is not read through a symbolic link.
+    pub refuses_links: bool,
+    /// A command that another file lists under the same event runs only from there.
+    pub yields_commands: bool,
     /// In place of the engine's rule.
     pub drops_file_on: Option<BTreeSet<ProblemKind>>,
     /// The dialect's file for the scope takes over each event that both list.
@@ -114,6 +127,18 @@ pub(crate) struct FileRule {
     pub disables_itself: bool,
     /// Its hooks run in the folder that holds it.
     pub runs_beside: bool,
+}
+
+impl FileRule {
+    /// The engine's own spelling of one name in a matcher.
+    pub(super) fn tool_name(&self, name: &str) -> String {
+        let mut name = name.to_owned();
+        for (pattern, replacement) in &self.respells {
+            let pattern = regex_lite::Regex::new(pattern).expect("the built-in rules are valid");
+            name = pattern.replace_all(&name, replacement).into_owned();
+        }
+        self.renames.get(&name).cloned().unwrap_or(name)
+    }
 }
 
 /// What an engine takes for the project's root when it starts below the real one.

@@ -17,6 +17,8 @@ const LONG: usize = 10_000;
 pub(crate) struct Exception {
     /// The events that it is for. Empty is all.
     on: Vec<Event>,
+    /// The vendor's names of those events. Empty is all.
+    under: Vec<String>,
     /// Fields, by dotted path, that the answer has all of.
     with: BTreeMap<String, Value>,
     /// Fields that it has none of.
@@ -38,12 +40,13 @@ pub(crate) struct Exception {
 }
 
 impl Exception {
-    pub fn applies(&self, on: Event, answer: &Value) -> bool {
+    pub fn applies(&self, on: Event, name: &str, answer: &Value) -> bool {
         let has = |(path, wanted): (&String, &Value)| {
             let pointer = format!("/{}", path.replace('.', "/"));
             answer.pointer(&pointer).is_some_and(|value| fits(value, wanted))
         };
         (self.on.is_empty() || self.on.contains(&on))
+            && (self.under.is_empty() || self.under.iter().any(|event| event == name))
             && self.with.iter().all(has)
             && !self.without.iter().any(has)
     }

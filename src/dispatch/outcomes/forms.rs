@@ -27,6 +27,10 @@ pub(crate) struct AnswerRules {
     pub needs_event_name: bool,
     /// A deny with no reason has no effect.
     pub deny_needs_reason: bool,
+    /// The field whose text joins the reason of another hook's deny, in an answer with no decision.
+    pub spare_reason: Option<String>,
+    /// A deny's reason may stand in any of these fields, and it is not known which the model gets.
+    pub rival_reasons: Vec<String>,
     /// What some fields do together. Each is tried on the answer as the hook gave it.
     pub exceptions: Vec<Exception>,
     /// The fields beside those of the forms, and what a wrong one costs.
@@ -41,6 +45,8 @@ impl Default for AnswerRules {
             ignores: BTreeMap::new(),
             needs_event_name: true,
             deny_needs_reason: false,
+            spare_reason: None,
+            rival_reasons: Vec::new(),
             exceptions: Vec::new(),
             schema: Schema::default(),
         }
@@ -51,7 +57,11 @@ impl Default for AnswerRules {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Accepted {
+    #[serde(default)]
     on: Vec<Event>,
+    /// Further events, by the vendor's names.
+    #[serde(default)]
+    under: Vec<String>,
     answer: Answer,
     form: Form,
     /// The model gets no further request in this turn.
@@ -90,7 +100,8 @@ impl<'a> Forms<'a> {
             .flat_map(|(_, spec)| &spec.answers)
             .filter(|(answer, form)| !own.contains(&(**answer, *form)))
             .map(|(answer, form)| (*answer, form, None));
-        let listed = (rules.accepts.iter().filter(|extra| extra.on.contains(&on)))
+        let listed = (rules.accepts.iter())
+            .filter(|extra| extra.on.contains(&on) || extra.under.contains(&hook.configured.event))
             .map(|extra| (extra.answer, &extra.form, Some(extra)));
         let extra = borrowed.chain(listed).collect();
         Self { on, event: &hook.configured.event, extra, own, rules }
@@ -132,6 +143,8 @@ impl<'a> Forms<'a> {
             heard.decision = heard.decision.filter(|own| own.0 == firm.0).or(Some(firm));
             heard.overrules = true;
         }
+        let spare = self.rules.spare_reason.as_ref().filter(|_| heard.decision.is_none());
+        heard.spare_reason = spare.and_then(|key| Some(clip(output[key].as_str()?, TEXT_LIMIT)));
         Ok(heard)
     }
 
@@ -152,7 +165,10 @@ impl<'a> Forms<'a> {
     }
 
     fn exceptions(&self, output: &Value) -> impl Iterator<Item = &'a Exception> {
-        self.rules.exceptions.iter().filter(|exception| exception.applies(self.on, output))
+        self.rules
+            .exceptions
+            .iter()
+            .filter(|exception| exception.applies(self.on, self.event, output))
     }
 
     fn missing_event_name(&self, output: &Value, allowed: &Leaves) -> Option<Misfit> {

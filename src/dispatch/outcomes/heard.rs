@@ -21,6 +21,8 @@ pub(crate) enum Decision {
 pub(crate) struct Heard {
     /// The decision and its reason, which may be empty.
     pub decision: Option<(Decision, String)>,
+    /// A reason with no decision, which is added to that of another hook's deny.
+    pub spare_reason: Option<String>,
     /// The decision came from an exit code, or in another form than the dialect's.
     pub loose: bool,
     /// No other hook's decision outranks it.

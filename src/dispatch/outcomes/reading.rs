@@ -26,6 +26,8 @@ pub(crate) struct OutcomeRules {
     pub skips_bom: bool,
     /// A JSON string that holds an answer counts as that answer.
     pub unwraps_strings: bool,
+    /// A JSON object that ends the output counts, whatever stands before it.
+    pub takes_last_object: bool,
     /// A line of stdout that is only a notice is shown and taken out, and the rest is the answer.
     pub takes_out_notices: bool,
     /// A hook whose first line is `{"async": true}` goes on in the background, and is not heard.
@@ -46,6 +48,7 @@ impl Default for OutcomeRules {
             rows: table::default_rows(),
             skips_bom: false,
             unwraps_strings: false,
+            takes_last_object: false,
             takes_out_notices: false,
             backgrounds_on_request: false,
             passes_on_text: true,
@@ -61,6 +64,8 @@ struct Printed {
     text: String,
     /// What the engine makes of it, if it is one JSON object.
     json: Option<Result<Heard, Misfit>>,
+    /// Other output stands before that object.
+    is_late: bool,
 }
 
 impl Printed {
@@ -71,8 +76,9 @@ impl Printed {
             Ok(Value::String(inner)) if rules.unwraps_strings => serde_json::from_str(&inner),
             json => json,
         };
-        let object = json.ok().filter(Value::is_object);
-        Self { json: object.map(|answer| forms.read(&answer)), text }
+        let is_late = json.is_err() && rules.takes_last_object;
+        let object = if is_late { last_object(&text) } else { json.ok().filter(Value::is_object) };
+        Self { json: object.map(|answer| forms.read(&answer)), is_late, text }
     }
 
     fn answer(&self) -> Option<&Heard> {
@@ -89,12 +95,21 @@ impl Printed {
             Prints::TextFrom(first) => self.text.starts_with(first) && self.json.is_none(),
             Prints::OtherJson => self.json.is_none() && self.text.parse::<Value>().is_ok(),
             Prints::Effect => self.answer().is_some_and(|heard| *heard != Heard::default()),
+            Prints::LateAnswer => self.is_late && self.is(Prints::Answer),
+            Prints::LateEffect => self.is_late && self.is(Prints::Effect),
             Prints::Halt => self.answer().is_some_and(|heard| heard.ends_turn),
             Prints::LooseDeny => self.is(Prints::Deny) && self.answer().is_some_and(|h| h.loose),
             Prints::Answer => self.answer().is_some(),
             Prints::Deny => self.answer().and_then(Heard::denial).is_some(),
         }
     }
+}
+
+/// The JSON object with which a text ends.
+fn last_object(text: &str) -> Option<Value> {
+    // Each try may read to the end of the text, so a flood of braces gets only so many.
+    let mut starts = text.rmatch_indices('{').take(if text.ends_with('}') { 100 } else { 0 });
+    starts.find_map(|(start, _)| serde_json::from_str(&text[start..]).ok())
 }
 
 /// Whether more follows a first line that asks not to be waited for.
@@ -204,6 +219,7 @@ impl OutcomeRules {
             let ends_turn = ends_turn || rest.ends_turn;
             reading.heard = Heard { decision, loose, ends_turn, ..rest.clone() };
         }
+        reading.heard.doubt = row.doubt.clone().or(reading.heard.doubt);
         reading.heard.notices.extend(notices);
         reading.heard.ends_turn |= hook.configured.parts.contains_key("question")
             && reading.heard.denial().is_some()

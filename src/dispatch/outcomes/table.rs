@@ -26,6 +26,8 @@ pub(crate) struct Row {
     pub closes: Closes,
     /// For a failure: the user is not told of it, unless it denies the call.
     pub quiet: bool,
+    /// Why it is not sure that this is what happens, so that an emulation gives no verdict.
+    pub doubt: Option<String>,
 }
 
 /// Ways for a hook to end.
@@ -77,6 +79,10 @@ pub(crate) enum Prints {
     Answer,
     /// An answer that does something.
     Effect,
+    /// An answer that follows other output.
+    LateAnswer,
+    /// Such an answer that does something.
+    LateEffect,
     /// An answer that denies.
     Deny,
     /// Such an answer in another form than the dialect's own.

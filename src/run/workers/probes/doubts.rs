@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::gaps::Emulated;
 use crate::contract::{Answer, Bearing, Event, Expectation, HookRun, Skipped};
 use crate::dispatch::{Loaded, ProblemKind, Registered};
+use crate::judge::json_objects;
 
 fn declined(what: String) -> Skipped {
     Skipped { why: format!("{what}; use `--live`"), bears_on: Bearing::Verdict }
@@ -12,8 +13,9 @@ fn declined(what: String) -> Skipped {
 
 /// All doubts but those about a single answer, which are noted as its hook ends.
 pub(super) fn about(test: &Emulated) -> Vec<Skipped> {
-    let of_hooks = [about_merge(test), about_undecided(test), about_race(test)];
-    about_configs(test.loaded).chain(of_hooks.into_iter().flatten()).collect()
+    let of_hooks = [about_merge(test), about_undecided(test), about_race(test), about_reason(test)];
+    let of_files = about_configs(test.loaded).chain(about_disputes(test));
+    of_files.chain(of_hooks.into_iter().flatten()).collect()
 }
 
 pub(super) fn about_answer(hook: &Registered, doubt: &str) -> Skipped {
@@ -29,6 +31,52 @@ fn about_configs(loaded: &Loaded) -> impl Iterator<Item = Skipped> {
             declined(format!("the emulation does not know what this costs: {problem}"))
         })
     })
+}
+
+/// For each file of which the engine's code and its documents differ on whether it loads.
+fn about_disputes(test: &Emulated) -> Vec<Skipped> {
+    let mut doubts = Vec::new();
+    for file in &test.loaded.read {
+        let Some(problem) = file.dispute() else { continue };
+        let why =
+            format!("the emulation cannot tell whether this loads: {}", file.describe(problem));
+        if !file.is_foreign() {
+            doubts.push(Skipped { why, bears_on: Bearing::Verdict });
+            continue;
+        }
+        // Another engine's file leaves open only what its own hooks would do.
+        for hook in file.hooks.iter().filter(|hook| test.takes_part(hook)) {
+            let guards = hook.is_on(Event::PreTool) || hook.is_on(Event::Prompt);
+            let bears_on = match guards {
+                _ if test.loaded.hooks.is_empty() => Bearing::Verdict,
+                true => Bearing::Guards,
+                false => Bearing::Effects,
+            };
+            doubts.push(Skipped { why: why.clone(), bears_on });
+        }
+    }
+    doubts
+}
+
+/// For a reason that stands in only some of the fields from which the model may get it.
+fn about_reason(test: &Emulated) -> Option<Skipped> {
+    let fields = &test.emulation.rules.outcomes.answers.rival_reasons;
+    let reason = test.case.expectations().find_map(|one| match one {
+        Expectation::Denied { reason } => reason.as_deref(),
+        _ => None,
+    })?;
+    let runs = test.turn.runs_on(&[Event::PreTool]);
+    let outcomes = runs.iter().filter(|run| denies(run)).flat_map(|run| &run.outcome);
+    let answers: Vec<_> = outcomes.flat_map(|outcome| json_objects(&outcome.stdout)).collect();
+    let (with, without): (Vec<_>, Vec<_>) = fields.iter().partition(|field| {
+        answers.iter().filter_map(|answer| answer[field].as_str()).any(|text| text.contains(reason))
+    });
+    let (with, without) = (with.first()?, without.first()?);
+    let why = format!(
+        "the reason is in `{with}` and not in `{without}`, and the engine's code and its \
+         documents differ on which the model gets; give it in both"
+    );
+    Some(Skipped { why, bears_on: Bearing::Verdict })
 }
 
 /// For a deny beside another hook's output, where the rules do not say which of them holds.
@@ -84,6 +132,10 @@ fn about_race(test: &Emulated) -> Option<Skipped> {
     let decides = |answer| racers.iter().any(|run| run.said(answer).is_some());
     let wants_reason =
         test.case.expectations().any(|one| matches!(one, Expectation::Denied { reason: Some(_) }));
+    if merge.rewrite_is_unknown && differ(&[Event::PreTool], Answer::Rewrite) {
+        let why = "the emulation does not know which of two rewrites holds".into();
+        return Some(Skipped { why, bears_on: Bearing::Verdict });
+    }
     let what = if decides(Answer::Allow) && decides(Answer::Deny) {
         "the first of the hooks to end decides"
     } else if wants_reason

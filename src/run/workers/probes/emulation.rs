@@ -209,7 +209,7 @@ impl EmulationProbe {
             failed: exit.is_some_and(|code| code != 0),
             exit,
             whole: output.filter(|output| !output.is_string()),
-            before: None,
+            ..Outcome::default()
         }
     }
 }

@@ -137,7 +137,7 @@ impl Emulated<'_> {
     }
 
     /// Whether the real agent would start a hook in this turn.
-    fn takes_part(&self, hook: &Registered) -> bool {
+    pub fn takes_part(&self, hook: &Registered) -> bool {
         if !self.may_be_awake(hook) {
             return false;
         }
