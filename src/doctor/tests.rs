@@ -395,6 +395,7 @@ fn the_newer_events_and_tools_are_known() {
         (CLAUDE, "PreModelSwitch", ""),
         (CLAUDE, "PreSkillShellCommand", ""),
         (CLAUDE, "PreToolUse", "CronCreate"),
+        (CODEX, "PreModelRequest", ""),
         (GEMINI, "BeforeTool", "tracker_.*"),
         (".qwen/settings.json", "PreToolUse", "notebook_edit"),
     ] {
