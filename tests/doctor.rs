@@ -61,7 +61,8 @@ fn a_dry_run_and_a_refused_output_change_nothing() {
 #[test]
 fn a_matcher_that_backtracks_without_end_is_given_up_on() {
     let project = Project::new(GUARD, DENY);
-    for (matcher, is_slow) in [("(((.*)*)*)*!", true), ("^(Bash)+$", false)] {
+    for (matcher, is_slow) in [("(((.*)*)*)*!", true), ("(a?|b?){40}x", true), ("^(Bash)+$", false)]
+    {
         project.configure(hooks("PreToolUse", matcher, "guard"));
         let text = said(&project.run(&["doctor"]));
         assert_eq!(text.contains("[bad-matcher]: the matcher backtracks"), is_slow, "{text}");

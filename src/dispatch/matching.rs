@@ -98,6 +98,15 @@ pub(super) enum BadMatcher {
 impl MatchRules {
     /// Whether the hook's matcher selects a tool's name, or whatever else its event matches on.
     pub(super) fn selects(&self, hook: &Registered, subject: &str) -> Result<bool, BadMatcher> {
+        self.try_on(hook, Some(subject))
+    }
+
+    /// Only compiles the matcher, since some patterns backtrack for ever even on the empty text.
+    pub(super) fn check(&self, hook: &Registered) -> Result<(), BadMatcher> {
+        self.try_on(hook, None).map(drop)
+    }
+
+    fn try_on(&self, hook: &Registered, subject: Option<&str>) -> Result<bool, BadMatcher> {
         let ignored = self.ignored_on.iter().any(|on| hook.is_on(*on));
         let matcher = hook.configured.matcher.as_deref().filter(|_| !ignored);
         let pattern = match matcher.map(|text| if self.trims { text.trim() } else { text }) {
@@ -108,10 +117,11 @@ impl MatchRules {
             Some(pattern) => pattern,
         };
         if self.is_exact(hook) {
-            return Ok(pattern == subject);
+            return Ok(Some(pattern) == subject);
         }
-        let aliases = self.aliases.get(subject).into_iter().flatten().map(String::as_str);
-        let mut subjects: Vec<&str> = std::iter::once(subject).chain(aliases).collect();
+        let aliases = subject.and_then(|name| self.aliases.get(name)).into_iter().flatten();
+        let mut subjects: Vec<&str> =
+            subject.into_iter().chain(aliases.map(String::as_str)).collect();
         if let Some(listed) = self.names.decide(pattern, &subjects) {
             return Ok(listed);
         }

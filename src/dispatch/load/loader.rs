@@ -165,7 +165,7 @@ impl Loader<'_> {
     fn problems_of(&self, hook: &Registered) -> Vec<Problem> {
         let entry = &hook.configured;
         let spoken = self.spoken.iter().find(|(dialect, _)| dialect.name() == hook.dialect.name());
-        let bad = spoken.map_or(self.matching, |(_, rules)| rules).selects(hook, "").err();
+        let bad = spoken.map_or(self.matching, |(_, rules)| rules).check(hook).err();
         let bad =
             bad.map(|e| Problem::new(ProblemKind::BadMatcher, &entry.matcher_span, e.to_string()));
         let unmodelled = (entry.unmodelled.iter())
