@@ -6,6 +6,7 @@ use regex_lite::RegexBuilder;
 use serde::Deserialize;
 
 use super::hook::Registered;
+use super::load::ProblemKind;
 use crate::contract::{Call, Event, Tool};
 use crate::shell::{self, Word};
 
@@ -93,6 +94,15 @@ pub(super) enum BadMatcher {
     Rust(#[from] regex_lite::Error),
     #[error("the matcher is not a regular expression: {}", .0.to_string().to_lowercase())]
     Javascript(#[from] regress::Error),
+}
+
+impl BadMatcher {
+    pub fn kind(&self) -> ProblemKind {
+        match self {
+            Self::Empty => ProblemKind::EmptyMatcher,
+            Self::Rust(_) | Self::Javascript(_) => ProblemKind::BadMatcher,
+        }
+    }
 }
 
 impl MatchRules {

@@ -62,7 +62,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         BadEntry => (Code::BadEntry, true),
         BadValue | BadTimeout => (Code::BadEntry, exam.engine.measured),
         Latent => (Code::BadEntry, false),
-        BadMatcher => (Code::BadMatcher, true),
+        BadMatcher | EmptyMatcher => (Code::BadMatcher, true),
     };
     let cost = cost_of(exam, problem, fatal);
     let outcome = match cost {

@@ -21,7 +21,8 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered) {
     };
     let span = &entry.matcher_span;
     let mut problems = exam.file.problems.iter().map(|(problem, _)| problem);
-    if problems.any(|p| p.kind == ProblemKind::BadMatcher && p.span == *span) {
+    let refusals = [ProblemKind::BadMatcher, ProblemKind::EmptyMatcher];
+    if problems.any(|p| refusals.contains(&p.kind) && p.span == *span) {
         return;
     }
     let mut selector = Selector::new(hook, &exam.engine.rules, exam.report.stalled_matchers);

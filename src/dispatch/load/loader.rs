@@ -166,8 +166,7 @@ impl Loader<'_> {
         let entry = &hook.configured;
         let spoken = self.spoken.iter().find(|(dialect, _)| dialect.name() == hook.dialect.name());
         let bad = spoken.map_or(self.matching, |(_, rules)| rules).check(hook).err();
-        let bad =
-            bad.map(|e| Problem::new(ProblemKind::BadMatcher, &entry.matcher_span, e.to_string()));
+        let bad = bad.map(|e| Problem::new(e.kind(), &entry.matcher_span, e.to_string()));
         let unmodelled = (entry.unmodelled.iter())
             .map(|what| Problem::new(ProblemKind::Unmodelled, &entry.span, what));
         bad.into_iter().chain(unmodelled).map(|problem| problem.under(&entry.event)).collect()

@@ -62,6 +62,8 @@ pub(crate) enum ProblemKind {
     /// A timeout of 0 or less.
     BadTimeout,
     BadMatcher,
+    /// An empty matcher, on an engine that refuses one.
+    EmptyMatcher,
     /// A bad entry or value that the engine puts up with, or never looks at.
     Latent,
     /// No fault of the file: the engine acts on something that hookproof does not model.

@@ -31,6 +31,8 @@ pub(crate) struct Exception {
     takes: BTreeMap<String, String>,
     /// Values that fields then count as having.
     sets: BTreeMap<String, Value>,
+    /// It then counts whichever event it names.
+    pub names_any_event: bool,
     /// Among several hooks, it then takes the place of a decision though it gives none.
     pub displaces: bool,
     /// Why the engine then refuses the whole answer, if it does.

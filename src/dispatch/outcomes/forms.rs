@@ -1,13 +1,14 @@
 //! Reads a hook's JSON by the forms of answer that the engine accepts, and checks its fields.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::exceptions::Exception;
 use super::heard::{Decision, Heard, TEXT_LIMIT};
-use crate::contract::{Answer, Event, clip, template};
+use crate::contract::{Answer, Event, Tool, clip, template};
 use crate::dialect::{Dialect, Form, recognise};
 use crate::dispatch::hook::Registered;
 use crate::dispatch::schema::{Cost, Field, Fit, Schema, Type};
@@ -88,6 +89,8 @@ pub(crate) struct Forms<'a> {
     /// The forms beyond the dialect's, each with its rule unless it is another dialect's.
     extra: Vec<(Answer, &'a Form, Option<&'a Accepted>)>,
     own: Vec<(Answer, &'a Form)>,
+    /// The arguments of a shell call, as hooks get them.
+    shell_input: Option<&'a Value>,
     rules: &'a AnswerRules,
 }
 
@@ -104,7 +107,8 @@ impl<'a> Forms<'a> {
             .filter(|extra| extra.on.contains(&on) || extra.under.contains(&hook.configured.event))
             .map(|extra| (extra.answer, &extra.form, Some(extra)));
         let extra = borrowed.chain(listed).collect();
-        Self { on, event: &hook.configured.event, extra, own, rules }
+        let shell_input = hook.dialect.spec.tools.get(&Tool::Shell).map(|tool| &tool.input);
+        Self { on, event: &hook.configured.event, extra, own, shell_input, rules }
     }
 
     /// Fails for an answer that the engine refuses as a whole.
@@ -171,11 +175,15 @@ impl<'a> Forms<'a> {
             .filter(|exception| exception.applies(self.on, self.event, output))
     }
 
+    fn needs_event_name(&self, output: &Value) -> bool {
+        self.rules.needs_event_name && !self.exceptions(output).any(|one| one.names_any_event)
+    }
+
     fn missing_event_name(&self, output: &Value, allowed: &Leaves) -> Option<Misfit> {
         let (path, _) = allowed.iter().find(|(_, forms)| forms[0] == "{event}")?;
         let (parent, key) = path.rsplit_once('.')?;
         let part = output.get(parent).filter(|part| part.is_object())?;
-        (self.rules.needs_event_name && part[key] != self.event).then(|| Misfit {
+        (self.needs_event_name(output) && part[key] != self.event).then(|| Misfit {
             cost: self.rules.schema.wrong_type,
             message: format!("`{path}` must be \"{}\"", self.event),
         })
@@ -215,9 +223,27 @@ impl<'a> Forms<'a> {
         }
     }
 
+    /// An argument beside a rewritten command that the shell tool may refuse, so that nothing runs.
+    fn strange_argument(&self, form: &Form, output: &Value) -> Option<String> {
+        let mut leaves = Leaves::new();
+        collect_leaves("", form, &mut leaves);
+        let (command, _) = leaves.iter().find(|(_, forms)| forms[0] == "{text}")?;
+        let (table, _) = command.rsplit_once('.')?;
+        let arguments = table.split('.').fold(output, |value, key| &value[key]).as_object()?;
+        let (key, _) = arguments.iter().find(|(key, value)| {
+            let path = format!("{table}.{key}");
+            let usual = self.shell_input.and_then(|input| input.get(key));
+            let listed = self.rules.schema.field(&path, &[self.on]);
+            !(leaves.contains_key(&path)
+                || usual.is_some_and(|usual| discriminant(usual) == discriminant(*value))
+                || listed.is_some_and(|field| self.rules.schema.check(field, value) == Fit::Fits))
+        })?;
+        Some(format!("this value of the argument `{}` in a rewrite", clip(key, 80)))
+    }
+
     /// Adds an answer to what was heard, if the output has its form.
     fn take(&self, answer: Answer, form: &Form, output: &Value, heard: &mut Heard) -> bool {
-        let unnamed = (!self.rules.needs_event_name).then(|| without_event_name(form));
+        let unnamed = (!self.needs_event_name(output)).then(|| without_event_name(form));
         let Some(found) = recognise(unnamed.as_ref().unwrap_or(form), self.event, output) else {
             return false;
         };
@@ -232,7 +258,10 @@ impl<'a> Forms<'a> {
                 heard.decision = Some((Decision::Deny, reason.into()));
             }
             Answer::AddContext => heard.context.extend(text),
-            Answer::Rewrite => heard.rewrite = text,
+            Answer::Rewrite => {
+                heard.rewrite = text;
+                heard.doubt = heard.doubt.take().or_else(|| self.strange_argument(form, output));
+            }
             Answer::RewritePath => heard.path = text,
             Answer::ReplaceResult => heard.result = text,
             Answer::Halt => {
