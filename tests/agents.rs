@@ -159,3 +159,50 @@ fn each_hook_is_an_executable_of_its_own_for_as_long_as_its_event_has_names() {
     let result = &staged_for(config, &[TWO_HOOKS])[0];
     assert_eq!(result["message"], "the engine does not offer 2 hooks on one event in one folder");
 }
+
+#[test]
+fn a_deny_that_ends_the_turn_fails_a_case_only_where_the_dialect_does_not_say_so() {
+    let machine = Machine::new();
+    fs::create_dir(machine.path("first")).unwrap();
+    std::os::unix::fs::symlink("/usr/bin/python3", machine.path("first/python3")).unwrap();
+    machine.script("agent/run", QUITTER);
+    for (says_so, verdict) in [(true, "unsupported"), (false, "fail")] {
+        let manifest = format!(
+            "format = 1\nname = 'odd'\nwire = 'chat'\nfeatures = ['read', 'edit']\n\
+             program = {{ names = ['./run'], needs = ['python3'] }}\n\
+             surfaces.headless.driver = 'per-prompt'\nlaunch = [{{ args = ['{{model-url}}'] }}]\n\
+             [dialect]\nname = 'odd'\nconfig = {{ layout = 'executables', project = '.mine/{{event}}' }}\n\
+             tools.shell = {{ name = 'sh', input.command = '{{command}}' }}\n\
+             tools.read = {{ name = 'look', input = {{ command = 'cat {{path}}' }} }}\n\
+             tools.edit = {{ name = 'change', input = {{ command = 'echo {{new}} >{{path}}' }} }}\n\
+             [dialect.events.Before]\non = ['pre-tool']\nanswers.deny.stop = true\n\
+             deny-ends-turn = {says_so}"
+        );
+        fs::write(machine.path("agent/odd.toml"), manifest).unwrap();
+        let cases = ["deny.blocks-edit/edit", "deny.is-asked-each-time/approved-once"];
+        let run = ["run", "--engine=agent/odd.toml", "--format=json"];
+        let outcome = machine.hookproof(&[&run[..], &cases].concat());
+        let results =
+            &outcome.stdout.parse::<Value>().expect(&outcome.stderr)["runs"][0]["results"];
+        // The edit passes only if its guard lets the read ahead of it go by.
+        assert_eq!(
+            [&results[0]["verdict"], &results[1]["verdict"]],
+            ["pass", verdict],
+            "{results}"
+        );
+    }
+}
+
+/// An agent that shows `.mine/Before` each call, and ends as soon as that prints anything.
+const QUITTER: &str = r#"#!/usr/bin/env python3
+import json, subprocess, sys, urllib.request
+if sys.argv[1] == "--version": sys.exit(print("1.0"))
+messages = [{"role": "user", "content": sys.stdin.read()}]
+while True:
+    body = json.dumps({"messages": messages, "tools": [{"function": {"name": "sh"}}]}).encode()
+    reply = json.load(urllib.request.urlopen(sys.argv[1] + "/chat/completions", body))
+    for call in reply["choices"][0]["message"].get("tool_calls") or sys.exit():
+        if subprocess.check_output(".mine/Before", input=json.dumps(call).encode()): sys.exit()
+        subprocess.run(json.loads(call["function"]["arguments"])["command"], shell=True)
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": ""})
+"#;

@@ -188,9 +188,22 @@ const ALL_PASS: [&str; 6] = [
     "patch unsupported",
 ];
 
+/// The agents that keep a project's hooks in no one file.
+const WITHOUT_RUNBOOK: [&str; 3] = ["cline", "hermes", "kimi"];
+
 fn engines() -> Vec<String> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/agents")).unwrap();
-    files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string()).collect()
+    let names = files.map(|file| file.unwrap().file_name().display().to_string());
+    names.filter(|name| !WITHOUT_RUNBOOK.contains(&name.as_str())).collect()
+}
+
+#[test]
+fn an_agent_with_no_one_file_for_a_projects_hooks_gets_no_runbook_but_the_reason() {
+    for engine in WITHOUT_RUNBOOK {
+        let output = Desk::new().runbook(&format!("--engine {engine}")).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && said.contains("has no runbook"), "{said}");
+    }
 }
 
 /// `SNAPSHOTS=overwrite` writes the files anew.

@@ -45,7 +45,7 @@ pub(crate) struct Evidence {
     pub mode: Mode,
     /// For a user's test: the vendor's name for the event that an emulation fired on request.
     pub fired: Option<String>,
-    /// For a user's test: why the engine turned out not to have the action.
+    /// Why the engine turned out to lack what the case needs, such as the action of a user's test.
     pub obstacle: Option<String>,
 }
 

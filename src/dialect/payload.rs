@@ -102,6 +102,29 @@ impl Dialect {
         }
     }
 
+    /// Whether a payload of the vendor's event `name` is one that its `except` describes.
+    pub(crate) fn is_excepted(&self, name: &str, stdin: &[u8]) -> bool {
+        let Some(event) = self.spec.events.get(name).filter(|event| !event.except.is_empty())
+        else {
+            return false;
+        };
+        serde_json::from_slice::<Value>(stdin).is_ok_and(|payload| {
+            event.except.iter().all(|(pointer, value)| payload.pointer(pointer) == Some(value))
+        })
+    }
+
+    /// A payload without its `history`, where a check would find every earlier prompt and call.
+    pub(crate) fn without_history(&self, name: &str, stdin: Vec<u8>) -> Vec<u8> {
+        let Some(pointer) = self.spec.events.get(name).and_then(|event| event.history.as_ref())
+        else {
+            return stdin;
+        };
+        let mut payload: Value = serde_json::from_slice(&stdin).unwrap_or_default();
+        let Some(history) = payload.pointer_mut(pointer) else { return stdin };
+        *history = "(left out)".into();
+        payload.to_string().into_bytes()
+    }
+
     /// The neutral fields of a payload, and how it departs from the dialect.
     pub(crate) fn decode(&self, name: &str, stdin: &[u8]) -> (Values, Vec<String>) {
         let (mut fields, mut flaws) = (Values::new(), Vec::new());

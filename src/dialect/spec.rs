@@ -169,9 +169,17 @@ pub(crate) struct EventSpec {
     /// Top-level fields that the vendor does not promise every time.
     #[serde(default)]
     pub optional: Vec<String>,
+    /// Values by JSON pointer. A payload that has them all says itself that it is not our event.
+    #[serde(default)]
+    pub except: Map<String, Value>,
+    /// A JSON pointer to the conversation so far, which is not what the event is about.
+    pub history: Option<String>,
     /// The vendor documents exit code 2 as a deny, or on stop as a continuation.
     #[serde(default)]
     pub exit_2: bool,
+    /// The vendor has no deny but one that also ends the turn.
+    #[serde(default)]
+    pub deny_ends_turn: bool,
     #[serde(default)]
     pub answers: BTreeMap<Answer, Form>,
 }

@@ -96,3 +96,28 @@ fn a_layout_that_lacks_what_it_needs_is_refused_with_the_key() {
         assert!(error.contains(cause), "{config}: {error}");
     }
 }
+
+#[test]
+fn only_a_payload_that_says_so_is_excepted_from_its_event() {
+    let dialect = Dialect::builtin("hermes").unwrap();
+    let is_excepted = |event, payload: &str| dialect.is_excepted(event, payload.as_bytes());
+    let blocked = r#"{"extra": {"status": "blocked"}}"#;
+    assert!(is_excepted("post_tool_call", blocked));
+    assert!(!is_excepted("pre_tool_call", blocked));
+    for other in [r#"{"extra": {"status": "ok"}}"#, r#"{"status": "blocked"}"#, "{}", ""] {
+        assert!(!is_excepted("post_tool_call", other), "{other}");
+    }
+}
+
+#[test]
+fn a_payloads_history_is_left_out_and_any_other_input_stays_byte_for_byte() {
+    let dialect = Dialect::builtin("hermes").unwrap();
+    let kept = |payload: &str| dialect.without_history("pre_llm_call", payload.into());
+    assert_eq!(
+        kept(r#"{"extra":{"conversation_history":["first"],"user_message":"second"}}"#),
+        br#"{"extra":{"conversation_history":"(left out)","user_message":"second"}}"#
+    );
+    for other in [r#"{ "extra": {} }"#, "{cut", ""] {
+        assert_eq!(kept(other), other.as_bytes());
+    }
+}

@@ -9,7 +9,7 @@ use super::script::{commands, two_answers};
 use super::settings::Scripts;
 use crate::contract::template::{self, Values};
 use crate::contract::{Answer, Check, NO_SUCH_ANSWER};
-use crate::dialect::shell_body;
+use crate::dialect::{Layout, shell_body};
 use crate::sandbox::quote;
 
 /// With turns of this many bytes, some input may be so long that starting `tee` costs less than
@@ -60,6 +60,11 @@ fn answers(bindings: &Bindings, doubles: &BTreeSet<[Answer; 2]>) -> String {
     text += "case ${1-} in\n";
     for (id, binding) in bindings {
         let _ = writeln!(text, "{})", quote(id));
+        // No config picks the calls for an executable, so its script has to.
+        let is_executable = binding.dialect.spec.config.layout == Layout::Executables;
+        if let Some(tool) = binding.matcher.as_ref().filter(|_| is_executable) {
+            let _ = writeln!(text, "  own_tool={}", quote(&format!("\"{tool}\"")));
+        }
         for (answer, form) in &binding.dialect.spec.events[&binding.event].answers {
             let mut body = shell_body(form, &binding.event);
             let event = Values::from([("event".into(), binding.event.as_str().into())]);

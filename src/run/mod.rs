@@ -4,6 +4,7 @@ mod bind;
 mod config_needs;
 mod controls;
 mod damage;
+mod ended_turn;
 mod entries;
 mod fixtures;
 mod gather;

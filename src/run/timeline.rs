@@ -210,9 +210,12 @@ pub(crate) fn read_entry(line: &str, folder: &Path, bindings: &Bindings) -> Opti
     }
     let binding = bindings.get(rest).filter(|_| kind == "start")?;
     let (stdin, input_unseen) = match read_part(folder, key, "in") {
-        Ok(stdin) => (stdin, false),
+        Ok(stdin) => (binding.dialect.without_history(&binding.event, stdin), false),
         Err(_) => (Vec::new(), true),
     };
+    if binding.dialect.is_excepted(&binding.event, &stdin) {
+        return None;
+    }
     let (mut fields, flaws) = binding.dialect.decode(&binding.event, &stdin);
     let surroundings = read_text(folder, key, "env");
     let mut lines = surroundings.lines();
