@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
         let matcher_key = self.config.matcher.as_deref();
         if let Some(found) = matcher_key.and_then(|key| self.optional(listed, key)) {
             let message = "a matcher must be a string";
-            let is_passed_over = matches!(found.kind, Kind::List(_))
+            let is_passed_over = (matches!(found.kind, Kind::List(_)) || found.value().is_null())
                 && self.grammar.passes_over_lists_under.iter().any(|name| name == self.event);
             match found.text() {
                 Some(text) => {

@@ -33,7 +33,8 @@ pub(crate) struct Grammar {
     pub needs_path_on: BTreeMap<String, String>,
     /// Any other key among the events counts as an unknown event, even with no hook under it.
     pub only_events: bool,
-    /// The vendor's names of the events under which a list in place of a matcher does no harm.
+    /// The vendor's names of the events under which a list or `null` in place of a matcher does
+    /// no harm.
     pub passes_over_lists_under: Vec<String>,
     /// After how many continuations a stop hook no longer runs, unless its entry says.
     pub loop_limit: Option<u64>,

@@ -150,6 +150,7 @@ impl<'a> Parser<'a> {
     /// Checks what stands beside the hooks.
     fn settings(&mut self, file: &Node) {
         let Format { dialect, grammar, rule, .. } = *self.format;
+        let settings = rule.settings.as_ref().unwrap_or(&grammar.settings);
         for member in file.members() {
             if rule.only_keys.as_ref().is_some_and(|keys| !keys.contains(&member.key)) {
                 let message = format!("`{}` may not stand at the top", clip(&member.key, 80));
@@ -159,15 +160,15 @@ impl<'a> Parser<'a> {
         for (key, wanted) in &dialect.spec.config.top {
             let message = format!("`{key}` must be {wanted}");
             match file.get(key) {
-                Some(_) if grammar.settings.fields.contains_key(key) => {}
+                Some(_) if settings.fields.contains_key(key) => {}
                 Some(found) if found.value().as_f64() == wanted.as_f64() => {}
                 Some(found) => self.problem(ProblemKind::BadSetting, &found.span, message),
                 None => self.problem(ProblemKind::MissingSetting, &(0..0), message),
             }
         }
-        for (path, field) in &grammar.settings.fields {
+        for (path, field) in &settings.fields {
             let Some(found) = path.split('.').try_fold(file, Node::get) else { continue };
-            let kind = match grammar.settings.check(field, &found.value()) {
+            let kind = match settings.check(field, &found.value()) {
                 Fit::Wrong(Cost::Refused) => ProblemKind::BadSetting,
                 Fit::Wrong(Cost::Unknown) => ProblemKind::UnknownCost,
                 _ => continue,

@@ -11,6 +11,7 @@ use super::problem::{Problem, ProblemKind};
 use crate::contract::Scope;
 use crate::dialect::Dialect;
 use crate::dispatch::hook::Holder;
+use crate::dispatch::schema::Schema;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
@@ -113,6 +114,8 @@ pub(crate) struct FileRule {
     pub matchers_only_under: Option<Vec<String>>,
     /// In place of the engine's.
     pub grammar: Option<Grammar>,
+    /// In place of the grammar's.
+    pub settings: Option<Schema>,
     /// What costs this file by the engine's code, and not by its documents.
     pub disputes: Vec<Dispute>,
     /// It is not read through a symbolic link.
