@@ -21,6 +21,9 @@ fn runnable(line: &str) -> Option<String> {
         return None;
     }
     let on_agent = EMULATED.iter().any(|name| line.contains(&format!("--engine {name}")));
+    if line.starts_with("hookproof run ") && names_an_agent_with_no_emulation(line) {
+        return None;
+    }
     let mut line = regex_lite::Regex::new(r"@[\d.]+").unwrap().replace_all(line, "").into_owned();
     if on_agent && line.starts_with("hookproof run ") && !line.contains("--emulated") {
         line += " --emulated";
@@ -28,6 +31,12 @@ fn runnable(line: &str) -> Option<String> {
     // Agents break clauses, and so do the results that are kept of them.
     let may_fail = (on_agent && line.starts_with("hookproof run ")) || line.contains(" report ");
     Some(if may_fail && !line.contains("--baseline") { line + " || [ $? -eq 1 ]" } else { line })
+}
+
+fn names_an_agent_with_no_emulation(line: &str) -> bool {
+    let names = line.split("--engine ").skip(1).filter_map(|rest| rest.split(' ').next());
+    let mut folders = names.map(|name| Path::new(ROOT).join("agents").join(name));
+    folders.any(|folder| folder.is_dir() && !folder.join("rules.toml").exists())
 }
 
 /// The lines of a page's `sh` blocks that are run.
