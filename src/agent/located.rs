@@ -91,6 +91,10 @@ impl Agent {
         self.manifest.spec.confined_only
     }
 
+    pub fn is_heavy(&self) -> bool {
+        self.manifest.spec.heavy
+    }
+
     /// How long one start or turn may take on a loaded machine.
     pub fn allowance(&self) -> Duration {
         let own = self.manifest.spec.surfaces.get(&self.surface).and_then(|spec| spec.allowance);

@@ -40,6 +40,9 @@ pub(crate) struct Spec {
     /// The agent cannot be told to stay off the network, so it runs only confined.
     #[serde(default)]
     pub confined_only: bool,
+    /// The agent's own time limits run out when it has to share a core, so one case runs per core.
+    #[serde(default)]
+    pub heavy: bool,
     /// Seconds that one start or turn may take on a loaded machine.
     #[serde(default = "default_allowance")]
     pub allowance: u16,

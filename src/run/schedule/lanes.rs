@@ -28,6 +28,7 @@ enum Kind {
     Emulated,
     Agent,
     WaitingAgent,
+    HeavyAgent,
 }
 
 impl Lanes {
@@ -49,6 +50,7 @@ impl Lanes {
             Weight::Emulation => Kind::Emulated,
             Weight::Agent if waits => Kind::WaitingAgent,
             Weight::Agent => Kind::Agent,
+            Weight::HeavyAgent => Kind::HeavyAgent,
         };
         self.0[if self.are_several() { kind as usize } else { 0 }].clone()
     }
@@ -63,7 +65,7 @@ fn default_rooms() -> Vec<usize> {
     if busy < cores + 1 {
         return vec![room.clamp(1, cores + 1)];
     }
-    vec![busy, (room - busy).min(WAITING), cores, agents, 2 * cores]
+    vec![busy, (room - busy).min(WAITING), cores, agents, 2 * cores, cores]
 }
 
 pub(super) struct Lane {

@@ -38,6 +38,8 @@ pub(crate) enum Weight {
     InProcess,
     Emulation,
     Agent,
+    /// An agent that needs a core to itself.
+    HeavyAgent,
 }
 
 impl Player {

@@ -46,8 +46,9 @@ impl Place for InWorker {
     }
 
     fn weight(&self) -> Weight {
-        match self.engine {
+        match &self.engine {
             EngineChoice::Emulation(_) => Weight::Emulation,
+            EngineChoice::Agent(agent) if agent.is_heavy() => Weight::HeavyAgent,
             EngineChoice::Agent(_) => Weight::Agent,
         }
     }
