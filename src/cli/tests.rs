@@ -10,7 +10,8 @@ use super::Cli;
 #[test]
 fn every_command_in_the_manual_is_one_that_hookproof_takes() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = ["docs", "docs/findings"].map(|folder| fs::read_dir(root.join(folder)).unwrap());
+    let pages = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|ending| ending == "md"));
     let suite = crate::contract::Suite::builtin();
     let mut checked = 0;
