@@ -14,6 +14,8 @@ use crate::sandbox::quote;
 
 /// Bash reads the file that this names before anything else.
 const START_FILE: &str = "BASH_ENV";
+/// An interactive bash skips that file, and runs this before each prompt.
+const BEFORE_PROMPT: &str = "PROMPT_COMMAND";
 
 pub(super) struct CommandLog {
     script: PathBuf,
@@ -44,6 +46,10 @@ impl CommandLog {
             // If the log is out of reach, the run with no hooks shows that nothing is seen.
             let log = File::options().append(true).open(&self.log);
             let _ = log.and_then(|mut log| log.write_all(format!("{line}\0").as_bytes()));
+        } else {
+            let agents_own = std::env::var(BEFORE_PROMPT).unwrap_or_default();
+            let script = quote(&self.script.to_string_lossy());
+            shell.env(BEFORE_PROMPT, format!(". {script}\n{agents_own}"));
         }
     }
 
@@ -144,6 +150,23 @@ mod tests {
         }
         assert!(!has_begun("echo inside", &started("bash hook.sh")));
         assert!(!has_begun("git push --force", &["git push --force-with-lease".into()]));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn an_interactive_bash_reports_what_is_typed_even_once_its_prompt_command_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = CommandLog::at(folder.path());
+        log.create().unwrap();
+        let keys = folder.path().join("keys");
+        fs::write(&keys, "PROMPT_COMMAND=:\necho typed\nfalse && echo skipped\n").unwrap();
+        // In a session of its own, it leaves the test's terminal alone.
+        let mut bash = Command::new("setsid");
+        bash.args(["--wait", "bash", "--norc", "-i"]).env("HOME", folder.path());
+        log.attach(bash.stdin(File::open(keys).unwrap()), None);
+        bash.output().unwrap();
+        let started = log.commands().unwrap();
+        assert!(has_begun("echo typed", &started) && !has_begun("echo skipped", &started));
     }
 
     #[test]
