@@ -32,6 +32,9 @@ pub(crate) struct InPlugin {
     pub file: String,
     /// The key that holds the events, in place of the dialect's.
     pub root: Option<String>,
+    /// Further keys of that file, for a plugin whose hooks stand in its own manifest.
+    #[serde(default)]
+    pub top: Map<String, Value>,
     /// The files that make the folder a plugin, by their path from its root.
     #[serde(default)]
     pub files: BTreeMap<String, Value>,

@@ -100,6 +100,9 @@ impl Dialect {
         if let Some(managed) = config.managed.as_ref().filter(|_| scope == Scope::Managed) {
             file.extend(managed.top.clone());
         }
+        if let Some(plugin) = config.in_plugin.as_ref().filter(|_| scope == Scope::Plugin) {
+            file.extend(plugin.top.clone());
+        }
         match config.root_in(scope) {
             Some(root) if config.layout == Layout::List => {
                 file.extend([(root.to_owned(), all.into())]);

@@ -48,16 +48,25 @@ pub(super) async fn install(
     venv.args(["venv", "--no-project", "--relocatable", "--python"]).arg(python).arg(prefix);
     uv.run(venv, "venv").await?;
 
-    let requirement = match version {
-        "latest" => pypi.package.clone(),
-        version => format!("{}=={version}", pypi.package),
-    };
+    let requirement = requirement(pypi, version);
     let mut pip = uv.away_from_home();
     pip.args(["pip", "install", "--python"]).arg(prefix).arg("--only-binary=:all:");
     pip.args(pypi.from_source.iter().map(|package| format!("--no-binary={package}")));
     // A confined agent cannot store bytecode, and would compile itself anew in every case.
     pip.args(["--compile-bytecode", "--", &requirement]);
     uv.run(pip, &format!("pip install {requirement}")).await.map(drop)
+}
+
+/// The package with its extras, at this version, as pip spells that.
+fn requirement(pypi: &Pypi, version: &str) -> String {
+    let mut requirement = pypi.package.clone();
+    if !pypi.extras.is_empty() {
+        requirement += &format!("[{}]", pypi.extras.join(","));
+    }
+    if version != "latest" {
+        requirement += &format!("=={version}");
+    }
+    requirement
 }
 
 struct Uv<'a> {
@@ -133,4 +142,18 @@ fn set_default(command: &mut Command, variable: &str, path: &Path) {
     // uv runs in another folder, where a relative path would name another file.
     let own = env::var_os(variable).and_then(|own| std::path::absolute(own).ok());
     command.env(variable, own.as_deref().unwrap_or(path));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn extras_stand_between_the_package_and_its_version() {
+        let table = "package = 'a'\nversion = '1'\npython = '>=3'\nextras = ['b', 'c']";
+        let mut pypi: Pypi = toml::from_str(table).unwrap();
+        assert_eq!(requirement(&pypi, "2"), "a[b,c]==2");
+        pypi.extras.clear();
+        assert_eq!(requirement(&pypi, "latest"), "a");
+    }
 }

@@ -145,6 +145,9 @@ pub(crate) struct Pypi {
     pub version: String,
     /// The versions of Python that run it, such as `>=3.12,<3.14`.
     pub python: String,
+    /// The package's optional parts that the manifest's features need.
+    #[serde(default)]
+    pub extras: Vec<String>,
     /// Dependencies that have no wheel, so that their build script has to run.
     #[serde(default)]
     pub from_source: Vec<String>,

@@ -93,6 +93,8 @@ fn check_program(spec: &Spec) -> Result<(), Mistake> {
         ensure(is_word(&pypi.version), "program.pypi.version", cause)?;
         let are_names = pypi.from_source.iter().chain([&pypi.package]).all(|name| is_word(name));
         ensure(are_names, "program.pypi", "a package goes by its name alone")?;
+        let are_names = pypi.extras.iter().all(|name| is_word(name));
+        ensure(are_names, "program.pypi.extras", "an extra goes by its name alone")?;
         let is_range = pypi.python.starts_with(['<', '>', '=', '~', '!']);
         ensure(is_range, "program.pypi.python", "`python` must be a range such as `>=3.12`")?;
     }
