@@ -7,7 +7,7 @@ use super::settings::Scripts;
 use super::{config_needs, fixtures, loop_share, test_needs};
 use crate::contract::{
     Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
-    Intervention, Mode, Restart, ScriptedCall, Spelling, Surface, TestCheck, Tool,
+    Intervention, Mode, Restart, Scope, ScriptedCall, Spelling, Surface, TestCheck, Tool,
 };
 use crate::dialect::{Dialect, EventSpec, Layout, Reach};
 use crate::engine::Description;
@@ -229,8 +229,10 @@ fn bind_hook(
 fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<(), Unsupported> {
     let spec = &dialect.spec;
     let names = case.placeholders();
-    let by_variable = case.hooks.iter().any(|hook| hook.spelling == Spelling::Variable);
-    if by_variable || names.contains("project-variable") {
+    // A plugin's hook is spelt with the plugin's own variable.
+    let mut others = case.hooks.iter().filter(|hook| hook.scope != Scope::Plugin);
+    if others.any(|hook| hook.spelling == Spelling::Variable) || names.contains("project-variable")
+    {
         require(!spec.variables.project.is_empty(), "a variable for the project root")?;
     }
     require(spec.config.user.is_some() || !names.contains("user-config"), "user-level hooks")?;
