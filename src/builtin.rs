@@ -13,6 +13,8 @@ pub(crate) static MANIFESTS: LazyLock<Files> = LazyLock::new(|| Files::find("man
 pub(crate) static DIALECTS: LazyLock<Files> = LazyLock::new(|| Files::find("dialect", ".toml"));
 pub(crate) static RULES: LazyLock<Files> = LazyLock::new(|| Files::find("rules", ".toml"));
 pub(crate) static PLUGINS: LazyLock<Files> = LazyLock::new(|| Files::find("plugin", ".js"));
+#[cfg(feature = "cli")]
+pub(crate) static HOSTS: LazyLock<Files> = LazyLock::new(|| Files::find("host", ".js"));
 
 /// The files of one kind, by name. `copilot/dialect.toml` has the name `copilot`, and a further
 /// file such as `copilot/dialect-pascal.toml` has the name `copilot-pascal`.

@@ -35,7 +35,7 @@ impl Cache {
     /// The installed program, in the version asked for or else the one installed last.
     pub(super) fn program(&self, manifest: &Manifest) -> Option<PathBuf> {
         let version = manifest.asked_version().unwrap_or(CURRENT);
-        program_in(&self.installs(manifest.name()).join(version), manifest)
+        program_in(&self.installs(&manifest.install_name()).join(version), manifest)
     }
 
     /// The folder behind `{cache}`, which differs for each build of the program.
@@ -53,7 +53,7 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 
 /// The program below a folder in which the manifest's package is installed.
 pub(super) fn program_in(prefix: &Path, manifest: &Manifest) -> Option<PathBuf> {
-    let program = &manifest.spec.program;
+    let program = manifest.program();
     if program.pypi.is_some() {
         let mut scripts = program.names.iter().map(|name| prefix.join("bin").join(name));
         return scripts.find(|path| path.is_file());

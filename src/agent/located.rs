@@ -50,6 +50,7 @@ impl Agent {
         if let Some(reason) = manifest.sign_in() {
             return Err(Unavailable::SignIn { engine, reason: reason.to_owned() });
         }
+        let manifest = manifest.on(surface)?;
         manifest.describe(surface, dialect)?;
         let (surface, spec) = manifest.surface(surface)?;
         if let Some(reason) = spec.sign_in.clone() {

@@ -39,7 +39,7 @@ impl Package {
 
     /// The manifest's package, if this program is part of it.
     pub fn holding(program: &Path, manifest: &Manifest) -> Option<Self> {
-        let name = platform::fill(&manifest.spec.program.npm.as_ref()?.package);
+        let name = platform::fill(&manifest.program().npm.as_ref()?.package);
         let program = program.canonicalize().ok()?;
         let mut packages = program.ancestors().skip(1).filter_map(|folder| Self::read(folder).ok());
         packages.find(|package| package.name.as_ref() == Some(&name))
@@ -81,7 +81,7 @@ impl Package {
 
 /// The version of the manifest's package, if the program is part of it.
 pub(crate) fn package_version(manifest: &Manifest, program: &Path) -> Option<String> {
-    match &manifest.spec.program.pypi {
+    match &manifest.program().pypi {
         Some(pypi) => Venv::holding(program)?.version_of(&pypi.package),
         None => Package::holding(program, manifest)?.version,
     }

@@ -74,6 +74,7 @@ impl Planner<'_> {
             Condition::Headless => surface == Surface::Headless,
             Condition::Acp => surface == Surface::Acp,
             Condition::Terminal => surface == Surface::Terminal,
+            Condition::Sdk => surface == Surface::Sdk,
             Condition::Ask => launch.mode == Mode::Ask,
             Condition::AcceptEdits => launch.mode == Mode::AcceptEdits,
             Condition::ApproveAll => launch.mode == Mode::ApproveAll,

@@ -27,12 +27,11 @@ pub(crate) enum Missing {
     #[error("`{}` is not an executable file", .0.display())]
     NotExecutable(PathBuf),
     #[error(
-        "`{}` is a placeholder that its install script never replaced; run \
-         `hookproof engines install {install}`",
+        "`{}` is a placeholder that its install script never replaced; run `{install}`",
         path.display()
     )]
     Placeholder { path: PathBuf, install: String },
-    #[error("the Python that it was installed with is gone; run `hookproof engines install {0}`")]
+    #[error("the Python that it was installed with is gone; run `{0}`")]
     Python(String),
     #[error("it needs `{0}`, which is not on PATH")]
     Helper(String),
@@ -63,11 +62,14 @@ impl Search {
         if let Some(installed) = self.cache.as_ref().and_then(|cache| cache.program(manifest)) {
             return Ok(installed);
         }
-        let (engine, program) = (manifest.argument(), &manifest.spec.program);
+        let (install, program) =
+            (manifest.install_command(manifest.asked_version()), manifest.program());
         if let Some(version) = manifest.asked_version() {
-            return Err(Missing::Program(format!(
-                "version {version} is not installed; run `hookproof engines install {engine}@{version}`"
-            )));
+            let cause = format!("version {version} is not installed; run `{install}`");
+            return Err(Missing::Program(cause));
+        }
+        if program.names.is_empty() {
+            return Err(Missing::Program(format!("its package is not installed; run `{install}`")));
         }
         for name in &program.names {
             if name.contains('/') {
@@ -86,7 +88,7 @@ impl Search {
         }
         let has_package = manifest.wanted_version().is_some();
         Err(Missing::Program(match has_package && manifest.folder().is_none() {
-            true => format!("{cause}; run `hookproof engines install {engine}`, or give `--bin`"),
+            true => format!("{cause}; run `{install}`, or give `--bin`"),
             false => format!("{cause}; give its path with `--bin`"),
         }))
     }
@@ -171,37 +173,38 @@ impl Program {
         bin: Option<&Path>,
         search: &mut Search,
     ) -> Result<Self, Missing> {
-        let spec = &manifest.spec.program;
+        let spec = manifest.program();
         let given = bin.map_or_else(|| search.locate(manifest), |bin| Ok(bin.to_owned()))?;
         let real = given.canonicalize();
         let real = real.map_err(|cause| Missing::Unreadable { path: given.clone(), cause })?;
-        if !is_executable(&real) {
+        if spec.host.is_none() && !is_executable(&real) {
             return Err(Missing::NotExecutable(given));
         }
         let package = Package::holding(&real, manifest);
         let version = package_version(manifest, &real);
-        if package.is_some_and(|package| package.is_placeholder(&real)) {
-            let install = match version {
-                Some(version) => format!("{}@{version}", manifest.argument()),
-                None => manifest.argument(),
-            };
+        if spec.host.is_none() && package.is_some_and(|package| package.is_placeholder(&real)) {
+            let install = manifest.install_command(version.as_deref());
             return Err(Missing::Placeholder { path: given, install });
         }
         let venv = Venv::holding(&real);
         if spec.pypi.is_some() && venv.is_some_and(|venv| !is_executable(&venv.python())) {
-            return Err(Missing::Python(manifest.argument()));
+            return Err(Missing::Python(manifest.install_command(None)));
         }
         let entry = spec.entry.as_ref().map(|entry| real.with_file_name(platform::fill(entry)));
         let path = entry.and_then(|entry| entry.canonicalize().ok()).unwrap_or(real);
 
         let (mut command, mut helpers) = (Vec::new(), BTreeMap::new());
         let shebang = script(&path).and_then(|text| text.lines().next().map(str::to_owned));
-        let runs_on_node = shebang.as_ref().is_some_and(|line| line.contains("node"));
+        let runs_on_node =
+            spec.host.is_some() || shebang.as_ref().is_some_and(|line| line.contains("node"));
         if runs_on_node || (shebang.is_some() && spec.node.is_some()) {
             let node = search.node(spec.node)?;
             if runs_on_node {
                 command.push(node.display().to_string());
                 command.extend(spec.node_args.iter().cloned());
+            }
+            if let Some(host) = manifest.host() {
+                command.extend(["--input-type=module", "--eval", host, "--"].map(str::to_owned));
             }
             helpers.insert("node".to_owned(), node);
         }

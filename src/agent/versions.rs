@@ -10,7 +10,7 @@ use super::program::Search;
 /// The version of the copy on PATH or in hookproof's cache, if that is later than `than`.
 pub(crate) fn newer_version(manifest: &Manifest, than: &str) -> Option<String> {
     let (search, known) = (Search::from_env(), numbers(than)?);
-    let names = manifest.spec.program.names.iter();
+    let names = manifest.program().names.iter();
     let on_path = names.filter_map(|name| search.on_path(name).into_iter().next());
     let cached = Cache::from_env().and_then(|cache| cache.program(manifest));
     let mut versions = on_path.chain(cached).filter_map(|program| version_of(manifest, &program));

@@ -18,6 +18,7 @@ Examples:
   hookproof engines my-agent.toml               Check a manifest of your own
   hookproof engines install                     Install every agent that runs offline
   hookproof engines install codex qwen@latest
+  hookproof engines install claude-code --surface sdk
 
 Agents are installed below $HOOKPROOF_CACHE, by default ~/.cache/hookproof.";
 
@@ -29,6 +30,9 @@ pub(crate) struct Args {
     /// The engines to look for [default: all built in]
     #[arg(value_name = "NAME|MANIFEST")]
     engines: Vec<String>,
+    /// Take the program of this surface, where it has one of its own
+    #[arg(long, value_enum, global = true)]
+    surface: Option<Surface>,
     /// How to write the list
     #[arg(long, value_enum, default_value_t)]
     format: PlainFormat,
@@ -69,7 +73,7 @@ struct Row {
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     if let Some(Command::Install { engines }) = args.command {
         anyhow::ensure!(matches!(args.format, PlainFormat::Human), "`install` takes no `--format`");
-        let mut manifests = load(&engines)?;
+        let mut manifests = load(&engines, args.surface)?;
         if engines.is_empty() {
             manifests.retain(|manifest| manifest.sign_in().is_none());
         }
@@ -79,7 +83,7 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     if args.engines.is_empty() || args.engines.iter().any(|name| name == "reference") {
         rows.push(reference());
     }
-    rows.extend(load(&args.engines)?.iter().map(look_for));
+    rows.extend(load(&args.engines, args.surface)?.iter().map(look_for));
     super::print(&match args.format {
         PlainFormat::Human => table(&rows),
         PlainFormat::Json => {
@@ -90,13 +94,14 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     Ok(if lacks_one && !args.engines.is_empty() { Exit::Unjudged } else { Exit::Success })
 }
 
-/// The named manifests, or all that are built in. The reference has none.
-fn load(names: &[String]) -> anyhow::Result<Vec<Manifest>> {
-    let names: Vec<&str> = match names {
-        [] => Manifest::names().collect(),
-        names => names.iter().map(String::as_str).filter(|name| *name != "reference").collect(),
-    };
-    Ok(names.into_iter().map(Manifest::load).collect::<Result<_, _>>()?)
+/// The named manifests, or all built-in ones that have the surface. The reference has none.
+fn load(names: &[String], surface: Option<Surface>) -> anyhow::Result<Vec<Manifest>> {
+    if names.is_empty() {
+        let all = Manifest::names().map(Manifest::load).collect::<Result<Vec<_>, _>>()?;
+        return Ok(all.into_iter().filter_map(|manifest| manifest.on(surface).ok()).collect());
+    }
+    let names = names.iter().filter(|name| *name != "reference");
+    Ok(names.map(|name| Manifest::load(name)?.on(surface)).collect::<Result<_, _>>()?)
 }
 
 fn reference() -> Row {

@@ -50,7 +50,7 @@ async fn install_all(
     let pool = Pool::new(settings.clone()).await;
     let mut exit = Exit::Success;
     for (index, manifest) in manifests.iter().enumerate() {
-        let name = manifest.name();
+        let name = &manifest.install_name();
         let wanted = manifest.wanted_version().context("`main` checked for a package")?;
         let spinner =
             spinner(format!("[{}/{}] installing {name} {wanted}", index + 1, manifests.len()));

@@ -151,6 +151,7 @@ pub(crate) enum Surface {
     Headless,
     Acp,
     Terminal,
+    Sdk,
     // A hook library in Rust, inside hookproof's own loop. No program has this surface.
     #[cfg_attr(feature = "cli", value(skip))]
     Dispatcher,

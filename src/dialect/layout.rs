@@ -50,6 +50,8 @@ impl Config {
         let mut paths = Scope::ALL.into_iter().filter_map(|scope| self.path(scope));
         let mistake = if (self.layout == Layout::Plugin) != self.plugin.is_some() {
             "`config.plugin` goes with `layout = \"plugin\"`"
+        } else if self.hosted && self.plugin.is_none() {
+            "`config.hosted` goes with `layout = \"plugin\"`"
         } else if self.layout == Layout::List && (self.root.is_none() || self.event_key().is_none())
         {
             "`layout = \"list\"` needs `config.root`, and a key of `config.entry` that is `{event}`"

@@ -46,6 +46,9 @@ pub(crate) struct Config {
     /// The dialect names no `project` file, so a case's project hooks go in the user's.
     #[serde(skip)]
     pub home_only: bool,
+    /// hookproof's own host program loads the plugin, so the engine knows of no config file.
+    #[serde(default)]
+    pub hosted: bool,
     /// A person's own file in the project, from its root.
     pub local: Option<String>,
     /// The user's file, from HOME.

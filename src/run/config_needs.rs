@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::bind::{Bindings, Unsupported, require};
-use crate::contract::{Case, Damage, Event, Hook, Intervention, Listed, Scope, Spelling, Tool};
+use crate::contract::{
+    Case, Damage, Event, Hook, Intervention, Listed, Scope, ScriptedCall, Spelling, Tool,
+};
 use crate::dialect::{Dialect, Layout};
 use crate::engine::Description;
 
@@ -14,6 +16,11 @@ pub(super) const MCP_SERVER_NAME: &str = "proof";
 const LIST: &str = "a config file that lists hooks";
 
 pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported> {
+    if engine.dialect.spec.config.hosted && is_about_configs(case) {
+        let why = "the hooks are callbacks here, so their host and not the engine would decide \
+                   where they are found and how they are kept";
+        return Err(Unsupported(why.into()));
+    }
     for hook in &case.hooks {
         let mut features = hook.scope.feature().into_iter().chain(hook.entry.features());
         if let Some(why) = features.find_map(|feature| engine.lack(feature)) {
@@ -41,12 +48,30 @@ pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported
     Ok(())
 }
 
+/// Whether a case turns on where its hooks stand, or on a change to them.
+fn is_about_configs(case: &Case) -> bool {
+    let calls = case.turns.iter().flat_map(|turn| turn.all_calls());
+    let mut changed = calls.filter_map(ScriptedCall::changed_file);
+    changed.any(|file| case.hooks.iter().any(|hook| file.ends_with(&hook.script)))
+        || case.hooks.iter().any(|hook| hook.scope != Scope::Project || hook.dialect.is_some())
+        || case.placeholders().iter().any(|name| name.contains("config"))
+        || case.start_in.is_some()
+        || case.damage.is_some()
+        || case.worktree
+        || case.untrusted
+        || rewrites_config(case)
+}
+
+fn rewrites_config(case: &Case) -> bool {
+    let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
+    interventions.any(|what| matches!(what, Intervention::Config(_)))
+        || case.hooks.iter().any(|hook| hook.listed != Listed::Always)
+}
+
 /// Refuses a case that is about a file which the engine's layout does not have.
 fn check_layout(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
     let (names, config) = (case.placeholders(), &dialect.spec.config);
-    let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
-    let rewrites_config = interventions.any(|what| matches!(what, Intervention::Config(_)))
-        || case.hooks.iter().any(|hook| hook.listed != Listed::Always);
+    let rewrites_config = rewrites_config(case);
     if config.layout == Layout::Executables {
         let is_absolute = case.hooks.iter().all(|hook| hook.spelling == Spelling::Absolute);
         require(

@@ -9,6 +9,10 @@ export default [
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
   {
+    files: ["agents/*/host.js"],
+    languageOptions: { globals: { process: "readonly", URL: "readonly" } },
+  },
+  {
     files: ["tests/**/*.mjs"],
     languageOptions: { globals: { document: "readonly", innerWidth: "readonly" } },
   },

@@ -78,14 +78,14 @@ pub(crate) async fn install(
     temp: &Path,
     start: impl AsyncFn(&Path) -> FirstStart,
 ) -> Result<Installed, InstallError> {
-    let program = &manifest.spec.program;
+    let program = manifest.program();
     let on_npm = program.npm.as_ref().map(|npm| platform::fill(&npm.package));
     let package = on_npm.or_else(|| Some(program.pypi.as_ref()?.package.clone()));
     let (Some(package), Some(wanted)) = (package, manifest.wanted_version()) else {
         return Err(InstallError::NoPackage);
     };
     let cache = Cache::from_env().ok_or(InstallError::NoCache)?;
-    let installs = cache.installs(manifest.name());
+    let installs = cache.installs(&manifest.install_name());
     fs::create_dir_all(&installs).map_err(failed_to("make", &installs))?;
     let _lock = lock(installs.join(".lock")).await.map_err(failed_to("lock", &installs))?;
     remove_partial_installs(&installs);
@@ -173,14 +173,14 @@ struct Checker<'a, Start> {
 
 impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
     fn manager(&self) -> &'static str {
-        if self.manifest.spec.program.pypi.is_some() { "uv" } else { "npm" }
+        if self.manifest.program().pypi.is_some() { "uv" } else { "npm" }
     }
 
     /// Checks what the package manager left in `prefix`, and starts its program.
     async fn check(&self, prefix: &Path) -> Result<Installed, InstallError> {
         let program = cache::program_in(prefix, self.manifest);
         let program = program.ok_or_else(|| self.lacks("its program"))?;
-        let (version, start) = match self.manifest.spec.program.pypi {
+        let (version, start) = match self.manifest.program().pypi {
             Some(_) => {
                 let version = self.sound(package_version(self.manifest, &program))?;
                 (version, (self.start)(&program).await)
@@ -208,7 +208,8 @@ impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
             return Err(self.lacks(&format!("`{}`; try again", native[0])));
         }
         let version = self.sound(package.version.clone())?;
-        let start = match package.is_placeholder(program) {
+        let is_library = self.manifest.host().is_some();
+        let start = match !is_library && package.is_placeholder(program) {
             true => self.replace_placeholder(program, &package).await?,
             false => (self.start)(program).await,
         };
@@ -228,7 +229,7 @@ impl<Start: AsyncFn(&Path) -> FirstStart> Checker<'_, Start> {
         package: &Package,
     ) -> Result<FirstStart, InstallError> {
         let mut first_failure = None;
-        for program in package.native_programs(&self.manifest.spec.program.names) {
+        for program in package.native_programs(&self.manifest.program().names) {
             // npm marks only the files that a package links.
             fs::set_permissions(&program, fs::Permissions::from_mode(0o755))
                 .map_err(failed_to("set the mode of", &program))?;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::builtin::MANIFESTS;
+use crate::builtin::{HOSTS, MANIFESTS};
 use crate::contract::source::{Source, SourceError};
 use crate::contract::{Surface, Tool, suggestion};
 use crate::dialect::Dialect;
@@ -56,6 +56,8 @@ struct Text {
     text: String,
     folder: Option<PathBuf>,
     version: Option<String>,
+    /// Takes the place of the default surface, and so decides which program is meant.
+    surface: Option<Surface>,
 }
 
 impl Manifest {
@@ -75,7 +77,7 @@ impl Manifest {
             let path = Path::new(name);
             let Source { name: file, text } = Source::read(path)?;
             let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-            return Ok(Text { file, text, folder, version }.try_into()?);
+            return Ok(Text { file, text, folder, version, surface: None }.try_into()?);
         }
         let Some(Source { name: file, text }) = MANIFESTS.source(name) else {
             let mut hint = suggestion(name, Self::names().chain(["reference"]));
@@ -84,25 +86,64 @@ impl Manifest {
             }
             return Err(ManifestError::Unknown { name: name.to_owned(), hint });
         };
-        Ok(Text { file, text, folder: None, version }.try_into()?)
+        Ok(Text { file, text, folder: None, version, surface: None }.try_into()?)
     }
 
     pub fn name(&self) -> &str {
         &self.spec.name
     }
 
-    /// What names this manifest on a command line.
-    pub(super) fn argument(&self) -> String {
-        crate::sandbox::quote(if self.folder().is_some() { &self.text.file } else { self.name() })
+    /// The same manifest for one of its surfaces, which may have a program of its own.
+    pub fn on(mut self, surface: Option<Surface>) -> Result<Self, ManifestError> {
+        self.text.surface = Some(self.surface(surface)?.0);
+        Ok(self)
+    }
+
+    /// The chosen surface with its program, if it has one of its own.
+    fn own_program(&self) -> Option<(Surface, &spec::Program)> {
+        let (surface, spec) = self.surface(None).ok()?;
+        Some((surface, spec.program.as_ref()?))
+    }
+
+    pub(super) fn program(&self) -> &spec::Program {
+        self.own_program().map_or(&self.spec.program, |(_, program)| program)
+    }
+
+    /// The name of the program's folder in the cache, such as `claude-code.sdk`.
+    pub fn install_name(&self) -> String {
+        match self.own_program() {
+            Some((surface, _)) => format!("{}.{surface}", self.name()),
+            None => self.name().to_owned(),
+        }
+    }
+
+    /// The command line that installs the program, by default in its pinned version.
+    pub fn install_command(&self, version: Option<&str>) -> String {
+        let name = if self.folder().is_some() { &self.text.file } else { self.name() };
+        let mut command = format!("hookproof engines install {}", crate::sandbox::quote(name));
+        command.extend(version.map(|version| format!("@{version}")));
+        command.extend(self.own_program().map(|(surface, _)| format!(" --surface {surface}")));
+        command
     }
 
     /// What a person types to run the program.
     pub fn program_name(&self) -> &str {
-        self.spec.program.names.first().unwrap_or(&self.spec.name)
+        self.program().names.first().unwrap_or(&self.spec.name)
+    }
+
+    /// The script that Node runs, where the package is a library.
+    pub(super) fn host(&self) -> Option<&str> {
+        let host = self.program().host.as_deref()?;
+        Some(host.strip_suffix(".js").and_then(|agent| HOSTS.text(agent)).unwrap_or(host))
+    }
+
+    /// The dialect of the agent's config files, whichever a surface prefers.
+    pub fn main_dialect(&self) -> &str {
+        self.dialect.name()
     }
 
     pub fn version_arguments(&self) -> Vec<String> {
-        self.spec.program.version_args.clone().unwrap_or_else(|| vec!["--version".into()])
+        self.program().version_args.clone().unwrap_or_else(|| vec!["--version".into()])
     }
 
     pub fn wording(&self) -> &spec::Wording {
@@ -121,7 +162,7 @@ impl Manifest {
 
     /// The version that `engines install` fetches, if the agent has a package.
     pub fn wanted_version(&self) -> Option<&str> {
-        let program = &self.spec.program;
+        let program = self.program();
         let on_npm = program.npm.as_ref().map(|npm| &npm.version);
         let pinned = on_npm.or(program.pypi.as_ref().map(|pypi| &pypi.version))?;
         Some(self.asked_version().unwrap_or(pinned))
@@ -142,7 +183,7 @@ impl Manifest {
         &self,
         surface: Option<Surface>,
     ) -> Result<(Surface, &SurfaceSpec), ManifestError> {
-        let surface = surface.unwrap_or(self.spec.default_surface);
+        let surface = surface.or(self.text.surface).unwrap_or(self.spec.default_surface);
         match self.spec.surfaces.get(&surface) {
             Some(spec) => Ok((surface, spec)),
             None => Err(self.lacks("surface", surface, self.spec.surfaces.keys())),
@@ -156,18 +197,19 @@ impl Manifest {
         dialect: Option<&str>,
     ) -> Result<Description, ManifestError> {
         let (_, surface) = self.surface(surface)?;
-        let mut description = Description::new(self.name(), "", self.dialect(dialect)?);
+        let mut description = Description::new(self.name(), "", self.dialect(surface, dialect)?);
         // Without a package, only the program can tell its version.
         description.version.extend(self.wanted_version());
         (description.features, description.undriven) = self.spec.features_on(surface);
         Ok(description)
     }
 
-    fn dialect(&self, name: Option<&str>) -> Result<Dialect, ManifestError> {
+    fn dialect(&self, surface: &SurfaceSpec, name: Option<&str>) -> Result<Dialect, ManifestError> {
+        let name = name.or(surface.dialect.as_deref());
         let Some(name) = name.filter(|name| *name != self.dialect.name()) else {
             return Ok(self.dialect.clone());
         };
-        let others = self.spec.other_dialects.iter().map(String::as_str);
+        let others = self.spec.other_dialects.iter().chain(&surface.dialect).map(String::as_str);
         match Dialect::builtin(name) {
             Ok(dialect) if others.clone().any(|other| other == name) => Ok(dialect),
             _ => Err(self.lacks("dialect", name, [self.dialect.name()].into_iter().chain(others))),

@@ -105,12 +105,16 @@ fn default_allowance() -> u16 {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Program {
     /// Names to look for on PATH. One with a `/` is a path from the manifest's folder.
+    #[serde(default)]
     pub names: Vec<String>,
     pub npm: Option<Npm>,
     pub pypi: Option<Pypi>,
     /// The file that the program merely launches, from the program's real folder. Where it exists
     /// it is started instead, so that signals reach the agent. May use `{os}` and `{arch}`.
     pub entry: Option<String>,
+    /// For a library: the script that Node runs with the path of `npm.file` as its first argument.
+    /// It is `NAME.js` for the `host.js` of a built-in agent, or a script's text.
+    pub host: Option<String>,
     /// The oldest major version of Node that runs the program, where that is a script.
     pub node: Option<u32>,
     /// Arguments for Node itself.
@@ -160,6 +164,10 @@ pub(crate) struct SurfaceSpec {
     pub driver: Option<Driver>,
     /// What keeps this surface from running offline.
     pub sign_in: Option<String>,
+    /// Replaces the manifest's `program` on this surface. It is installed only when asked for.
+    pub program: Option<Program>,
+    /// The built-in dialect that `run` uses here without `--dialect`.
+    pub dialect: Option<String>,
     /// What the agent offers here, beside its common features.
     #[serde(default)]
     pub features: BTreeSet<Capability>,
@@ -264,6 +272,7 @@ pub(crate) enum Condition {
     Headless,
     Acp,
     Terminal,
+    Sdk,
     Ask,
     AcceptEdits,
     ApproveAll,

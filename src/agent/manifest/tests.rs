@@ -17,7 +17,14 @@ args = ["{prompt}"]
 "#;
 
 fn parse(text: &str) -> Result<Manifest, SourceError> {
-    Text { file: "small.toml".into(), text: text.into(), folder: None, version: None }.try_into()
+    Text {
+        file: "small.toml".into(),
+        text: text.into(),
+        folder: None,
+        version: None,
+        surface: None,
+    }
+    .try_into()
 }
 
 #[test]
@@ -26,6 +33,22 @@ fn every_built_in_manifest_loads_under_its_own_name() {
         let manifest = Manifest::load(name).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(manifest.describe(None, None).unwrap().name, name);
     }
+}
+
+#[test]
+fn a_surface_with_a_program_of_its_own_has_its_own_install_version_and_dialect() {
+    let on = |surface| Manifest::load("claude-code").unwrap().on(Some(surface)).unwrap();
+    let (sdk, terminal) = (on(Surface::Sdk), on(Surface::Terminal));
+    assert_eq!([sdk.install_name(), terminal.install_name()], ["claude-code.sdk", "claude-code"]);
+    let install = "hookproof engines install claude-code@1.2.3";
+    assert_eq!(terminal.install_command(Some("1.2.3")), install);
+    assert_eq!(sdk.install_command(Some("1.2.3")), format!("{install} --surface sdk"));
+    assert_ne!(sdk.wanted_version(), terminal.wanted_version());
+    assert!(sdk.host().is_some_and(|script| script.contains("sdk.query(")));
+    for (asked, used) in [(None, "claude-code-sdk"), (Some("claude-code"), "claude-code")] {
+        assert_eq!(sdk.describe(None, asked).unwrap().dialect.name(), used);
+    }
+    assert!(terminal.describe(None, Some("claude-code-sdk")).is_err());
 }
 
 #[test]

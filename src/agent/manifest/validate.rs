@@ -5,10 +5,12 @@ use std::path::{Component, Path};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use super::spec::{Driver, Each, Layer, PLACEHOLDERS, Spec, SurfaceSpec};
+use super::spec::{Driver, Each, Layer, PLACEHOLDERS, Program, Spec, SurfaceSpec};
 use crate::contract::source::{Source, SourceError};
 use crate::contract::{Feature, Scope, Surface, Tool, suggestion, template};
 use crate::dialect::Dialect;
+
+const ONE_VERSION: &str = "`version` must be one version, not a range";
 
 /// Something wrong in a manifest.
 pub(super) struct Mistake {
@@ -45,7 +47,8 @@ fn ensure(holds: bool, key: &str, cause: impl ToString) -> Result<(), Mistake> {
 /// Checks a manifest, and returns its dialect.
 pub(super) fn check(spec: &Spec) -> Result<Dialect, Mistake> {
     let dialect = read_dialect(&spec.dialect)?;
-    check_program(spec)?;
+    check_top_level(spec)?;
+    check_program(&spec.program, "program")?;
     let is_library = spec.surfaces.contains_key(&Surface::Dispatcher);
     ensure(!is_library, "surfaces.dispatcher", "only a hook library in Rust has this surface")?;
     let cause = format!("the default surface needs a table `surfaces.{}`", spec.default_surface);
@@ -79,30 +82,42 @@ pub(crate) fn is_word(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._+".contains(c))
 }
 
-fn check_program(spec: &Spec) -> Result<(), Mistake> {
+fn check_top_level(spec: &Spec) -> Result<(), Mistake> {
     ensure(is_word(&spec.name), "name", "`name` may hold only letters, digits, `-`, `.` and `_`")?;
     ensure(spec.allowance > 0, "allowance", "`allowance` must be at least 1 second")?;
     for name in &spec.other_dialects {
         Dialect::builtin(name).map_err(|error| Mistake::new("other-dialects", error))?;
     }
-    let program = &spec.program;
-    ensure(!program.names.is_empty(), "program.names", "`names` must name the program")?;
+    Ok(())
+}
+
+fn check_program(program: &Program, key: &str) -> Result<(), Mistake> {
+    let is_named = !program.names.is_empty() || program.host.is_some();
+    ensure(is_named, &format!("{key}.names"), "`names` must name the program")?;
+    let has_file = program.npm.as_ref().is_some_and(|npm| npm.file.is_some());
+    ensure(program.host.is_none() || has_file, &format!("{key}.host"), "`host` needs `npm.file`")?;
     if let Some(pypi) = &program.pypi {
-        ensure(program.npm.is_none(), "program.pypi", "give either `npm` or `pypi`")?;
-        let cause = "`version` must be one version, not a range";
-        ensure(is_word(&pypi.version), "program.pypi.version", cause)?;
+        let key = format!("{key}.pypi");
+        ensure(program.npm.is_none(), &key, "give either `npm` or `pypi`")?;
+        ensure(is_word(&pypi.version), &format!("{key}.version"), ONE_VERSION)?;
         let are_names = pypi.from_source.iter().chain([&pypi.package]).all(|name| is_word(name));
-        ensure(are_names, "program.pypi", "a package goes by its name alone")?;
+        ensure(are_names, &key, "a package goes by its name alone")?;
         let are_names = pypi.extras.iter().all(|name| is_word(name));
-        ensure(are_names, "program.pypi.extras", "an extra goes by its name alone")?;
+        ensure(are_names, &format!("{key}.extras"), "an extra goes by its name alone")?;
         let is_range = pypi.python.starts_with(['<', '>', '=', '~', '!']);
-        ensure(is_range, "program.pypi.python", "`python` must be a range such as `>=3.12`")?;
+        ensure(is_range, &format!("{key}.python"), "`python` must be a range such as `>=3.12`")?;
     }
     let exact = program.npm.as_ref().is_none_or(|npm| is_word(&npm.version));
-    ensure(exact, "program.npm.version", "`version` must be one version, not a range")
+    ensure(exact, &format!("{key}.npm.version"), ONE_VERSION)
 }
 
 fn check_surface(spec: &Spec, surface: &SurfaceSpec, key: &str) -> Result<(), Mistake> {
+    if let Some(program) = &surface.program {
+        check_program(program, &format!("{key}.program"))?;
+    }
+    if let Some(name) = &surface.dialect {
+        Dialect::builtin(name).map_err(|error| Mistake::new(&format!("{key}.dialect"), error))?;
+    }
     let needs_sign_in = spec.sign_in.is_some() || surface.sign_in.is_some();
     let cause = "a surface needs either a `driver` or a `sign-in`";
     ensure(needs_sign_in != surface.driver.is_some(), key, cause)?;

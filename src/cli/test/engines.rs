@@ -119,7 +119,10 @@ impl EngineArgs {
                 found.push(emulation(name)?);
                 continue;
             }
-            match Agent::find(Manifest::load(name)?, self.surface, None, self.bin.as_deref()) {
+            let manifest = Manifest::load(name)?;
+            // A project's hooks stand in config files, on every surface.
+            let dialect = manifest.main_dialect().to_owned();
+            match Agent::find(manifest, self.surface, Some(&dialect), self.bin.as_deref()) {
                 Ok(agent) => found.push(live(name, agent)),
                 Err(Unavailable::Usage(error)) => bail!(error),
                 Err(why) if *required => record::unavailable(results, name, why.to_string()),

@@ -73,7 +73,11 @@ fn label(run: &Run, all: &[Run]) -> String {
 
 fn install_command(run: &Run) -> Option<String> {
     let is_installable = run.proof == Proof::Live && MANIFESTS.text(&run.engine).is_some();
-    let release = format!("{}@{}", run.engine, run.version);
+    let mut release = format!("{}@{}", run.engine, run.version);
+    // An SDK is a package of its own.
+    if run.surface == Surface::Sdk {
+        release += " --surface sdk";
+    }
     let is_plain = run.version.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
     (is_installable && is_plain && !run.version.is_empty())
         .then(|| format!("hookproof engines install {release}"))
