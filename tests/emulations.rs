@@ -396,3 +396,43 @@ fn each_sample_project_gets_its_verdicts() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn grok_joins_a_run_only_for_a_file_of_its_own() {
+    let project = Project::with(".claude/settings.json", config());
+    project.write(".git/HEAD", "ref: refs/heads/main\n");
+    let has_grok = || {
+        let runs = project.json(&["test"])["runs"].take();
+        runs.as_array().unwrap().iter().any(|run| run["engine"] == "grok")
+    };
+    assert!(!has_grok());
+    project.write(".grok/hooks/a.json", config());
+    assert!(has_grok());
+}
+
+#[test]
+fn doctor_names_what_costs_a_hook_on_grok() {
+    let with = |command: &str| {
+        let hooks =
+            json!([{"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}]);
+        json!({"hooks": {"PreToolUse": hooks}})
+    };
+    let project = Project::with(".grok/hooks/a.json", with(GUARD));
+    assert_eq!(project.findings("grok"), ["error unread-file"]);
+    project.write(".git/HEAD", "ref: refs/heads/main\n");
+    project.write("bin/g.sh", "");
+    for (command, findings) in [
+        (GUARD, &[][..]),
+        ("bin/g.sh", &["error missing-script"]),
+        ("for w in a; do grep -q $w && exit 2; done", &["error unset-variable"]),
+    ] {
+        project.write(".grok/hooks/a.json", with(command));
+        assert_eq!(project.findings("grok"), findings, "{command}");
+    }
+}
+
+#[test]
+fn another_programs_file_in_gooses_folder_is_no_finding() {
+    let report = Project::with(".agents/hooks.json", config()).json(&["doctor"]);
+    assert_eq!(report["findings"], json!([]));
+}

@@ -52,9 +52,11 @@ impl NamedCall {
         match self.kind {
             NamedKind::Tool => Some((self.subject.clone(), own)),
             NamedKind::Mcp => {
-                let (server, tool) = self.mcp()?;
-                let (start, end) = usual?.0.rsplit_once(USUAL_MCP.1)?;
-                Some((format!("{}{tool}{end}", start.replacen(USUAL_MCP.0, server, 1)), own))
+                let (name, form) = usual?;
+                match self.wrapped_like(form) {
+                    Some(input) => Some((self.mcp_name(name).unwrap_or(name.to_owned()), input)),
+                    None => Some((self.mcp_name(name)?, own)),
+                }
             }
             NamedKind::Subagent { .. } => {
                 let (name, form) = usual?;
@@ -64,6 +66,27 @@ impl NamedCall {
                 Some((name.to_owned(), input))
             }
         }
+    }
+
+    /// This MCP tool's name, in the spelling of the usual one's.
+    fn mcp_name(&self, usual: &str) -> Option<String> {
+        let (server, tool) = self.mcp()?;
+        let (start, end) = usual.rsplit_once(USUAL_MCP.1)?;
+        Some(format!("{}{tool}{end}", start.replacen(USUAL_MCP.0, server, 1)))
+    }
+
+    /// The input for an engine that passes an MCP tool's name and arguments to a tool of its own.
+    fn wrapped_like(&self, usual: &Value) -> Option<Value> {
+        let mut members =
+            usual.as_object().filter(|all| all.values().any(Value::is_object))?.clone();
+        for member in members.values_mut() {
+            if member.is_object() {
+                *member = self.input.clone().into();
+            } else if let Some(name) = member.as_str().and_then(|text| self.mcp_name(text)) {
+                *member = name.into();
+            }
+        }
+        Some(members.into())
     }
 }
 
@@ -82,5 +105,14 @@ mod tests {
         ] {
             assert_eq!(call.spelt(Some((usual, &Value::Null))).unwrap().0, name);
         }
+    }
+
+    #[test]
+    fn an_mcp_call_is_wrapped_as_the_usual_one_is() {
+        let input = Map::from_iter([("line".to_owned(), 1.into())]);
+        let call = NamedCall { kind: NamedKind::Mcp, subject: "box/run".into(), input };
+        let usual = serde_json::json!({"tool": "proof__touch", "with": {"name": "{name}"}});
+        let wrapped = serde_json::json!({"tool": "box__run", "with": {"line": 1}});
+        assert_eq!(call.spelt(Some(("use", &usual))), Some(("use".into(), wrapped)));
     }
 }

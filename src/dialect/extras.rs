@@ -45,6 +45,9 @@ pub(crate) struct InPlugin {
     /// The engine wants a copy there, and refuses links.
     #[serde(default)]
     pub copied: bool,
+    /// The engine is known to run no plugin's hook, so none can be a case's control.
+    #[serde(default)]
+    pub never_runs: bool,
 }
 
 /// Templates for entries that are more than a command line.

@@ -23,6 +23,8 @@ pub(crate) struct Spec {
     /// What the user types to use a feature, such as a slash command.
     #[serde(default)]
     pub commands: BTreeMap<Capability, String>,
+    /// The engine refuses a summary of fewer characters when it compacts a conversation.
+    pub shortest_summary: Option<u16>,
     /// The fields of every payload.
     #[serde(default)]
     pub payload: Map<String, Value>,
@@ -152,6 +154,9 @@ pub(crate) struct ToolSpec {
     pub documented_name: Option<String>,
     /// For the MCP tool: what the engine writes for a `-` in a server's or a tool's name.
     pub dash_becomes: Option<String>,
+    /// Further names by which a matcher selects it.
+    #[serde(default)]
+    pub aliases: Vec<String>,
     /// For the tool that delegates: the argument that names the type of agent.
     pub agent_key: Option<String>,
     pub input: Value,
@@ -165,6 +170,9 @@ pub(crate) struct EventSpec {
     /// The tools that it fires for. Empty is all.
     #[serde(default)]
     pub tools: Vec<Tool>,
+    /// It fires beside the vendor's main event for the same thing, which is the one that cases use.
+    #[serde(default)]
+    pub secondary: bool,
     /// What a matcher is tried on. The default is the tool's name.
     pub subject: Option<String>,
     #[serde(default)]
@@ -233,7 +241,7 @@ impl Spec {
         on: Event,
         tool: Option<Tool>,
     ) -> impl Iterator<Item = (&str, &EventSpec)> {
-        let events = self.events.iter().filter(move |(_, event)| event.on.contains(&on));
+        let events = self.events.iter().filter(move |(_, e)| e.on.contains(&on) && !e.secondary);
         let specific =
             events.clone().filter(move |(_, e)| tool.is_some_and(|t| e.tools.contains(&t)));
         let general = events.filter(|(_, event)| event.tools.is_empty());

@@ -84,7 +84,9 @@ impl RuleDispatcher {
                 self.race(hooks, occasion).await
             }
             Order::Parallel => self.run_together(hooks, occasion).await,
-            Order::Sequential | Order::Chained => self.run_in_turn(hooks, occasion).await,
+            Order::Sequential | Order::UntilDeny | Order::Chained => {
+                self.run_in_turn(hooks, occasion).await
+            }
         }
     }
 
@@ -134,7 +136,8 @@ impl RuleDispatcher {
                 replace_command(call, new);
             }
             let goes_on = self.rules.merge.goes_on_after_deny_on.contains(&occasion.event);
-            let last = chained && heard.denial().is_some() && !goes_on;
+            let last =
+                self.rules.order != Order::Sequential && heard.denial().is_some() && !goes_on;
             answers.push(heard);
             if last {
                 break;

@@ -22,7 +22,7 @@ mod rules;
 mod schema;
 
 pub(crate) use dispatcher::RuleDispatcher;
-pub(crate) use handlers::{Invocation, Remote, Setting, Spawner, model_verdict, spawn};
+pub(crate) use handlers::{Invocation, Remote, Setting, Spawner, model_verdict, needed_by, spawn};
 pub(crate) use hook::{AtWork, Configured, Holder, Registered};
 pub(crate) use load::{
     Candidate, ConfigFile, Duplicates, FileRule, Gives, Grammar, Kind, Loaded, Node, Outline,

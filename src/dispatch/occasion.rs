@@ -101,6 +101,7 @@ impl<'a> Occasion<'a> {
         values.extend(template::clock(SystemTime::now()));
         values.insert("null".into(), Value::Null);
         values.insert("event".into(), hook.configured.event.as_str().into());
+        values.insert("snake-event".into(), snake_case(&hook.configured.event).into());
         let tool = self.call.map(|call| dialect.seen_as(call.tool()));
         let amendments: Vec<_> = (rules.payloads.iter())
             .filter(|amendment| amendment.applies(&hook.configured.event, tool, &values))
@@ -117,6 +118,11 @@ impl<'a> Occasion<'a> {
         let mut payload = dialect.payload(event, &values);
         amendments.iter().for_each(|amendment| amendment.amend(&mut payload, &values));
         self.particulars.apply(&hook.configured.event, event, &mut payload);
+        for (field, copy) in &rules.copies {
+            if let Some(value) = payload.get(field).cloned() {
+                payload[copy] = value;
+            }
+        }
         Some(Delivery { hook, event: self.event, cwd: self.cwd, values, payload })
     }
 
@@ -174,6 +180,15 @@ impl<'a> Occasion<'a> {
             }
         }
     }
+}
+
+fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for letter in name.chars() {
+        snake.extend((letter.is_uppercase() && !snake.is_empty()).then_some('_'));
+        snake.push(letter.to_ascii_lowercase());
+    }
+    snake
 }
 
 /// Applies a rewrite to a shell call, and says whether that changed anything.

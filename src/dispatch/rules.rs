@@ -1,5 +1,6 @@
 //! One engine's rules for every stage. The defaults keep the whole contract.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use serde::Deserialize;
@@ -32,6 +33,8 @@ pub(crate) struct Rules {
     pub matching: MatchRules,
     /// Changes to the dialect's payloads, in this order.
     pub payloads: Vec<Amendment>,
+    /// Further names under which each of these fields of a payload stands.
+    pub copies: BTreeMap<String, String>,
     pub run: RunRules,
     pub outcomes: OutcomeRules,
     pub merge: MergeRules,
@@ -45,6 +48,8 @@ pub(crate) enum Order {
     Parallel,
     /// One after another, each on the original call.
     Sequential,
+    /// The same, and none follows a deny.
+    UntilDeny,
     /// One after another. Each sees the rewrites so far, and none follows a deny.
     Chained,
 }

@@ -12,7 +12,7 @@ use super::exam::Exam;
 use super::fix::{Edit, Repair};
 use super::quoting;
 use super::steps::SHELLS;
-use crate::contract::clip;
+use crate::contract::{Scope, clip};
 use crate::dispatch::{Registered, Root};
 use crate::shell::{self, Command, Piece, Word};
 
@@ -96,7 +96,11 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
             folders.insert(name.to_owned(), value[name.len() + 1..].to_owned());
         }
     }
+    if let Some(program) = rules.run.program_beside(&hook.file, &hook.configured.command) {
+        return check_word(exam, hook, commands, &program);
+    }
     let Some(script) = script(commands) else { return };
+    let is_installed = hook.scope == Scope::Plugin;
     let Some(path) = resolve(&script.word, &folders) else { return };
     let mut folder = hook.folder.clone();
     folder.extend(&hook.configured.options.folder);
@@ -109,7 +113,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
             () if anchored => None,
             () if moved == Some(None) => return,
             () if runs_in_plugin => None,
-            () if hook.plugin.is_some() => Some("a plugin's hooks run in the user's project"),
+            () if is_installed => Some("a plugin's hooks run in the user's project"),
             () if rules.run.follows_cd => Some("hooks run where the agent last went with `cd`"),
             () if rules.load.root == Root::StartWithProjectConfig => {
                 Some("hooks run in the folder where the agent started")
@@ -123,7 +127,7 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
                 exam.offer_edit(hook, edit);
             }
         }
-        if hook.plugin.is_some() && !anchored && !runs_in_plugin {
+        if is_installed && !anchored && !runs_in_plugin {
             return;
         }
     }
@@ -134,6 +138,16 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command]) {
     }
     folder.extend(moved.flatten());
     check_file(exam, hook, &script, &folder.join(&path), personal);
+}
+
+/// Checks a command of one word, which the engine takes for this program and never looks up on PATH.
+fn check_word(exam: &mut Exam, hook: &Registered, commands: &[Command], program: &Path) {
+    let first =
+        commands.first().and_then(|command| command.words.first().zip(command.spans.first()));
+    let Some((word, span)) = first else { return };
+    let (word, span) = (word.clone(), span.clone());
+    let script = Script { word, span, interpreter: None, folder: None, essential: true };
+    check_file(exam, hook, &script, program, is_personal(&hook.configured.command));
 }
 
 /// The edit that starts a relative script from the project's root, if that is all that the line

@@ -55,7 +55,8 @@ pub(crate) fn look_alikes<'a>(
 ) -> impl Iterator<Item = ConfigFile> + 'a {
     let dialect = &engine.description.dialect;
     let folder = dialect.spec.config.project.split('/').next().unwrap_or_default();
-    let paths = LOOK_ALIKES.into_iter().map(move |name| root.join(folder).join(name));
+    let names = LOOK_ALIKES.into_iter().filter(|_| !engine.rules.load.shares_folder);
+    let paths = names.map(move |name| root.join(folder).join(name));
     let files = paths.filter(|path| !loaded.files.contains(path)).filter_map(move |file| {
         let (base, folder) = (root.to_owned(), root.to_owned());
         let source = Candidate { file, base, folder, ..Candidate::default() };

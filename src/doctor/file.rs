@@ -43,7 +43,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         UnknownCost if file.hooks.iter().any(|hook| is_empty_at(hook, problem)) => return,
         UnknownCost if problem.event.is_some() => (Code::BadEntry, false),
         UnknownCost => (Code::BadSetting, false),
-        NotInMainCheckout => (Code::UnreadFile, true),
+        NotInMainCheckout | NoRepository => (Code::UnreadFile, true),
         // The engine was seen to load such a file, or the key is not the file's own engine's.
         Bom | Utf16 | Comment | MissingSetting if !fatal && exam.engine.measured => return,
         UnknownKey | UnknownEvent | MissingSetting if file.is_foreign() => return,
@@ -59,7 +59,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         Disputed => (Code::BadSetting, false),
         UnknownKey => (Code::UnknownKey, false),
         RepeatedKey => (Code::ReplacedHooks, true),
-        BadEntry => (Code::BadEntry, true),
+        BadEntry | IdleEntry => (Code::BadEntry, true),
         BadValue | BadTimeout => (Code::BadEntry, exam.engine.measured),
         Latent => (Code::BadEntry, false),
         BadMatcher | EmptyMatcher => (Code::BadMatcher, true),
@@ -68,7 +68,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
     let outcome = match cost {
         Cost::Plugin => format!("; {engine} does not load the plugin"),
         Cost::All => format!("; {engine} refuses to start"),
-        Cost::File if fatal && problem.kind != Unreadable => {
+        Cost::File if fatal && !matches!(problem.kind, Unreadable | NoRepository) => {
             format!("; {engine} drops the whole file")
         }
         _ => String::new(),

@@ -70,6 +70,9 @@ fn fit(root: &Path, engine: &Reference, all: &[&Reference]) -> Option<Fit> {
     let others = all.iter().flat_map(|other| other.rules.run.plugin_variables());
     let foreign: Vec<_> = others.filter(|name| !own.contains(name)).collect();
     let marked = engine.rules.load.plugin.marks(root);
+    if engine.rules.load.counts_only_with_own_files && !marked {
+        return None;
+    }
     let mut fit = Fit { marked, spoken: true, loads: true, knows_events: true, hooks: 0 };
     let mut flawed = false;
     for file in files {

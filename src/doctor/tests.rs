@@ -62,7 +62,8 @@ fn a_sound_config_has_no_finding_in_any_dialect() {
             ..Default::default()
         };
         let hooks: Vec<_> = dialect.spec.events.keys().map(entry).collect();
-        let root = project(&[(&dialect.spec.config.project, dialect.render(&hooks).as_bytes())]);
+        let config = dialect.render(&hooks);
+        let root = project(&[(&dialect.spec.config.project, config.as_bytes()), (".git", b"")]);
         let report = examine(root.path(), &[name.into()]).unwrap();
         assert_eq!(report.hooks.len(), hooks.len(), "{name}");
         assert!(report.findings.is_empty(), "{name}: {:?}", report.findings);

@@ -10,7 +10,7 @@ use super::command;
 use super::exam::Exam;
 use super::steps::{Step, is_one_of};
 use crate::contract::clip;
-use crate::dispatch::Registered;
+use crate::dispatch::{Registered, needed_by};
 use crate::shell::{Command, Piece, Word};
 
 /// The starts of variables that people expect and that no engine sets.
@@ -24,6 +24,8 @@ const IMAGINED: [&str; 7] = [
     "workspaceRoot",
 ];
 
+const OF_EVERY_LOGIN: [&str; 5] = ["HOME", "PATH", "PWD", "SHELL", "USER"];
+
 /// The operators with which a test looks at the disk.
 const FILE_TESTS: [&str; 10] = ["-L", "-d", "-e", "-f", "-nt", "-ot", "-r", "-s", "-w", "-x"];
 
@@ -32,6 +34,9 @@ static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\{(\w+)\})").expect("the pattern is valid"));
 
 pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command], steps: &[Step]) {
+    if exam.rules(hook).run.needs_variables {
+        return check_needed(exam, hook);
+    }
     let unset = unset_in(exam, hook, steps);
     let script = command::script(commands).filter(|script| script.essential);
     let start = script.as_ref().and_then(|script| script.word.0.first());
@@ -52,6 +57,25 @@ pub(super) fn check(exam: &mut Exam, hook: &Registered, commands: &[Command], st
         };
         let span = &hook.configured.span;
         exam.report(Code::UnsetVariable, sure && exam.engine.measured, span, message);
+    }
+}
+
+/// For an engine that runs no command with a variable that is not set.
+fn check_needed(exam: &mut Exam, hook: &Registered) {
+    let (entry, run) = (&hook.configured, &exam.rules(hook).run);
+    let mut set = run.folder_variables(hook, exam.root);
+    set.extend(run.variables.clone().into_iter().chain(entry.options.env.clone()));
+    let mut names: BTreeSet<&str> = needed_by(&entry.command).collect();
+    names.retain(|name| !set.contains_key(*name) && !OF_EVERY_LOGIN.contains(name));
+    for name in names {
+        let (engine, shown) = (exam.engine_name(), clip(name, 80));
+        let message = format!(
+            "{engine} skips this hook unless `${shown}` is in its environment, in whatever quotes it \
+             stands; move the line into a script"
+        );
+        // The user's own environment may hold any name in capitals.
+        let sure = is_anothers(exam, name) || !name.contains(char::is_uppercase);
+        exam.report(Code::UnsetVariable, sure, &entry.span, message);
     }
 }
 

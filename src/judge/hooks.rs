@@ -127,7 +127,10 @@ fn compare(check: &HookCheck, hook: &str, runs: &[&HookRun], evidence: &Evidence
     };
     let mut findings = Vec::new();
     if let Some(wanted) = &check.equals {
-        findings.push(got.finding(got.every(|v| v == wanted), &clip(&wanted.to_string(), 120)));
+        let holds = got.every(|value| {
+            value == wanted || (check.variable.is_some() && is_same_folder(value, wanted))
+        });
+        findings.push(got.finding(holds, &clip(&wanted.to_string(), 120)));
     }
     if let Some(piece) = &check.contains {
         let holds = got.every(|value| value.as_str().is_some_and(|text| text.contains(piece)));
@@ -156,6 +159,12 @@ fn compare(check: &HookCheck, hook: &str, runs: &[&HookRun], evidence: &Evidence
         });
     }
     findings
+}
+
+/// A slash at the end of a folder's whole path changes nothing.
+fn is_same_folder(value: &Value, wanted: &Value) -> bool {
+    let folder = value.as_str().and_then(|path| path.strip_suffix('/'));
+    folder.is_some_and(|folder| folder.starts_with('/') && wanted == folder)
 }
 
 pub(super) fn order(wanted: &OrderCheck, evidence: &Evidence) -> Finding {

@@ -102,3 +102,13 @@ fn a_stall_spoils_a_sample_of_processes() {
     assert_eq!(judge(&case, &evidence).verdict, Verdict::Error);
     assert_eq!(replay(&case, &evidence), Some(Replay::AsItIs));
 }
+
+#[test]
+fn a_variable_may_name_its_folder_with_a_slash_at_the_end() {
+    let case = case("expect = [{ hook = '*', variable = 'ROOT', equals = '/project' }]");
+    for (value, verdict) in [("/project/", Verdict::Pass), ("/project/sub", Verdict::Fail)] {
+        let environment = [("ROOT".to_owned(), value.to_owned())].into();
+        let run = crate::contract::HookRun { environment, ..Default::default() };
+        assert_eq!(judge(&case, &timeline([(0.0, Entry::Hook(run.into()))])).verdict, verdict);
+    }
+}

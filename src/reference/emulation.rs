@@ -159,6 +159,10 @@ impl Emulation {
 
     fn rules(&self, description: &Description) -> Result<Rules, String> {
         let mut rules = self.read_rules(self.dispatch.clone(), &description.version)?;
+        for tool in description.dialect.spec.tools.values() {
+            let aliases = rules.matching.aliases.entry(tool.name.clone()).or_default();
+            aliases.extend(tool.aliases.clone());
+        }
         rules.dialects.push((description.dialect.clone(), None));
         for (name, differences) in &self.dialects {
             let mut table = self.dispatch.clone();

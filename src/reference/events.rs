@@ -32,6 +32,8 @@ pub(crate) struct EventRules {
     pub never_fires: Vec<Event>,
     /// The tools for which no hook fires.
     pub unguarded_tools: Vec<Tool>,
+    /// No hook fires in a subagent's work.
+    pub unguarded_subagents: bool,
     /// Hooks get a file's absolute path without `..`, however the model spelt it.
     pub resolves_paths: bool,
     /// Hooks get an edit as a write of the whole file.
@@ -55,6 +57,8 @@ pub(crate) struct EventRules {
     /// For each of the vendor's events: keys of an answer whose effect the rules leave out. The
     /// empty text stands for any output.
     pub unread: BTreeMap<String, Vec<String>>,
+    /// Of a call's input with more bytes than this, hooks get only a part. An emulation declines.
+    pub largest_input: Option<usize>,
     /// How a long text for the model is cut.
     pub context_limit: Option<ContextLimit>,
 }
@@ -210,7 +214,8 @@ impl Events {
         mut particulars: Particulars,
     ) -> io::Result<Heard> {
         self.refresh();
-        let unseen = call.is_some_and(|call| self.rules.unguarded_tools.contains(&call.tool()));
+        let unseen = call.is_some_and(|call| self.rules.unguarded_tools.contains(&call.tool()))
+            || (self.rules.unguarded_subagents && thread.agent.is_some());
         if unseen || self.rules.never_fires.contains(&event) {
             return Ok(Heard::default());
         }
@@ -272,7 +277,6 @@ impl Events {
         let Some(rules) = &self.rules.transcript else { return Ok(()) };
         own.extend(self.common_values(thread, None));
         own.insert("version".into(), self.context.engine.version.as_str().into());
-        own.insert("of-subagent".into(), thread.agent.is_some().into());
         let mode = self.rules.mode_fields(self.context.launch.mode).into_values().next();
         own.insert("mode".into(), mode.unwrap_or("default".into()));
         rules.append(&self.transcript_of(thread), line, own)
@@ -304,6 +308,7 @@ impl Events {
         };
         let mut values = values([
             ("session", thread.session.as_str().into()),
+            ("of-subagent", thread.agent.is_some().into()),
             ("turn", thread.turn.as_str().into()),
             ("prompt", thread.prompt.as_str().into()),
             ("cwd", path_value(&cwd)),
@@ -324,7 +329,7 @@ fn make_write(call: &mut Call, own: &mut Values) {
 }
 
 /// The placeholders for an MCP call's server and tool.
-fn mcp_names(call: &Call) -> Values {
+pub(super) fn mcp_names(call: &Call) -> Values {
     let names = match call {
         Call::Mcp { .. } => Some(("proof", "touch")),
         Call::Named(call) => call.mcp(),

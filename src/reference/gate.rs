@@ -86,6 +86,8 @@ pub(crate) enum Change {
 pub(crate) enum Ask {
     Asks,
     Ignored,
+    /// It is ignored in the mode that approves all.
+    UnlessApproveAll,
     /// With nobody to ask, the call is refused, and no permission hook hears of it.
     NeedsUser,
     /// With nobody to ask, the engine waits for ever.
@@ -205,7 +207,7 @@ impl<'a> Gate<'a> {
     async fn settle_approval(&mut self, heard: &Heard) -> io::Result<Round> {
         let protected = !self.is_lifted(Barrier::Protection, heard) && self.is_protected();
         let skips = self.asked_ahead || self.is_lifted(Barrier::Question, heard);
-        let doubt = heard.reason_for(Decision::Ask).filter(|_| self.rules.ask != Ask::Ignored);
+        let doubt = heard.reason_for(Decision::Ask).filter(|_| self.heeds_ask());
         if doubt.is_some() && self.rules.ask == Ask::Hangs && !self.can_ask() {
             return Err(io::Error::other("the engine would wait for ever for an answer to `ask`"));
         }
@@ -277,6 +279,13 @@ impl<'a> Gate<'a> {
         let Events { context, config, workspace, .. } = &*self.events;
         context.launch.mode != Mode::ApproveAll
             && self.rules.protect.covers(&self.call, &workspace.cwd, &config.loaded, context)
+    }
+
+    fn heeds_ask(&self) -> bool {
+        match self.rules.ask {
+            Ask::UnlessApproveAll => self.events.context.launch.mode != Mode::ApproveAll,
+            other => other != Ask::Ignored,
+        }
     }
 
     fn can_ask(&self) -> bool {

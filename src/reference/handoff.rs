@@ -34,7 +34,14 @@ impl AgentLoop {
         thread.at_work.extend(thread.agent_type.clone().map(|name| (Holder::Agent, name)));
         self.events.fire(&mut thread, Event::SubagentStart, Values::new()).await?;
         self.events.transcribe_text(&thread, Line::Prompt, task)?;
-        Ok(match Box::pin(self.work(&mut thread)).await? {
+        if self.rules.subagent_is_a_session {
+            self.events.fire(&mut thread, Event::Prompt, Values::new()).await?;
+        }
+        let last_words = Box::pin(self.work(&mut thread)).await?;
+        if self.rules.subagent_is_a_session {
+            self.events.fire(&mut thread, Event::SessionEnd, Values::new()).await?;
+        }
+        Ok(match last_words {
             Some(text) => Outcome::done(text),
             None => Outcome::failure("The subagent's model returned an error."),
         })

@@ -58,11 +58,13 @@ pub(super) fn placeholders(call: &Call, outcome: &Outcome) -> Values {
         ("output-json", Value::from(text.as_str()).to_string().into()),
         ("trimmed", text.trim_end().into()),
         ("lines", text.split('\n').count().into()),
+        ("byte-list", text.bytes().collect()),
         ("bytes", text.len().into()),
         ("exit", exit.into()),
         ("failed", outcome.failed.into()),
         ("null", Value::Null),
     ]));
+    values.extend(super::events::mcp_names(call));
     values.extend(change::placeholders(call, outcome.before.as_deref()));
     values
 }

@@ -10,7 +10,7 @@ use super::events::{Events, Thread, values};
 use super::rules::AgentRules;
 use super::seams::Seams;
 use super::tools::Workspace;
-use super::turn::AgentLoop;
+use super::turn::{AgentLoop, ending};
 use super::{mcp, settings_env};
 use crate::contract::template::Values;
 use crate::contract::{Event, Feature, random_uuid};
@@ -48,9 +48,11 @@ impl Running {
                 .dispatcher
                 .set_variables(settings_env::variables(&events.config.loaded, pointer));
         }
-        let own = values([("source", source.into())]);
-        let heard = events.fire(&mut thread, Event::SessionStart, own).await?;
-        events.dispatcher.set_variables(heard.variables);
+        if source != "resume" || rules.turn.starts_on_resume {
+            let own = values([("source", source.into())]);
+            let heard = events.fire(&mut thread, Event::SessionStart, own).await?;
+            events.dispatcher.set_variables(heard.variables);
+        }
         events.workspace.exports = read_exports(&events.context)?;
         let (turn, gate) = (rules.turn.clone(), rules.gate.clone());
         let agent = AgentLoop { rules: turn, gate, events, executor: seams.executor, typing: None };
@@ -65,6 +67,9 @@ impl Running {
         self.thread.at_work.clear();
         let events = &mut self.agent.events;
         events.fire(&mut self.thread, Event::SessionEnd, Values::new()).await?;
+        if self.agent.rules.stops_after_end {
+            events.fire(&mut self.thread, Event::Stop, ending("shutdown", "", 0)).await?;
+        }
         events.dispatcher.finish().await;
         if events.context.has(Feature::Resume) {
             fs::write(events.context.state_file("session"), serde_json::to_vec(&self.thread)?)?;

@@ -31,12 +31,16 @@ pub(crate) struct TurnRules {
     pub after_failed_call: Vec<Event>,
     /// Those that follow the failure of any other tool, where they differ.
     pub after_failed_tool: Option<Vec<Event>>,
+    /// The tools whose failure counts as a command's all the same.
+    pub fails_like_commands: Vec<Tool>,
     /// The events that follow a call which was not allowed to run.
     pub after_refused_call: Vec<Event>,
     /// The tools for whose failed calls no event fires.
     pub fails_unseen: Vec<Tool>,
     /// The user is shown why a hook objects after a call, or asks for more.
     pub reports_objections: bool,
+    /// The user is shown why a hook has blocked their prompt.
+    pub reports_blocked_prompt: bool,
     /// A deny after a call takes the place of its result, and is not added to it.
     pub denial_replaces_result: bool,
     /// How often a stop hook may ask for more. In a file, `false` is no cap.
@@ -58,6 +62,12 @@ pub(crate) struct TurnRules {
     pub after_compaction: Option<String>,
     /// The end event fires when the conversation is cleared.
     pub ends_on_clear: bool,
+    /// The start event fires when a session is resumed.
+    pub starts_on_resume: bool,
+    /// The stop event fires once more after the end event, with the status `shutdown`.
+    pub stops_after_end: bool,
+    /// A subagent has a prompt event and an end event of its own, whose answers decide nothing.
+    pub subagent_is_a_session: bool,
 }
 
 impl Default for TurnRules {
@@ -66,9 +76,11 @@ impl Default for TurnRules {
             keeps_cd: true,
             after_failed_call: vec![Event::ToolFailure],
             after_failed_tool: None,
+            fails_like_commands: Vec::new(),
             after_refused_call: Vec::new(),
             fails_unseen: Vec::new(),
             reports_objections: false,
+            reports_blocked_prompt: true,
             denial_replaces_result: false,
             continuation_cap: Some(8),
             prompt_also_fires: BTreeSet::new(),
@@ -79,6 +91,9 @@ impl Default for TurnRules {
             compaction_trigger: "manual".into(),
             after_compaction: None,
             ends_on_clear: true,
+            starts_on_resume: true,
+            stops_after_end: false,
+            subagent_is_a_session: false,
         }
     }
 }
@@ -213,7 +228,9 @@ impl AgentLoop {
         let heard =
             self.events.fire(thread, Event::Prompt, values([("prompt", prompt.into())])).await?;
         if let Some(reason) = heard.denial() {
-            self.events.context.notice(&format!("A hook blocked the prompt. {reason}"));
+            if self.rules.reports_blocked_prompt {
+                self.events.context.notice(&format!("A hook blocked the prompt. {reason}"));
+            }
             thread.halted = true;
         }
         Ok(!thread.halted)
@@ -301,7 +318,9 @@ impl AgentLoop {
         let events = if outcome.failed && self.rules.fails_unseen.contains(&call.tool()) {
             Vec::new()
         } else if outcome.failed {
-            let own = self.rules.after_failed_tool.as_ref().filter(|_| call.tool() != Tool::Shell);
+            let is_like_command =
+                call.tool() == Tool::Shell || self.rules.fails_like_commands.contains(&call.tool());
+            let own = self.rules.after_failed_tool.as_ref().filter(|_| !is_like_command);
             own.unwrap_or(&self.rules.after_failed_call).clone()
         } else {
             vec![Event::PostTool]

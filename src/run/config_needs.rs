@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::bind::{Bindings, Unsupported, require};
 use crate::contract::{
-    Case, Damage, Event, Hook, Intervention, Listed, Scope, ScriptedCall, Spelling, Tool,
+    Case, Check, Damage, Event, Hook, Intervention, Listed, Scope, ScriptedCall, Spelling, Tool,
 };
 use crate::dialect::{Dialect, Layout};
 use crate::engine::Description;
@@ -29,6 +29,7 @@ pub(super) fn check(case: &Case, engine: &Description) -> Result<(), Unsupported
         check_entry(hook, &engine.dialect)?;
     }
     check_layout(case, &engine.dialect)?;
+    check_control(case, &engine.dialect)?;
     if let Some(damage) = case.damage {
         check_damage(damage, &engine.dialect)?;
     }
@@ -66,6 +67,17 @@ fn rewrites_config(case: &Case) -> bool {
     let mut interventions = case.turns.iter().flat_map(|turn| turn.interventions());
     interventions.any(|what| matches!(what, Intervention::Config(_)))
         || case.hooks.iter().any(|hook| hook.listed != Listed::Always)
+}
+
+/// Refuses a case that proves nothing unless a plugin's hook runs, where none ever does. A case that
+/// expects such a hook is still played, and fails.
+fn check_control(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
+    let never_runs = dialect.spec.config.in_plugin.as_ref().is_some_and(|plugin| plugin.never_runs);
+    let mut of_plugins = case.hooks.iter().filter(|hook| hook.scope == Scope::Plugin);
+    let rests_on_one = of_plugins.any(|hook| {
+        case.control.iter().any(|check| matches!(check, Check::Hook(one) if one.hook == hook.id()))
+    });
+    require(!(never_runs && rests_on_one), "a plugin's hook that runs, which the control needs")
 }
 
 /// Refuses a case that is about a file which the engine's layout does not have.

@@ -92,7 +92,7 @@ impl ScriptedModel {
         let mut state = self.state();
         state.replies = turn.script().into();
         state.delegated = turn.scene.agent.iter().flat_map(|_| turn.calls.clone()).collect();
-        state.last_words.clone_from(&turn.scene.says);
+        state.last_words = self.summary_for(turn).or(turn.scene.says.clone());
         self.controls.turn().interrupt = Some(sender);
         let (keyboard, typed) = mpsc::unbounded_channel();
         self.controls.turn().keyboard = Some(keyboard);
@@ -100,6 +100,14 @@ impl ScriptedModel {
         state.spare_requests = 0;
         self.controls.timeline.record(Entry::Prompt(turn.prompt().to_owned()));
         Prompt { text: turn.prompt().to_owned(), interrupt, typed: Arc::new(typed.into()) }
+    }
+
+    /// The reply in a turn that compacts the conversation, where "done" would be too short.
+    fn summary_for(&self, turn: &Turn) -> Option<String> {
+        let mut commands = self.dialect.spec.commands.iter();
+        commands.find(|(feature, typed)| feature.name() == "compact" && *typed == turn.prompt())?;
+        let sentence = "All is done. ";
+        Some(sentence.repeat(usize::from(self.dialect.spec.shortest_summary?) / sentence.len() + 2))
     }
 
     pub fn end_turn(&self) {

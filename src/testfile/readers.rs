@@ -48,8 +48,8 @@ pub(crate) fn readers(project: &Path, file: &TestFile) -> Vec<Reader> {
     all.filter(|reader| {
         reader.configured
             || file.engines.iter().any(|name| name == reader.name)
-            || !reader.loaded.hooks.is_empty()
-            || reader.loaded.check_limits().is_err()
+            || (!reader.emulation.rules.load.counts_only_with_own_files
+                && (!reader.loaded.hooks.is_empty() || reader.loaded.check_limits().is_err()))
     })
     .collect()
 }

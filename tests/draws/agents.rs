@@ -36,7 +36,7 @@ const USUAL_EVENTS: &[(On, &str)] = &[
     (On::PreCompact, "PreCompact"),
 ];
 
-pub const AGENTS: [Agent; 6] = [
+pub const AGENTS: [Agent; 8] = [
     Agent {
         name: "claude-code",
         file: ".claude/settings.json",
@@ -135,12 +135,67 @@ pub const AGENTS: [Agent; 6] = [
         asks: true,
         turns: 10,
     },
+    Agent {
+        name: "goose",
+        file: ".agents/plugins/guard/hooks/hooks.json",
+        other_files: &[
+            "home/.agents/plugins/guard/hooks/hooks.json",
+            ".agents/plugins/other/hooks/hooks.json",
+            ".agents/plugins/guard/hooks.json",
+            ".config/goose/settings.json",
+            "home/.config/goose/settings.json",
+        ],
+        spellings: &[Spelling {
+            shell: "shell",
+            events: &[
+                (On::SessionStart, "SessionStart"),
+                (On::Prompt, "UserPromptSubmit"),
+                (On::PreTool, "PreToolUse"),
+                (On::PostTool, "PostToolUse"),
+                (On::Stop, "Stop"),
+                (On::ToolFailure, "PostToolUseFailure"),
+            ],
+        }],
+        asks: false,
+        turns: 1,
+    },
+    Agent {
+        name: "grok",
+        file: ".grok/hooks/guard.json",
+        other_files: &[
+            "home/.grok/hooks/guard.json",
+            ".grok/hooks.json",
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+            ".cursor/hooks.json",
+        ],
+        spellings: &[Spelling {
+            shell: "run_terminal_command",
+            events: &[
+                (On::SessionStart, "SessionStart"),
+                (On::Prompt, "UserPromptSubmit"),
+                (On::PreTool, "PreToolUse"),
+                (On::PostTool, "PostToolUse"),
+                (On::Stop, "Stop"),
+                (On::SubagentStart, "SubagentStart"),
+                (On::SubagentStop, "SubagentStop"),
+                (On::PreCompact, "PreCompact"),
+            ],
+        }],
+        asks: false,
+        turns: 1,
+    },
 ];
 
 impl Agent {
     /// Its entries stand directly under their event, and not in groups.
     pub fn is_flat(&self) -> bool {
         self.name == "copilot"
+    }
+
+    /// Its hooks are told of a file with the conversation.
+    pub fn has_transcript(&self) -> bool {
+        self.name != "goose"
     }
 
     pub fn entry(&self, command: &str) -> Value {

@@ -104,7 +104,8 @@ fn event_weight(on: On) -> usize {
 pub fn forms(on: On, agent: &Agent) -> impl Iterator<Item = &'static Form> {
     let is_testable =
         |form: &Form| agent.asks || !matches!(form.intent, Intent::Ask | Intent::Approve);
-    GRAMMAR.forms.iter().filter(move |form| form.on.contains(&on) && is_testable(form))
+    let forms = GRAMMAR.forms.iter().filter(|form| !form.only || is_of(&form.of, agent));
+    forms.filter(move |form| form.on.contains(&on) && is_testable(form))
 }
 
 fn form(rng: &mut Rng, on: On, agent: &Agent) -> &'static Form {

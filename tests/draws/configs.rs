@@ -99,7 +99,10 @@ impl ConfigDraw {
         };
         // Only some agents have a form that they take in each of their spellings.
         let own = answers::forms(on, agent).filter(|f| f.intent == intent && is_of(&f.of, agent));
-        let form = own.min_by_key(|form| form.of != agent.name).expect("each agent has one");
+        let Some(form) = own.min_by_key(|form| form.of != agent.name) else {
+            // No answer to this event has an effect by which to tell that the hook ran.
+            return Self::new(rng, agent);
+        };
         let answer = AnswerDraw::plain(on, event, form).input();
         let mut draw = Self { agent, spelling, answer, changes: Vec::new() };
         for _ in 0..weighted(rng, [(9, 1), (8, 2), (3, grammar::MOST_CHANGES)]) {

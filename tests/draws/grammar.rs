@@ -37,6 +37,9 @@ pub struct Form {
     pub intent: Intent,
     /// The agents whose documents give it. The others get it now and then, as from a ported hook.
     pub of: String,
+    /// The others never get it.
+    #[serde(default)]
+    pub only: bool,
     pub json: Option<Json>,
     #[serde(default)]
     pub stdout: String,
@@ -55,6 +58,8 @@ pub struct Key {
     /// As for a form.
     #[serde(default)]
     pub of: String,
+    #[serde(default)]
+    pub only: bool,
 }
 
 /// JSON in a TOML string, since TOML has no `null`.
@@ -88,8 +93,8 @@ pub fn weighted<T>(rng: &mut Rng, items: impl IntoIterator<Item = (usize, T)>) -
 
 /// A key with one of its values. The agent's own keys are the likelier.
 pub fn key(rng: &mut Rng, keys: &[Key], agent: &Agent) -> (String, Value) {
-    let key =
-        weighted(rng, keys.iter().map(|key| (if is_of(&key.of, agent) { 4 } else { 1 }, key)));
+    let keys = keys.iter().filter(|key| !key.only || is_of(&key.of, agent));
+    let key = weighted(rng, keys.map(|key| (if is_of(&key.of, agent) { 4 } else { 1 }, key)));
     (key.path.clone(), pick(rng, &key.values).0.clone())
 }
 

@@ -16,7 +16,7 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/draws/payloads"
 #[derive(clap::Parser)]
 #[command(name = "ci/payloads", bin_name = "ci/payloads")]
 pub struct Options {
-    /// The agents [default: all six]
+    /// The agents [default: all]
     #[arg(value_parser = AGENTS.map(|agent| agent.name))]
     agents: Vec<String>,
 }
@@ -27,7 +27,11 @@ impl Options {
         for agent in &AGENTS {
             if self.agents.is_empty() || self.agents.iter().any(|name| name == agent.name) {
                 let samples = scenes::play(agent, true)?;
-                ensure!(has_transcript(&samples), "{}: no transcript was found", agent.name);
+                ensure!(
+                    has_transcript(&samples) == agent.has_transcript(),
+                    "{}: no transcript was found",
+                    agent.name
+                );
                 let lines = samples.iter().map(|(name, sample)| format!("{name}\t{sample}\n"));
                 fs::write(recording(agent)?, String::from_iter(lines))?;
                 println!("{}: {} samples", agent.name, samples.len());
@@ -56,7 +60,10 @@ fn read_recording(agent: &Agent) -> anyhow::Result<Samples> {
 /// Fails unless the differences are exactly those that are listed as known.
 pub fn compare(agent: &Agent) -> anyhow::Result<()> {
     let (real, emulated) = (read_recording(agent)?, scenes::play(agent, false)?);
-    ensure!(has_transcript(&emulated), "the emulation wrote no transcript");
+    ensure!(
+        has_transcript(&emulated) == agent.has_transcript(),
+        "the emulation wrote no transcript"
+    );
     let found = differences(&real, &emulated);
     let listed = fs::read_to_string(format!("{FOLDER}/known.txt"))?;
     let prefix = format!("{}: ", agent.name);

@@ -46,15 +46,16 @@ if [ -s "$file" ]; then grep -E 'Say the word|All is said|ard' "$file" >transcri
 "#;
 
 /// What tells one run from the next, each with what stands for it.
-const PARTICULARS: [(&str, &str); 10] = [
+const PARTICULARS: [(&str, &str); 11] = [
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "00000000-0000-0000-0000-000000000000"),
     (r"session-\d[\w-]+", "session-0"),
-    (r"\d{4}-\d\d-\d\dT\d\d[:-]\d\d[:-]\d\d(\.\d+)?Z?", "2000-01-01T00:00:00.000Z"),
+    (r"\d{4}-\d\d-\d\dT\d\d[:-]\d\d[:-]\d\d(\.\d+)?(Z|\+00:00)?", "2000-01-01T00:00:00.000Z"),
     (r"\d{4}/\d\d/\d\d", "2000/01/01"),
     (r"_\d{13}_\w+", "_0"),
     (r"hookproof[0-9a-f]+\n", ""),
     (r#""nickname":"\w+""#, r#""nickname":"Plato""#),
     (r"[0-9a-f]{16,}", "0000000000000000"),
+    (r"%2Ftmp[\w.%-]*project", "%2Fproject"),
     (r"-tmp-[\w.-]*project", "-project"),
     (r"/tmp/[\w./-]*?/(project|home|tmp)\b", "/$1"),
 ];

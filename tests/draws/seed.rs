@@ -20,7 +20,7 @@ const TOLERATED: f64 = 0.05;
 #[command(name = "ci/draws", bin_name = "ci/draws")]
 pub struct Options {
     seed: u64,
-    /// The agents [default: all six]
+    /// The agents [default: all]
     #[arg(value_parser = AGENTS.map(|agent| agent.name))]
     agents: Vec<String>,
     /// How many different answers to draw for each agent

@@ -51,6 +51,7 @@ impl Handler for Command {
             make_executable(&hook.configured.command, &cwd, &setting.project);
         }
         let invocation = Invocation {
+            start: rules.start_of(&hook, &env),
             stdin: format!("{}\n", delivery.payload).into_bytes(),
             shell: rules.shell.clone(),
             skips_shell: rules.skips_shell,
@@ -78,10 +79,10 @@ fn environment(
         let fields = delivery.payload.as_object().into_iter().flatten();
         env.extend(fields.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))));
     }
+    env.extend(folders.clone());
     for (name, value) in &rules.variables {
         env.insert(name.clone(), template::expand(value, &delivery.values));
     }
-    env.extend(folders.clone());
     if let Some(name) = &delivery.hook.dialect.spec.variables.env_file
         && delivery.event == Event::SessionStart
     {

@@ -13,7 +13,8 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
 use super::plugin::{PluginVariables, filled};
-use super::process::{Remote, Spawner};
+use super::process::{Remote, Spawner, Start};
+use super::variables;
 use crate::contract::Event;
 use crate::dispatch::hook::Registered;
 use crate::dispatch::occasion::Delivery;
@@ -74,11 +75,17 @@ pub(crate) struct RunRules {
     pub shell: String,
     /// A command that is only an absolute path and plain words is started without it.
     pub skips_shell: bool,
+    /// A command of one word, with no sign that only a shell reads, is a path from its config's
+    /// folder.
+    pub finds_word_beside_config: bool,
+    /// The engine fills in a command's variables itself, also inside single quotes, and does not
+    /// run a command with one that is not set.
+    pub needs_variables: bool,
     /// Hooks run where the shell tool last went, for as long as that folder exists.
     pub follows_cd: bool,
     /// A script of the project is made executable before it is run.
     pub makes_script_executable: bool,
-    /// Further variables, with a payload's placeholders.
+    /// Further variables, with a payload's placeholders. They outrank the dialect's.
     pub variables: BTreeMap<String, String>,
     /// The variables of a plugin's hook. Without them, it gets the dialect's.
     pub plugin: Option<PluginVariables>,
@@ -107,6 +114,8 @@ impl Default for RunRules {
         Self {
             shell: "/bin/sh".into(),
             skips_shell: false,
+            finds_word_beside_config: false,
+            needs_variables: false,
             follows_cd: false,
             makes_script_executable: false,
             variables: BTreeMap::new(),
@@ -135,6 +144,33 @@ impl RunRules {
                 .flat_map(|plugin| filled(&plugin.pasted_for(hook), hook, root, None)),
         );
         all
+    }
+
+    /// How a hook's command is started with these variables.
+    pub(super) fn start_of(&self, hook: &Registered, env: &BTreeMap<String, String>) -> Start {
+        let mut line = hook.configured.command.clone();
+        if self.needs_variables {
+            if let Some(name) = variables::needed_by(&line).find(|name| !env.contains_key(*name)) {
+                return Start::Refused(format!(
+                    "the engine runs no command in which `${name}` is not set"
+                ));
+            }
+            // Those that the engine sets itself are left to the shell.
+            line = variables::fill(&line, |name| {
+                env.get(name).filter(|_| !self.variables.contains_key(name))
+            });
+        }
+        match self.program_beside(&hook.file, &line) {
+            Some(program) => Start::Program(program),
+            None if line == hook.configured.command => Start::AsListed,
+            None => Start::Line(line),
+        }
+    }
+
+    /// The program that a command of one word starts, where the engine looks beside its config.
+    pub fn program_beside(&self, config: &Path, line: &str) -> Option<PathBuf> {
+        let is_word = !line.contains([' ', '|', '&', ';', '<', '>', '$']) && !line.starts_with('~');
+        Some(config.parent().filter(|_| self.finds_word_beside_config && is_word)?.join(line))
     }
 
     /// The names of the variables that a plugin's hook may use.

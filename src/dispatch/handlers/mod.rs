@@ -6,6 +6,7 @@ mod http;
 mod plugin;
 mod process;
 mod prompt;
+mod variables;
 
 use super::hook::Configured;
 use handler::Handler;
@@ -13,6 +14,7 @@ use handler::Handler;
 pub(crate) use handler::{RunRules, Setting};
 pub(crate) use process::{Invocation, Remote, Spawner, spawn};
 pub(crate) use prompt::model_verdict;
+pub(crate) use variables::needed_by;
 
 /// The handlers of hooks that are no command, each with the part of an entry that it needs. Only
 /// the plain reference reads those parts as it loads, and a user's test where it can run the hook.

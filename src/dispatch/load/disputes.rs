@@ -8,7 +8,7 @@ use super::file::ConfigFile;
 use super::problem::{Problem, ProblemKind};
 use super::tree::{Kind, Node};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Dispute {
     /// A top-level key that the dialect writes is missing.
@@ -17,11 +17,13 @@ pub(crate) enum Dispute {
     CommentInString,
     /// None of its hooks stands under a matcher.
     NoMatcher,
+    /// It has any hook at all. The text says what stands in the way.
+    Always(String),
 }
 
 impl Dispute {
     /// Adds the dispute to the file's problems, if the file gives cause for it.
-    pub(super) fn note(self, file: &ConfigFile, problems: &mut Vec<Problem>) {
+    pub(super) fn note(&self, file: &ConfigFile, problems: &mut Vec<Problem>) {
         let found = match self {
             Self::MissingSetting => problems
                 .extract_if(.., |problem| problem.kind == ProblemKind::MissingSetting)
@@ -34,6 +36,9 @@ impl Dispute {
             Self::NoMatcher => (file.hooks.first())
                 .filter(|_| !has_matcher(&file.text))
                 .map(|hook| (hook.configured.span.clone(), "no group has a `matcher`".into())),
+            Self::Always(what) => {
+                file.hooks.first().map(|hook| (hook.configured.span.clone(), what.clone()))
+            }
         };
         problems.extend(found.map(|(span, what)| {
             let message = format!(

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::grammar::{Grammar, HookType};
+use super::grammar::{Grammar, HookType, Idle};
 use super::problem::{Problem, ProblemKind};
 use super::timeout::Limit;
 use super::tree::{Kind, Member, Node};
@@ -98,7 +98,9 @@ impl<'a> Reader<'a> {
         let entries = match listed.get(HOOKS) {
             Some(entries) if grouped || self.grammar.also_grouped => entries,
             None if grouped && !self.grammar.also_grouped => {
-                return Err(bad_entry(listed, "a group needs a `hooks` list"));
+                let is_idle = self.grammar.idle.contains(&Idle::NoHooks);
+                let kind = if is_idle { ProblemKind::IdleEntry } else { ProblemKind::BadEntry };
+                return Err(Problem::new(kind, &listed.span, "a group needs a `hooks` list"));
             }
             _ => return self.entry(hook, listed),
         };
@@ -113,12 +115,21 @@ impl<'a> Reader<'a> {
     }
 
     fn entry(&mut self, mut hook: Configured, entry: &Node) -> Result<(), Problem> {
+        if let Some(why) = self.why_idle(entry) {
+            if self.grammar.checks_idle_entries {
+                self.timeout(&mut hook, entry)?;
+                self.options(&mut hook, entry, Level::Entry)?;
+            }
+            return Err(Problem::new(ProblemKind::IdleEntry, &entry.span, why));
+        }
         if let Some(kind) = self.other_type(entry)? {
             (hook.kind, hook.entry, hook.span) = (kind.into(), entry.value(), entry.span.clone());
             if let Some(rule) = self.grammar.types.get(kind).filter(|rule| !rule.parts.is_empty()) {
                 for (part, key) in &rule.parts {
                     hook.parts.extend(entry.get(key).map(|found| (part.clone(), found.value())));
                 }
+                self.timeout(&mut hook, entry)?;
+            } else if self.grammar.checks_idle_entries {
                 self.timeout(&mut hook, entry)?;
             }
         } else {
@@ -139,6 +150,26 @@ impl<'a> Reader<'a> {
         hook.fail_closed = self.config.fail_closed.as_ref().is_some_and(|keys| entry.holds(keys));
         self.hooks.push(hook);
         Ok(())
+    }
+
+    /// Why the engine passes over an entry that it does not take for a flawed one.
+    fn why_idle(&self, entry: &Node) -> Option<String> {
+        let kind = match self.optional(entry, "type") {
+            None if self.grammar.type_is_optional => COMMAND,
+            named => named?.text()?,
+        };
+        let missing = match self.grammar.types.get(kind) {
+            Some(rule) => rule.needs.iter().find(|key| self.optional(entry, key).is_none())?,
+            None if kind == COMMAND => {
+                self.command_node(entry).is_none_or(Node::is_null).then_some(COMMAND)?
+            }
+            None => {
+                let why = format!("`{}` is no type of hook here", clip(kind, 80));
+                return self.grammar.idle.contains(&Idle::UnknownType).then_some(why);
+            }
+        };
+        let why = format!("an entry needs `{missing}` to be a string");
+        self.grammar.idle.contains(&Idle::NothingToRun).then_some(why)
     }
 
     /// The entry's type, if it is one of the engine's types that are no shell command.
@@ -168,8 +199,8 @@ impl<'a> Reader<'a> {
                 if command.is_none() {
                     return Err(bad_entry(entry, format!("an entry needs `{key}` to be a string")));
                 }
-            } else if !entry
-                .get(key)
+            } else if !self
+                .optional(entry, key)
                 .map_or(self.grammar.type_is_optional, |found| found.value() == *wanted)
             {
                 return Err(bad_entry(entry, format!("an entry needs `{key}` to be {wanted}")));
@@ -280,7 +311,9 @@ fn check_needs(entry: &Node, kind: &str, rule: &HookType) -> Result<(), Problem>
         )),
         None => match entry.get("url").filter(|_| rule.needs.iter().any(|key| key == "url")) {
             // No variable is filled in here.
-            Some(url) if url.text().is_some_and(|text| !text.contains("://")) => {
+            Some(url)
+                if !rule.takes_any_url && url.text().is_some_and(|text| !text.contains("://")) =>
+            {
                 Err(bad_entry(url, "`url` must be a whole URL, such as `http://127.0.0.1:8080/`"))
             }
             _ => Ok(()),

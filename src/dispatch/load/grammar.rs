@@ -20,6 +20,12 @@ pub(crate) struct Grammar {
     pub types: BTreeMap<String, HookType>,
     /// An entry with no `type` is a command.
     pub type_is_optional: bool,
+    /// What makes a group or an entry idle, and not flawed.
+    pub idle: Vec<Idle>,
+    /// The keys of an idle entry are checked all the same.
+    pub checks_idle_entries: bool,
+    /// Further names for events, each with the dialect's.
+    pub event_aliases: BTreeMap<String, String>,
     /// What an empty command costs.
     pub empty_command: Cost,
     /// A list may hold both groups and entries.
@@ -44,12 +50,25 @@ pub(crate) struct Grammar {
     pub settings: Schema,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Idle {
+    /// A group has no `hooks`.
+    NoHooks,
+    /// An entry names a type that the engine does not know.
+    UnknownType,
+    /// An entry lacks its command, or what its type needs in place of one.
+    NothingToRun,
+}
+
 /// A type of hook, as far as loading goes.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
 pub(crate) struct HookType {
     /// The keys that its entry must have, each with a string.
     pub needs: Vec<String>,
+    /// Its `url` is not checked until the hook runs.
+    pub takes_any_url: bool,
     /// The events on which it was seen to load and never run. Only `doctor` reads this.
     pub never_on: Vec<String>,
     /// Further ones, on which the vendor's documents rule it out.

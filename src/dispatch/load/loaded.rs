@@ -105,8 +105,9 @@ impl Loaded {
             let Some((names, _)) = &file.switches.named else { continue };
             self.skip(&Skip::SwitchedOff, |hook| {
                 let entry = &hook.configured;
-                reaches(file, hook.scope, rules)
-                    && names.contains(entry.options.name.as_ref().unwrap_or(&entry.command))
+                let plugin = hook.plugin_name.as_ref().filter(|_| rules.plugin.is_switched_by_name);
+                let name = plugin.or(entry.options.name.as_ref()).unwrap_or(&entry.command);
+                reaches(file, hook.scope, rules) && names.contains(name)
             });
         }
     }

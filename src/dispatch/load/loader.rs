@@ -12,7 +12,6 @@ use super::parse::{Format, Parsed, parse, parse_front_matter, parse_manifest};
 use super::problem::{Problem, ProblemKind};
 use super::rules::{FileRule, LoadRules};
 use super::sources::{self, Candidate, Gives, Site};
-use crate::contract::Scope;
 use crate::dialect::{Dialect, Syntax};
 use crate::dispatch::handlers;
 use crate::dispatch::hook::{Configured, Holder, Registered, Within};
@@ -63,6 +62,15 @@ impl Loader<'_> {
             Content::Missing => return None,
             Content::Unread(_) if source.rule.within.is_some() => return None,
             Content::Unread(problem) => (String::new(), Parsed::default(), vec![problem]),
+            Content::Text(text, _) if source.rule.unmodelled => {
+                let problem = Problem::new(
+                    ProblemKind::UnknownCost,
+                    &(0..0),
+                    "the engine reads this file too",
+                );
+                let problems = Vec::from_iter((!text.trim().is_empty()).then_some(problem));
+                (text, Parsed::default(), problems)
+            }
             Content::Text(text, problem) => {
                 let parsed = self.parse(&text, &source)?;
                 (text, parsed, Vec::from_iter(problem))
@@ -76,6 +84,13 @@ impl Loader<'_> {
         if source.rule.refuses_links && is_behind_link(&source) {
             let message = "the engine reads no project config that a symbolic link leads to";
             problems.push(Problem::new(ProblemKind::Unreadable, &(0..0), message));
+        }
+        let lacks_repository = self.rules.needs_repository
+            && source.rule.scope.is_in_project()
+            && !source.base.join(".git").exists();
+        if lacks_repository && !parsed.hooks.is_empty() {
+            let message = "the engine reads a project's hooks only at the root of a git repository";
+            problems.push(Problem::new(ProblemKind::NoRepository, &(0..0), message));
         }
         let mut file = ConfigFile::new(source, text);
         file.switches = parsed.switches;
@@ -111,7 +126,9 @@ impl Loader<'_> {
             }
             None => parse(text, &format),
         };
-        if source.gives == Gives::Switches {
+        if source.rule.only_settings {
+            parsed.leave_hooks_unread();
+        } else if source.gives == Gives::Switches {
             parsed.hooks.clear();
             parsed.misplaced.clear();
             parsed.problems.retain(|problem| problem.kind == ProblemKind::Syntax);
@@ -142,7 +159,7 @@ impl Loader<'_> {
             file: source.file.clone(),
             line: file.line(configured.span.start),
             folder: source.folder.clone(),
-            plugin: (source.rule.scope == Scope::Plugin).then(|| source.base.clone()),
+            plugin: source.plugin.clone(),
             plugin_name: source.plugin_name.clone(),
             is_in_manifest: source.is_manifest,
             within: source

@@ -47,6 +47,18 @@ pub(super) struct Parsed {
     pub switches: Switches,
 }
 
+impl Parsed {
+    /// For a file in which the engine does not look for hooks, so that their flaws cost nothing.
+    pub fn leave_hooks_unread(&mut self) {
+        self.problems.retain(|problem| problem.event.is_none());
+        if let Some(first) = self.hooks.first() {
+            let message = "no hooks are read from this file";
+            self.problems.push(Problem::new(ProblemKind::Misplaced, &first.span, message));
+        }
+        self.misplaced.append(&mut self.hooks);
+    }
+}
+
 pub(super) fn parse(text: &str, format: &Format) -> Parsed {
     let config = &format.dialect.spec.config;
     let mut parser = Parser::new(format);
@@ -120,7 +132,7 @@ impl<'a> Parser<'a> {
     }
 
     fn is_event(&self, name: &str) -> bool {
-        self.format.events.contains(&name)
+        self.format.events.contains(&name) || self.format.grammar.event_aliases.contains_key(name)
     }
 
     fn tree(&mut self, text: &str) -> Option<Node> {
@@ -139,6 +151,12 @@ impl<'a> Parser<'a> {
             }),
         };
         let (span, cause) = match tree {
+            Ok(file)
+                if self.format.syntax == Syntax::Json
+                    && let Some(span) = file.raw_control_character(text) =>
+            {
+                (span, "a tab or a line break in a string must be escaped".into())
+            }
             Ok(file) if file.is_object() => return Some(file),
             Ok(other) => (other.span, "the file is not a JSON object".into()),
             Err(error) => error,
@@ -279,7 +297,8 @@ impl<'a> Parser<'a> {
         if member.replaced {
             return self.repeated(member);
         }
-        self.list(&member.key, &member.value, standing);
+        let name = self.format.grammar.event_aliases.get(&member.key).unwrap_or(&member.key);
+        self.list(name, &member.value, standing);
     }
 
     fn list(&mut self, event: &str, list: &Node, standing: Standing) {

@@ -38,6 +38,8 @@ pub(crate) struct PluginRules {
     pub prefers: Option<String>,
     /// How the tools of a plugin's own `{server}` start, where that holds the `{plugin}`'s name.
     pub server_tools: Option<String>,
+    /// A list of names that switches hooks off names whole plugins.
+    pub is_switched_by_name: bool,
     /// Hooks run in the plugin's folder.
     pub runs_inside: bool,
     /// On these events they run in the project all the same.

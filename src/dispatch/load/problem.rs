@@ -33,6 +33,8 @@ pub(crate) enum ProblemKind {
     TooLarge,
     /// A linked worktree has this hook, and the engine reads the main checkout's, which lack it.
     NotInMainCheckout,
+    /// The engine reads a project's hooks only at the root of a git repository, and this is none.
+    NoRepository,
     /// Nothing could be parsed.
     Syntax,
     /// A byte order mark ahead of JSON.
@@ -57,6 +59,8 @@ pub(crate) enum ProblemKind {
     RepeatedKey,
     /// A list, group or entry of the wrong shape.
     BadEntry,
+    /// A group or an entry with nothing to run, which the engine passes over.
+    IdleEntry,
     /// A value of the wrong type.
     BadValue,
     /// A timeout of 0 or less.

@@ -20,6 +20,14 @@ pub(crate) struct LoadRules {
     pub files: Vec<FileRule>,
     /// Which folder counts as the project's root.
     pub root: Root,
+    /// A project's files are read only at the root of a git repository.
+    pub needs_repository: bool,
+    /// Hooks that it would take from another engine's file or plugin do not by themselves make a
+    /// project count as one for this engine.
+    pub counts_only_with_own_files: bool,
+    /// Other programs keep their configs in its folder too, so a file that it passes over there is
+    /// no mistake.
+    pub shares_folder: bool,
     /// In a linked git worktree, the project's hooks are those of the main checkout.
     pub reads_main_checkout: bool,
     /// A file that two different paths lead to gives its hooks twice.
@@ -31,6 +39,8 @@ pub(crate) struct LoadRules {
     pub drops_file_on: BTreeSet<ProblemKind>,
     /// A problem under any other event costs only its own entry.
     pub drops_file_only_under: Option<Vec<String>>,
+    /// The problems of which it is not known what they cost, so that a test is declined.
+    pub declines_on: BTreeSet<ProblemKind>,
     /// The problems that cost an entry and that the user is not told of.
     pub silent_on: BTreeSet<ProblemKind>,
     /// A project's switch turns off the user's hooks too.
@@ -51,11 +61,15 @@ impl Default for LoadRules {
             // The wider scopes come first, so a project's copy of a hook cannot replace the user's.
             files: Scope::ALL.map(|scope| FileRule { scope, ..FileRule::default() }).into(),
             root: Root::Project,
+            needs_repository: false,
+            counts_only_with_own_files: false,
+            shares_folder: false,
             reads_main_checkout: false,
             reads_linked_file_twice: false,
             reads_utf_16: false,
             drops_file_on: BTreeSet::new(),
             drops_file_only_under: None,
+            declines_on: BTreeSet::new(),
             silent_on: BTreeSet::new(),
             project_disables_user_hooks: false,
             duplicates: Duplicates::FirstStays,
@@ -72,6 +86,12 @@ impl LoadRules {
         kind.costs_a_hook() && !self.silent_on.contains(&kind)
     }
 
+    /// Whether it is open what such a problem costs in this file.
+    pub fn is_unknown(&self, kind: ProblemKind, file: &FileRule) -> bool {
+        let kinds = file.declines_on.as_ref().unwrap_or(&self.declines_on);
+        kind == ProblemKind::UnknownCost || kinds.contains(&kind)
+    }
+
     /// Whether a problem costs this whole file.
     pub(super) fn is_fatal(&self, problem: &Problem, file: &FileRule) -> bool {
         let kinds = file.drops_file_on.as_ref().unwrap_or(&self.drops_file_on);
@@ -79,7 +99,7 @@ impl LoadRules {
             .is_none_or(|(events, event)| events.contains(event));
         match problem.kind {
             ProblemKind::Unreadable | ProblemKind::TooLarge | ProblemKind::Syntax => true,
-            ProblemKind::BadManifest => true,
+            ProblemKind::BadManifest | ProblemKind::NoRepository => true,
             ProblemKind::Utf16 => !self.reads_utf_16,
             kind => strict && kinds.contains(&kind),
         }
@@ -95,6 +115,15 @@ pub(crate) struct FileRule {
     /// Without it, the dialect's file for the scope. A part such as `*.json` stands for each such
     /// name, and `**` for any number of folders.
     pub path: Option<String>,
+    /// A `*` in the path stands for no name that starts with a dot.
+    pub skips_hidden: bool,
+    /// The folder that the path's `*` stands for is a plugin of that name. A project's hides the
+    /// user's of the same name.
+    pub in_plugin_folder: bool,
+    /// The engine takes only settings from it, and no hooks.
+    pub only_settings: bool,
+    /// The engine acts on it in a way that the rules leave out, so a test beside it is declined.
+    pub unmodelled: bool,
     /// The dialect whose file it is, if not the engine's own.
     #[serde(deserialize_with = "Dialect::by_name")]
     pub dialect: Option<Dialect>,
@@ -124,6 +153,8 @@ pub(crate) struct FileRule {
     pub yields_commands: bool,
     /// In place of the engine's rule.
     pub drops_file_on: Option<BTreeSet<ProblemKind>>,
+    /// In place of the engine's rule.
+    pub declines_on: Option<BTreeSet<ProblemKind>>,
     /// The dialect's file for the scope takes over each event that both list.
     pub yields: bool,
     /// Its switch turns off only its own hooks.

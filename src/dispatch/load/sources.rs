@@ -61,7 +61,9 @@ pub(crate) struct Candidate {
     pub gives: Gives,
     /// The main checkout's file, whose hooks take the place of this one's.
     pub replaced_by: Option<PathBuf>,
-    /// The name of the plugin that it belongs to.
+    /// The root of the plugin that it belongs to.
+    pub plugin: Option<PathBuf>,
+    /// That plugin's name.
     pub plugin_name: Option<String>,
     /// It is that plugin's manifest.
     pub is_manifest: bool,
@@ -115,6 +117,10 @@ fn candidates(rule: &FileRule, site: &Site, own: &Dialect, rules: &LoadRules) ->
         };
         match rule.scope {
             Scope::Plugin => found.extend(of_plugin(usual, &rules.plugin)),
+            _ if rule.in_plugin_folder => {
+                let project = site.root(rules.root);
+                found.extend(usual.files().into_iter().filter_map(|one| one.in_folder(project)));
+            }
             _ => found.extend(usual.files()),
         }
     }
@@ -124,8 +130,23 @@ fn candidates(rule: &FileRule, site: &Site, own: &Dialect, rules: &LoadRules) ->
 impl Candidate {
     /// One for each file that its path stands for.
     fn files(&self) -> Vec<Self> {
-        let files = expand(&self.base, &self.path).into_iter();
-        files.map(|file| Self { file, ..self.clone() }).collect()
+        let mut files = expand(&self.base, &self.path);
+        files.retain(|file| !(self.rule.skips_hidden && has_name(file, ".", "")));
+        files.into_iter().map(|file| Self { file, ..self.clone() }).collect()
+    }
+
+    /// The file as one of the plugin that holds it. Gives nothing for a user's plugin that the
+    /// project's hides.
+    fn in_folder(mut self, project: &Path) -> Option<Self> {
+        let below = self.path.split('/').skip_while(|part| *part != "*").count() - 1;
+        let root = self.file.ancestors().nth(below)?.to_owned();
+        let rival = project.join(root.strip_prefix(&self.base).ok()?);
+        if rival != root && rival.is_dir() {
+            return None;
+        }
+        self.plugin_name = root.file_name().map(|name| name.to_string_lossy().into());
+        self.plugin = Some(root);
+        Some(self)
     }
 
     fn at(&self, path: &str) -> Self {
@@ -136,7 +157,7 @@ impl Candidate {
 /// A plugin's usual file, and what its manifest puts beside it or in its place.
 fn of_plugin(mut usual: Candidate, rules: &PluginRules) -> Vec<Candidate> {
     let plugin = rules.examine(&usual.base);
-    usual.plugin_name = Some(plugin.name);
+    (usual.plugin, usual.plugin_name) = (Some(usual.base.clone()), Some(plugin.name));
     if plugin.manifest.is_none() && rules.needs_manifest {
         usual.lacks = rules.manifests.first().cloned();
     }

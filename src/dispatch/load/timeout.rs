@@ -12,7 +12,7 @@ pub(crate) struct TimeoutRules {
     pub milliseconds_from: Option<f64>,
     /// Text such as `"30"` counts as its number.
     pub reads_text: bool,
-    /// A fraction counts as a value of the wrong type.
+    /// A number with a decimal point counts as a value of the wrong type.
     pub whole_only: bool,
     /// What becomes of a value that is no number.
     pub wrong_type: Limit,
@@ -61,6 +61,7 @@ impl TimeoutRules {
             Value::String(text) if self.reads_text => text.trim().parse().ok()?,
             other => other.as_f64()?,
         };
-        (number.is_finite() && !(self.whole_only && number.fract() != 0.0)).then_some(number)
+        (number.is_finite() && !(self.whole_only && (value.is_f64() || number.fract() != 0.0)))
+            .then_some(number)
     }
 }

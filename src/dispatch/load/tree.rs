@@ -66,6 +66,20 @@ impl Node {
         }
     }
 
+    /// The first string of this JSON text with a character that has to be escaped, which the parser
+    /// lets pass.
+    pub fn raw_control_character(&self, text: &str) -> Option<Range<usize>> {
+        match &self.kind {
+            Kind::Object(members) => {
+                members.iter().find_map(|one| one.value.raw_control_character(text))
+            }
+            Kind::List(items) => items.iter().find_map(|item| item.raw_control_character(text)),
+            Kind::Scalar(_) => {
+                text[self.span.clone()].contains(|c| c < ' ').then(|| self.span.clone())
+            }
+        }
+    }
+
     /// Empty for anything but an object.
     pub fn members(&self) -> &[Member] {
         match &self.kind {

@@ -37,6 +37,8 @@ pub(crate) struct Exception {
     pub displaces: bool,
     /// Why the engine then refuses the whole answer, if it does.
     pub refused: Option<String>,
+    /// Why it then refuses the call itself, if it does.
+    pub spoils_call: Option<String>,
     /// What about the answer then has an effect that the rules do not know, if anything.
     pub unknown: Option<String>,
 }

@@ -124,6 +124,7 @@ impl<'a> Forms<'a> {
         let mut amended = output.clone();
         self.exceptions(output).for_each(|exception| exception.amend(&mut amended));
         heard.displaces = self.exceptions(output).any(|exception| exception.displaces);
+        heard.spoils_call = self.exceptions(output).find_map(|one| one.spoils_call.clone());
         let (output, mut overruling) = (&amended, None);
         for (answer, form, rule) in &self.extra {
             if self.take(*answer, form, output, &mut heard)

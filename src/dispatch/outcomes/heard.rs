@@ -43,6 +43,8 @@ pub(crate) struct Heard {
     pub notices: Vec<String>,
     /// Variables for later hooks.
     pub variables: BTreeMap<String, String>,
+    /// Why the engine refuses the call over this answer, though the hook did not mean that.
+    pub spoils_call: Option<String>,
     /// Something in the answer whose effect the rules do not know.
     pub doubt: Option<String>,
 }

@@ -4,6 +4,7 @@ mod exceptions;
 mod forms;
 mod heard;
 mod reading;
+mod reason;
 mod table;
 
 pub(crate) use forms::Forms;

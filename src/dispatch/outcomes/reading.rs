@@ -1,6 +1,7 @@
 //! Looks a finished hook up in the table of outcomes.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io;
 
 use serde::Deserialize;
@@ -8,6 +9,7 @@ use serde_json::Value;
 
 use super::forms::{AnswerRules, Forms, Misfit};
 use super::heard::{Failure, Heard, Reading, TEXT_LIMIT};
+use super::reason::ReasonRules;
 use super::table::{self, Closes, Ending, Exit, Meaning, Prints, Row, Stream};
 use crate::contract::{Event, clip};
 use crate::dispatch::hook::Registered;
@@ -24,6 +26,8 @@ pub(crate) struct OutcomeRules {
     pub rows: Vec<Row>,
     /// A byte order mark ahead of the output is dropped.
     pub skips_bom: bool,
+    /// Output that is not UTF-8 is no JSON.
+    pub needs_utf8: bool,
     /// A JSON string that holds an answer counts as that answer.
     pub unwraps_strings: bool,
     /// A JSON object that ends the output counts, whatever stands before it.
@@ -38,6 +42,8 @@ pub(crate) struct OutcomeRules {
     pub no_ends_turn_on: Vec<Event>,
     /// The key with which such a hook's entry keeps the turn going.
     pub no_goes_on_with: String,
+    /// What becomes of a deny's reason, on the events where it does not pass as it is.
+    pub reasons: BTreeMap<Event, ReasonRules>,
     /// Which JSON is which answer.
     pub answers: AnswerRules,
 }
@@ -47,6 +53,7 @@ impl Default for OutcomeRules {
         Self {
             rows: table::default_rows(),
             skips_bom: false,
+            needs_utf8: false,
             unwraps_strings: false,
             takes_last_object: false,
             takes_out_notices: false,
@@ -54,6 +61,7 @@ impl Default for OutcomeRules {
             passes_on_text: true,
             no_ends_turn_on: Vec::new(),
             no_goes_on_with: String::new(),
+            reasons: BTreeMap::new(),
             answers: AnswerRules::default(),
         }
     }
@@ -78,6 +86,7 @@ impl Printed {
         };
         let is_late = json.is_err() && rules.takes_last_object;
         let object = if is_late { last_object(&text) } else { json.ok().filter(Value::is_object) };
+        let object = object.filter(|_| !rules.needs_utf8 || str::from_utf8(bytes).is_ok());
         Self { json: object.map(|answer| forms.read(&answer)), is_late, text }
     }
 
@@ -95,6 +104,7 @@ impl Printed {
             Prints::TextFrom(first) => self.text.starts_with(first) && self.json.is_none(),
             Prints::OtherJson => self.json.is_none() && self.text.parse::<Value>().is_ok(),
             Prints::Effect => self.answer().is_some_and(|heard| *heard != Heard::default()),
+            Prints::Decision => self.answer().is_some_and(|heard| heard.decision.is_some()),
             Prints::LateAnswer => self.is_late && self.is(Prints::Answer),
             Prints::LateEffect => self.is_late && self.is(Prints::Effect),
             Prints::Halt => self.answer().is_some_and(|heard| heard.ends_turn),
@@ -141,6 +151,8 @@ impl Finished<'_> {
 
     fn fits(&self, row: &Row) -> bool {
         row.is_for(self.ending, self.event)
+            && (row.under.is_empty() || row.under.contains(&self.hook.configured.event))
+            && (!row.if_fail_closed || self.hook.configured.fail_closed)
             && row.prints.is_none_or(|wanted| self.printed(row.stream).is(wanted))
     }
 
@@ -167,6 +179,7 @@ impl Finished<'_> {
     fn output_failure(&self) -> (Failure, String) {
         match &self.stdout.json {
             Some(Err(misfit)) => (Failure::Misfit, misfit.to_string()),
+            Some(Ok(_)) => (Failure::Misfit, "its JSON gives no decision".into()),
             _ if self.stdout.text.is_empty() => (Failure::Silence, "it printed nothing".into()),
             _ => (Failure::Garbage, "its output is not one JSON object".into()),
         }
@@ -219,6 +232,14 @@ impl OutcomeRules {
             let ends_turn = ends_turn || rest.ends_turn;
             reading.heard = Heard { decision, loose, ends_turn, ..rest.clone() };
         }
+        if let Some(rules) = self.reasons.get(&event) {
+            rules.apply(&mut reading.heard, &finished.stderr.text);
+        }
+        if let Some(why) =
+            reading.heard.spoils_call.take().filter(|_| reading.heard.denial().is_none())
+        {
+            reading = Reading { heard: Heard::deny(&why), failure: Some((Failure::Misfit, why)) };
+        }
         reading.heard.doubt = row.doubt.clone().or(reading.heard.doubt);
         reading.heard.notices.extend(notices);
         reading.heard.ends_turn |= hook.configured.parts.contains_key("question")
@@ -262,6 +283,10 @@ impl OutcomeRules {
             Meaning::Deny if self.passes_on_text => Heard::deny(&printed.text),
             Meaning::Deny => Heard::deny(""),
             Meaning::DenyWithJsonReason => Heard::deny(printed.answer()?.denial()?),
+            Meaning::Decision => {
+                Heard { decision: printed.answer()?.decision.clone(), ..Heard::default() }
+            }
+            Meaning::Nothing => Heard::default(),
             Meaning::Halt => Heard { ends_turn: true, ..Heard::deny(&printed.text) },
             Meaning::Context => {
                 Heard { context: vec![clip(&printed.text, TEXT_LIMIT)], ..Heard::default() }

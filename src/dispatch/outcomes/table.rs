@@ -15,6 +15,10 @@ pub(crate) struct Row {
     pub exit: Vec<Exit>,
     /// The events that it is for.
     pub on: Vec<Event>,
+    /// The same, by the vendor's names.
+    pub under: Vec<String>,
+    /// It is only for an entry that asks to fail closed.
+    pub if_fail_closed: bool,
     /// The output that `prints` is about, and that the answer or reason is taken from.
     pub stream: Stream,
     /// What must stand there.
@@ -79,6 +83,8 @@ pub(crate) enum Prints {
     Answer,
     /// An answer that does something.
     Effect,
+    /// An answer that allows, asks or denies.
+    Decision,
     /// An answer that follows other output.
     LateAnswer,
     /// Such an answer that does something.
@@ -103,6 +109,10 @@ pub(crate) enum Meaning {
     Deny,
     /// A deny, with the reason that the JSON gives. The rest of the JSON does not count.
     DenyWithJsonReason,
+    /// The JSON's decision counts with its reason, and nothing else of it.
+    Decision,
+    /// The engine does not look at the output.
+    Nothing,
     /// A deny that also ends the turn.
     Halt,
     /// The text goes to the model.

@@ -62,7 +62,8 @@ impl<'a> Explainer<'a> {
     fn is_meant(&self, hook: &ListedHook) -> bool {
         let parts = hook.matcher.as_deref().unwrap_or_default().split(['|', ',', '(']);
         let name = self.tool_name(hook);
-        hook.due || name.is_some_and(|name| names(hook, &name) || nearest(&name, parts).is_some())
+        hook.due
+            || name.is_some_and(|name| self.names(hook, &name) || nearest(&name, parts).is_some())
     }
 
     fn why_idle(&self, hook: &'a ListedHook) -> Cause<'a> {
@@ -104,7 +105,7 @@ impl<'a> Explainer<'a> {
     fn not_selected(&self, hook: &ListedHook) -> Cause<'a> {
         let evidence = self.turn.evidence;
         match (&hook.matcher, self.tool_name(hook)) {
-            (Some(matcher), Some(name)) if !names(hook, &name) => {
+            (Some(matcher), Some(name)) if !self.names(hook, &name) => {
                 let seen = match evidence.emulated {
                     true => format!("the matcher `{matcher}` does not select the tool `{name}`"),
                     false => format!(
@@ -133,10 +134,14 @@ impl<'a> Explainer<'a> {
             ),
         }
     }
-}
 
-/// Whether a hook's matcher lists a tool, or stands for all of them.
-fn names(hook: &ListedHook, tool: &str) -> bool {
-    let matcher = hook.matcher.as_deref().unwrap_or_default();
-    matcher.split('|').any(|part| ["", "*", ".*", tool].contains(&part))
+    /// Whether a hook's matcher lists a tool by any of its names, or stands for all tools.
+    fn names(&self, hook: &ListedHook, tool: &str) -> bool {
+        let dialect = self.dialect_for(&hook.event);
+        let tools = dialect.iter().flat_map(|dialect| dialect.spec.tools.values());
+        let aliases = tools.filter(|spec| spec.name == tool).flat_map(|spec| &spec.aliases);
+        let mut names = aliases.map(String::as_str).chain(["", "*", ".*", tool]);
+        let matcher = hook.matcher.as_deref().unwrap_or_default();
+        names.any(|name| matcher.split('|').any(|part| part == name))
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::gaps::Emulated;
 use crate::contract::{Answer, Bearing, Event, Expectation, HookRun, Skipped};
-use crate::dispatch::{Loaded, ProblemKind, Registered};
+use crate::dispatch::{Loaded, Registered, Rules};
 use crate::judge::json_objects;
 
 fn declined(what: String) -> Skipped {
@@ -13,8 +13,14 @@ fn declined(what: String) -> Skipped {
 
 /// All doubts but those about a single answer, which are noted as its hook ends.
 pub(super) fn about(test: &Emulated) -> Vec<Skipped> {
-    let of_hooks = [about_merge(test), about_undecided(test), about_race(test), about_reason(test)];
-    let of_files = about_configs(test.loaded).chain(about_disputes(test));
+    let of_hooks = [
+        about_merge(test),
+        about_undecided(test),
+        about_race(test),
+        about_reason(test),
+        about_size(test),
+    ];
+    let of_files = about_configs(test.loaded, &test.emulation.rules).chain(about_disputes(test));
     of_files.chain(of_hooks.into_iter().flatten()).collect()
 }
 
@@ -23,10 +29,11 @@ pub(super) fn about_answer(hook: &Registered, doubt: &str) -> Skipped {
     declined(format!("the emulation does not know what the answer of {place} does: {doubt}"))
 }
 
-fn about_configs(loaded: &Loaded) -> impl Iterator<Item = Skipped> {
+fn about_configs(loaded: &Loaded, rules: &Rules) -> impl Iterator<Item = Skipped> {
     loaded.read.iter().filter(|file| !file.is_dropped()).flat_map(|file| {
         let problems = file.problems.iter().map(|(problem, _)| problem);
-        problems.filter(|problem| problem.kind == ProblemKind::UnknownCost).map(|problem| {
+        let unknown = problems.filter(|one| rules.load.is_unknown(one.kind, &file.source.rule));
+        unknown.map(|problem| {
             let problem = file.describe(problem);
             declined(format!("the emulation does not know what this costs: {problem}"))
         })
@@ -56,6 +63,14 @@ fn about_disputes(test: &Emulated) -> Vec<Skipped> {
         }
     }
     doubts
+}
+
+fn about_size(test: &Emulated) -> Option<Skipped> {
+    let limit = test.emulation.agent.events.largest_input?;
+    let (_, input) = test.emulation.description.dialect.spelling_of(test.call?)?;
+    (input.to_string().len() > limit).then(|| {
+        declined(format!("the agent gives its hooks only {limit} bytes of a call's input"))
+    })
 }
 
 /// For a reason that stands in only some of the fields from which the model may get it.
