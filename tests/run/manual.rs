@@ -8,7 +8,8 @@ use std::path::Path;
 use super::{Desk, HOOKPROOF, Outcome};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const EMULATED: [&str; 6] = ["claude-code", "codex", "gemini", "qwen", "copilot", "droid"];
+const EMULATED: [&str; 8] =
+    ["claude-code", "codex", "gemini", "qwen", "copilot", "droid", "goose", "grok"];
 /// What needs npm or a real agent, takes minutes, or stands for any value. `src/cli/tests.rs`
 /// checks that such a command parses.
 const NOT_RUN: [&str; 7] =
