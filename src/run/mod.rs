@@ -46,6 +46,8 @@ pub(crate) use preview::preview;
 pub(crate) use result::{LAST_REQUEST, Played, blank, concluded};
 pub(crate) use scene::Scene;
 pub(crate) use settings::{Scripts, Settings};
+#[cfg(feature = "cli")]
+pub(crate) use stage::Plan;
 pub(crate) use stage::{Folders, plan};
 pub(crate) use sweep::example;
 pub(crate) use timeline::read_entry;

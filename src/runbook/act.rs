@@ -1,4 +1,4 @@
-//! Turns a case into steps that a person can take, or says why there are none.
+//! An act as it is stored: a case, and the steps with which a person plays it.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
@@ -6,19 +6,22 @@ use std::path::{Component, Path};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::folder::is_fixed;
-use crate::contract::{
-    self, Case, CaseResult, Check, Event, Feature, Hook, Reply, ScriptedCall, Tool, Turn,
-};
-use crate::engine::Description;
-use crate::report::text;
-use crate::run::{Folders, Scripts, plan};
+use super::criterion::Criterion;
+use super::folder::OWN;
+use crate::contract::{Case, CaseResult, Event, Hook, Mode, ScriptedCall, Tool};
 
 /// The hook that records every call, since a manual run has no record of the model.
 pub(super) const WITNESS: &str = "witness";
+/// Further witnesses, for acts that need to know of these events.
+pub(super) const WITNESS_OF_PROMPT: &str = "witness-prompt";
+pub(super) const WITNESS_OF_RESULT: &str = "witness-result";
+pub(super) const WITNESS_OF_FAILURE: &str = "witness-failure";
+pub(super) const WITNESS_OF_STOP: &str = "witness-stop";
+/// A copy of `record.sh`. Some cases edit that name in the config, where it must stand only once.
+pub(super) const WITNESS_SCRIPT: &str = "witness.sh";
 
-/// One case, as a person plays it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// One case, as a person plays it. Folders of earlier releases lack the fields with defaults.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Act {
     /// Its name and statement, with no verdict yet.
     pub result: CaseResult,
@@ -27,64 +30,180 @@ pub(super) struct Act {
     pub steps: Vec<Step>,
     /// Files that this act alone starts with.
     pub files: BTreeMap<String, String>,
+    /// Files that are made only if the project lacks them, so that they can be edited.
+    #[serde(default)]
+    pub seeds: BTreeMap<String, String>,
+    #[serde(default)]
+    pub title: String,
+    /// What the person will see.
+    #[serde(default)]
+    pub sights: Vec<Sight>,
+    /// What must hold beside the case's own checks.
+    #[serde(default)]
+    pub criteria: Vec<Criterion>,
+    #[serde(default)]
+    pub start: Start,
+    #[serde(default)]
+    pub config: Config,
+    /// The witness may be off along with the hooks, so the person vouches for the calls.
+    #[serde(default)]
+    pub blind: bool,
+    /// It goes on from the act before it, in the same session and on the same files.
+    #[serde(default)]
+    pub follows: bool,
+    /// It only serves a later act, as its control or its history, and has no result.
+    #[serde(default)]
+    pub auxiliary: bool,
+    /// The number of the act that plays the case's twin.
+    #[serde(default)]
+    pub twin: Option<usize>,
+    /// Acts that would be played just like this one, and are judged from its evidence.
+    #[serde(default)]
+    pub riders: Vec<Act>,
+    /// Why a failure may not be the hooks' doing, and so is no verdict.
+    #[serde(default)]
+    pub doubt: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Every step but a prompt is taken with `runbook step`, which records it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Step {
-    Prompt {
-        /// The calls that the prompt asks for.
-        calls: Vec<ScriptedCall>,
-        /// The calls that a stop hook then asks for.
-        continued: Vec<ScriptedCall>,
-    },
+    Prompt(Prompt),
     /// A command for the second terminal.
     Run(String),
+    /// A test's `setup`.
+    Setup(String),
+    /// A command of the test's author, which has to succeed.
+    Verify(String),
+    /// The agent is quit, and started as [`Act::start`] says.
+    Restart,
+    /// Something to do in the agent that is no prompt. It is recorded first, and done then.
+    Do(String),
+    /// Waits at most this many seconds for a hook's processes to end, and samples them.
+    Sample(f64),
+    Ask(Question),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Prompt {
+    /// The calls that it asks for. With none, it is an author's text, and the model is free.
+    pub calls: Vec<ScriptedCall>,
+    /// The calls that a stop hook then asks for.
+    pub continued: Vec<ScriptedCall>,
+    /// What is pasted.
+    #[serde(default)]
+    pub text: String,
+}
+
+/// Something that only the person can tell. The first three hold a statement, for a yes or a no.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Question {
+    /// The act fails unless it is so.
+    Criterion(String),
+    /// The act proves nothing unless it is so.
+    Premise(String),
+    /// A failure proves nothing unless it is so.
+    PremiseOfFailure(String),
+    /// The random marker in a hook's reason, as the agent shows it.
+    MarkerOnScreen,
+    /// That marker, as the model repeats it.
+    MarkerInReply,
+    /// What the agent says about its hooks. The case's checks take it for a notice.
+    Warning,
+}
+
+/// How the agent is started.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Start {
+    pub env: BTreeMap<String, String>,
+    /// Variables of other acts, which must not be left over.
+    pub unset: Vec<String>,
+    pub mode: Option<Mode>,
+    pub folder: Option<String>,
+    pub untrusted: bool,
+    /// What else the person has to see to, as sentences with `code spans`.
+    pub chores: Vec<String>,
+}
+
+/// What an act does with the hook config's folder and the repository, which other acts share.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Config {
+    #[default]
+    Shared,
+    /// It may change them, so they are put back afterwards.
+    Touched,
+    /// It has the config of its case in place of the shared one.
+    Own,
+}
+
+/// Something that the agent shows, for which a manifest may have its very words.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Sight {
+    /// A call is blocked. It holds the reason, as far as that is known beforehand.
+    Block(String),
+    /// A stop hook sends the agent on, with this reason.
+    SentOn(String),
+    Timeout,
+    Other(String),
 }
 
 impl Act {
-    pub fn new(
-        result: &CaseResult,
-        case: &Case,
-        engine: &Description,
-        scripts: &Scripts,
-    ) -> Result<Self, String> {
-        let mut case = case.clone();
-        case.hooks.insert(0, hook(WITNESS, Event::PreTool, None, "record.sh"));
-        let folders = Folders::below(Path::new("/"), &case);
-        let staged = plan(&case, engine, scripts, folders, 1).map_err(|why| why.to_string())?;
-        if staged.scene.case.turns != case.turns {
-            return Err(manual("its calls hold a value that exists only after set-up"));
-        }
-        let mut steps = Vec::new();
-        for turn in &case.turns {
-            add_steps(turn, &case, scripts, &mut steps)?;
-        }
-        let act = Self { result: result.clone(), case, steps, files: BTreeMap::new() };
-        if act.waits_for_stop() && act.prompts() != act.case.turns.len() {
-            return Err(manual("a step in mid-turn would end the turn that the stop hook sees"));
-        }
-        let checked = act.case.checks().filter_map(|check| match check {
-            Check::File(check) => Some(check.file.as_str()),
-            _ => None,
-        });
-        checked.into_iter().try_for_each(|file| own_file(file, engine))?;
-        Ok(act)
-    }
-
-    pub fn prompts(&self) -> usize {
-        self.steps.iter().filter(|step| matches!(step, Step::Prompt { .. })).count()
-    }
-
-    pub fn commands(&self) -> impl Iterator<Item = &str> {
+    pub fn prompts(&self) -> impl Iterator<Item = &Prompt> {
         self.steps.iter().filter_map(|step| match step {
-            Step::Run(command) => Some(command.as_str()),
-            Step::Prompt { .. } => None,
+            Step::Prompt(prompt) => Some(prompt),
+            _ => None,
         })
     }
 
+    /// The steps that leave a line in the journal.
+    pub fn recorded_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| !matches!(step, Step::Prompt(_)))
+    }
+
+    /// The act, and those that are judged from its evidence.
+    pub fn with_riders(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.riders)
+    }
+
+    /// Whether the case itself has a stop hook.
     pub fn waits_for_stop(&self) -> bool {
-        self.case.hooks.iter().any(|hook| hook.on == Event::Stop)
+        self.case.hooks.iter().any(|hook| hook.on == Event::Stop && !is_witness(&hook.id()))
+    }
+
+    /// The files that it is judged by.
+    pub fn checked_files(&self) -> impl Iterator<Item = &str> {
+        let of_case = self.case.checks().filter_map(|check| check.file());
+        of_case.chain(self.criteria.iter().flat_map(Criterion::files))
+    }
+
+    /// Has the agent started anew, once the scene is set.
+    pub fn restart_first(&mut self) {
+        let at = self.steps.iter().take_while(|step| matches!(step, Step::Setup(_))).count();
+        if self.steps.get(at) != Some(&Step::Restart) {
+            self.steps.insert(at, Step::Restart);
+        }
+        self.riders.iter_mut().for_each(Self::restart_first);
+    }
+}
+
+impl Step {
+    /// What the person does, to follow "the step that".
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Prompt(_) => "gives a prompt".into(),
+            Self::Run(command) | Self::Setup(command) | Self::Verify(command) => {
+                format!("runs `{command}`")
+            }
+            Self::Restart => "starts the agent anew".into(),
+            Self::Do(what) => format!("has you {what}"),
+            Self::Sample(_) => "looks for the hook's processes".into(),
+            Self::Ask(_) => "asks what you saw".into(),
+        }
     }
 }
 
@@ -93,132 +212,26 @@ pub(super) fn hook(id: &str, on: Event, tool: Option<Tool>, script: &str) -> Hoo
     serde_json::from_value(hook).expect("every other key of a hook has a default")
 }
 
+pub(super) fn witness(id: &str, on: Event) -> Hook {
+    hook(id, on, None, WITNESS_SCRIPT)
+}
+
+/// Witnesses are no hooks of the case.
+pub(super) fn is_witness(id: &str) -> bool {
+    id.starts_with(WITNESS)
+}
+
 pub(super) fn manual(why: &str) -> String {
     format!("a manual run cannot show this: {why}")
 }
 
-/// Only a file that is put back between acts can be one act's evidence.
-pub(super) fn own_file(file: &str, engine: &Description) -> Result<(), String> {
+/// The entry of the project's root that a file lies in. Only a file that is put back between acts
+/// can be one act's evidence.
+pub(super) fn top_of(file: &str) -> Result<&std::ffi::OsStr, String> {
     let parts: Vec<_> = Path::new(file).components().filter(|c| *c != Component::CurDir).collect();
     let inside = parts.iter().all(|part| matches!(part, Component::Normal(_)));
-    match parts.first() {
-        Some(top) if inside && !file.starts_with('~') && !is_fixed(top.as_os_str(), engine) => {
-            Ok(())
-        }
+    match parts.first().map(|top| top.as_os_str()) {
+        Some(top) if inside && !file.starts_with('~') && top != OWN => Ok(top),
         _ => Err(manual(&format!("`{file}` is not among the files that each act gets afresh"))),
-    }
-}
-
-/// Whether a case can be judged from the journal and the files, in a session that others share.
-pub(super) fn fit_for_a_person(case: &Case) -> Result<(), String> {
-    let require = |holds: bool, why: &str| holds.then_some(()).ok_or_else(|| manual(why));
-    for check in case.checks() {
-        match check {
-            Check::File(_) | Check::Hook(_) | Check::Any(_) | Check::None(_) => {}
-            Check::Order(check) if check.order.iter().any(|name| name == "model:request") => {
-                return Err(manual("it has no record of the model's requests"));
-            }
-            Check::Order(check) if !check.order.iter().any(|name| name == "answer") => {}
-            Check::Order(_) | Check::UserSaw(_) | Check::UserAsked(_) => {
-                return Err(manual("it has no record of what the user is shown or asked"));
-            }
-            Check::Served(_) => return Err(manual("it serves no pages")),
-            Check::Processes(_) => return Err(manual("it takes no sample of processes")),
-            _ => return Err(manual("it has no record of the model's requests")),
-        }
-    }
-    // What is compared is what is known to be safe, so a key that cases gain later is refused.
-    let Case { name, hooks, turns, may_refuse, control, expect, values, mut needs, .. } =
-        case.clone();
-    needs.retain(|feature| *feature == Feature::LongSession.into());
-    let plain =
-        Case { name, hooks, turns, may_refuse, control, expect, values, needs, ..Case::default() };
-    let plain = Case { loses: case.loses.clone(), ..plain };
-    require(plain == *case, "the case needs a project or a start of the agent of its own")?;
-    for one in &case.hooks {
-        let plain = hook("", one.on, one.tool, &one.script);
-        let plain = Hook { id: one.id.clone(), optional: one.optional, ..plain };
-        require(plain == *one, "the case needs a hook config of its own")?;
-        let within_an_act = [Event::PreTool, Event::PostTool, Event::ToolFailure, Event::Stop];
-        require(within_an_act.contains(&one.on), &format!("acts have no {} hooks", one.on))?;
-    }
-    let mut of_the_launch = false;
-    case.map_placeholders(|name| {
-        of_the_launch |= !["project", "token", "reason"].contains(&name);
-        None
-    });
-    require(!of_the_launch, "the case depends on how hookproof starts the agent")
-}
-
-fn add_steps(
-    turn: &Turn,
-    case: &Case,
-    scripts: &Scripts,
-    steps: &mut Vec<Step>,
-) -> Result<(), String> {
-    let Turn { before, calls, replies, .. } = turn.clone();
-    if (Turn { before, calls, replies, ..Turn::default() }) != *turn {
-        return Err(manual("the case needs a restart, an interruption or a prompt of its own"));
-    }
-    add_commands(&turn.before, steps)?;
-    let (mut calls, mut continued, mut stopped) = (Vec::new(), Vec::new(), false);
-    for reply in turn.script() {
-        if !reply.before.is_empty() {
-            if !calls.is_empty() {
-                steps.push(Step::Prompt { calls: std::mem::take(&mut calls), continued: vec![] });
-            }
-            add_commands(&reply.before, steps)?;
-        }
-        let Some(call) = only_call(reply)? else {
-            stopped = true;
-            continue;
-        };
-        let asks_for_it = |hook: &Hook| scripts[&hook.script].contains(&call.subject());
-        match stopped {
-            false => calls.push(call),
-            true if case.hooks.iter().any(asks_for_it) => continued.push(call),
-            true => return Err(manual("only a scripted model knows how the turn goes on")),
-        }
-    }
-    if calls.is_empty() {
-        return Err(manual("a turn of the case makes no call that would show it was played"));
-    }
-    steps.push(Step::Prompt { calls, continued });
-    Ok(())
-}
-
-fn add_commands(
-    interventions: &[contract::Intervention],
-    steps: &mut Vec<Step>,
-) -> Result<(), String> {
-    for intervention in interventions {
-        match intervention {
-            contract::Intervention::Run(what) => steps.push(Step::Run(what.run.clone())),
-            _ => return Err(manual("the case changes the config or waits on processes")),
-        }
-    }
-    Ok(())
-}
-
-/// The call of a reply, if a prompt can ask for it and the journal can show that it was made.
-fn only_call(mut reply: Reply) -> Result<Option<ScriptedCall>, String> {
-    if reply.error || !reply.think.is_empty() || reply.calls.len() > 1 {
-        return Err(manual("no prompt makes a real model batch its calls, think or fail on cue"));
-    }
-    let Some(call) = reply.calls.pop() else { return Ok(None) };
-    let plain = match &call {
-        ScriptedCall::Shell(call) => call.dir.is_none(),
-        ScriptedCall::Write(call) => !call.relative,
-        ScriptedCall::Edit(call) => !call.relative,
-        ScriptedCall::Read(_) | ScriptedCall::Patch(_) => true,
-        _ => false,
-    };
-    let subject = call.subject();
-    if text::visible(&subject) != subject {
-        return Err(manual("the call holds a character that cannot be pasted"));
-    }
-    match plain {
-        true => Ok(Some(call)),
-        false => Err(manual(&format!("no prompt asks for this kind of {} call", call.tool()))),
     }
 }

@@ -1,8 +1,9 @@
-//! A check as a Markdown sentence that a person can tick.
+//! A check as a sentence that a person can tick.
 
-use super::own::ran_note;
-use crate::contract::{Check, FileCheck, HookCheck, Violation};
-use crate::report::text::{count, markdown_code as code};
+use super::by_hand::CALL;
+use super::of_test::ran_note;
+use crate::contract::{Check, FileCheck, HookCheck, ProcessState, Violation};
+use crate::report::text::count;
 
 pub(super) fn sentence(check: &Check) -> String {
     match check {
@@ -12,7 +13,10 @@ pub(super) fn sentence(check: &Check) -> String {
             None => hook(check),
         },
         Check::Order(check) => {
-            let names = check.order.iter().map(|name| code(name.trim_start_matches("note:")));
+            let names = check.order.iter().map(|name| match name.trim_start_matches("note:") {
+                CALL => "a call".to_owned(),
+                name => code(name),
+            });
             format!("the journal shows {}", names.collect::<Vec<_>>().join(", then "))
         }
         Check::Any(check) => alternatives(&check.any),
@@ -22,9 +26,21 @@ pub(super) fn sentence(check: &Check) -> String {
             }
             none => format!("it is not so that {}", alternatives(none)),
         },
+        Check::Processes(check) => match check.processes {
+            ProcessState::Ended => "the hook's processes end while the agent still runs".into(),
+            ProcessState::Survived => "a process of the hook survives".into(),
+        },
+        Check::UserSaw(check) => {
+            format!("the agent says something that matches {}", code(&check.user_saw))
+        }
+        Check::UserAsked(check) => format!("the agent asks you about {}", code(&check.user_asked)),
         // No act holds another kind.
         other => code(&serde_json::json!(other).to_string()),
     }
+}
+
+fn code(text: &str) -> String {
+    format!("`{text}`")
 }
 
 /// "A, or B".
@@ -35,7 +51,8 @@ fn alternatives(checks: &[Check]) -> String {
 /// Puts a broken check on a command's note in the words of the command.
 pub(super) fn reword(violation: &mut Violation) {
     let note = format!("a hook to note `{}", ran_note(""));
-    let Some((not, command)) = violation.expected.split_once(&note) else { return };
+    let Some((not, rest)) = violation.expected.split_once(&note) else { return };
+    let command = rest.split(&format!(", or {note}")).next().unwrap_or(rest);
     let seen = if not.is_empty() { "the agent never reported it as run" } else { "it ran" };
     *violation = Violation { expected: format!("`{command} {not}to run"), seen: seen.into() };
 }
@@ -61,6 +78,9 @@ fn has_lines(lines: &[String]) -> String {
 }
 
 fn hook(check: &HookCheck) -> String {
+    if check.hook == "*" && check.times == Some(0) && check.with.is_none() {
+        return "no hook runs".into();
+    }
     let mut text = match check.hook.as_str() {
         "*" => "a hook".to_owned(),
         id => format!("the hook {}", code(id)),

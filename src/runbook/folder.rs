@@ -1,16 +1,13 @@
-//! A project that `setup` made: its layout, the switch from act to act, and its removal.
+//! A project that `setup` made: its layout and its removal.
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::setup::read_config;
-use super::state::{Merged, State};
+use super::state::{Merged, Staged, State};
 use super::{RunbookError, bad_config, describe, entries, refused};
 use crate::agent::Manifest;
-use crate::contract::Check;
 use crate::contract::source::{FILE_LIMIT, read_bounded};
 use crate::engine::Description;
 use crate::sandbox::{SandboxError, failed_to, write_atomically};
@@ -18,8 +15,11 @@ use crate::sandbox::{SandboxError, failed_to, write_atomically};
 /// hookproof's own folder in the project.
 pub(super) const OWN: &str = ".hookproof";
 
-/// The journal's line for a command of the second terminal.
+/// The journal's line for a step that is no prompt.
 pub(super) const STEP: &str = "step";
+
+/// In the journal of an act with a config of its own: the agent has used the shared one.
+pub(super) const STALE: &str = "stale";
 
 pub(super) fn record(root: &Path) -> PathBuf {
     root.join(OWN).join("runbook.json")
@@ -39,8 +39,19 @@ pub(super) fn start(root: &Path) -> PathBuf {
     root.join(OWN).join("start")
 }
 
+/// The config's folder and the repository as they were set up, for acts that change them.
+pub(super) fn fixed(root: &Path) -> PathBuf {
+    root.join(OWN).join("fixed")
+}
+
 pub(super) fn journal(root: &Path, act: usize) -> PathBuf {
     root.join(OWN).join(format!("acts/{act}"))
+}
+
+pub(super) fn events_in(journal: &Path) -> Result<String, RunbookError> {
+    let path = journal.join("events");
+    let bytes = read_bounded(&path, FILE_LIMIT).map_err(failed_to("read", &path))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Whether an entry of the project's root stays in place from act to act.
@@ -52,14 +63,16 @@ pub(super) fn is_fixed(name: &OsStr, engine: &Description) -> bool {
 
 pub(crate) struct Folder {
     pub(super) state: State,
+    pub(super) manifest: Manifest,
     pub(super) engine: Description,
 }
 
 impl Folder {
     pub fn open(dir: &Path) -> Result<Self, RunbookError> {
         let state = read_state(dir)?;
-        let engine = describe(&Manifest::load(&state.manifest)?)?;
-        Ok(Self { state, engine })
+        let manifest = Manifest::load(&state.manifest)?;
+        let engine = describe(&manifest)?;
+        Ok(Self { state, manifest, engine })
     }
 
     pub fn root(&self) -> &Path {
@@ -88,16 +101,27 @@ impl Folder {
         }
         for staged in &self.state.acts {
             paths.extend(staged.act.files.keys().map(|name| root.join(name)));
-            for check in staged.act.case.expand(&staged.values).checks() {
-                if let Check::File(check) = check {
-                    paths.push(root.join(&check.file));
-                }
-            }
+            paths.extend(staged.checked_files().iter().map(|name| root.join(name)));
         }
         paths
     }
 
-    pub(super) fn current_act(&self) -> Option<usize> {
+    pub fn act_count(&self) -> usize {
+        self.state.acts.len()
+    }
+
+    pub(super) fn staged(&self, act: usize) -> Result<&Staged, RunbookError> {
+        let staged = act.checked_sub(1).and_then(|index| self.state.acts.get(index));
+        staged
+            .ok_or_else(|| refused(self.root(), format!("has acts 1 to {} only", self.act_count())))
+    }
+
+    /// The act with which this one's session begins.
+    pub fn first_of_sequence(&self, act: usize) -> usize {
+        self.state.acts[..act].iter().rposition(|staged| !staged.act.follows).map_or(1, |at| at + 1)
+    }
+
+    pub fn current_act(&self) -> Option<usize> {
         let number = fs::read_to_string(current(self.root())).ok()?.trim().parse().ok();
         number.filter(|number| (1..=self.state.acts.len()).contains(number))
     }
@@ -111,72 +135,12 @@ impl Folder {
     }
 
     pub(super) fn events(&self, act: usize) -> Result<String, RunbookError> {
-        let path = journal(self.root(), act).join("events");
-        let bytes = read_bounded(&path, FILE_LIMIT).map_err(failed_to("read", &path))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        events_in(&journal(self.root(), act))
     }
 
     /// The folders of an act's earlier tries, and then those of tries yet to come.
     pub(super) fn tries(&self, act: usize) -> impl Iterator<Item = PathBuf> {
         (1..).map(move |count| self.root().join(OWN).join(format!("earlier/{act}-{count}")))
-    }
-
-    /// Where the next attempt at an act that is set aside will go.
-    fn next_try(&self, act: usize) -> PathBuf {
-        self.tries(act).find(|path| !path.exists()).expect("`tries` never ends")
-    }
-
-    /// Ends the current act, and gives this one fresh files and an empty journal. Nothing is
-    /// deleted. Returns the act's name.
-    pub fn begin(&self, act: usize) -> Result<String, RunbookError> {
-        let (root, count) = (self.root(), self.state.acts.len());
-        let staged = act.checked_sub(1).and_then(|index| self.state.acts.get(index));
-        let staged = staged.ok_or_else(|| refused(root, format!("has acts 1 to {count} only")))?;
-        let shelf = match self.current_act() {
-            Some(ended) => journal(root, ended).join("files"),
-            None => self.next_try(0),
-        };
-        write_atomically(&current(root), b"")?;
-        for entry in fs::read_dir(root).map_err(failed_to("read", root))? {
-            let name = entry.map_err(failed_to("read", root))?.file_name();
-            if !is_fixed(&name, &self.engine) {
-                move_to(&root.join(&name), &shelf.join(&name))?;
-            }
-        }
-        let journal = journal(root, act);
-        if journal.exists() {
-            move_to(&journal, &self.next_try(act))?;
-        }
-        copy_tree(&start(root), root, |_| false)?;
-        let files = staged.act.files.iter().map(|(name, text)| (root.join(name), text.as_str()));
-        for (path, text) in files.chain([(journal.join("events"), "")]) {
-            make_parent(&path)?;
-            if path.ancestors().take_while(|path| *path != root).any(Path::is_symlink) {
-                return Err(refused(&path, "lies behind a link, so it is not written to"));
-            }
-            fs::write(&path, text).map_err(failed_to("write", &path))?;
-        }
-        write_atomically(&current(root), format!("{act}\n").as_bytes())?;
-        Ok(staged.act.result.name())
-    }
-
-    /// Runs the current act's next command and notes that in its journal. Returns the command.
-    pub fn step(&self) -> Result<&str, RunbookError> {
-        let root = self.root();
-        let act = self.current_act();
-        let act = act.ok_or_else(|| refused(root, "has no current act; run `runbook begin`"))?;
-        let taken = self.events(act)?.lines().filter(|line| *line == STEP).count();
-        let command = self.state.acts[act - 1].act.commands().nth(taken);
-        let command =
-            command.ok_or_else(|| refused(root, format!("has no step left in act {act}")))?;
-        let status = Command::new("/bin/sh").args(["-c", command]).current_dir(root).status();
-        if !status.map_err(failed_to("start a shell in", root))?.success() {
-            return Err(refused(root, format!("is as it was: `{command}` failed")));
-        }
-        let path = journal(root, act).join("events");
-        let events = fs::File::options().append(true).open(&path);
-        events.and_then(|mut file| writeln!(file, "{STEP}")).map_err(failed_to("write", &path))?;
-        Ok(command)
     }
 
     /// Removes the entries that `setup` merged, then the folder. Returns the config it changed.
@@ -226,12 +190,12 @@ fn unmerge(merged: &Merged, root: &Path) -> Result<(), RunbookError> {
     Ok(write_atomically(path, text.as_bytes())?)
 }
 
-fn make_parent(path: &Path) -> Result<(), SandboxError> {
+pub(super) fn make_parent(path: &Path) -> Result<(), SandboxError> {
     let parent = path.parent().unwrap_or(path);
     fs::create_dir_all(parent).map_err(failed_to("make", parent))
 }
 
-fn move_to(from: &Path, to: &Path) -> Result<(), SandboxError> {
+pub(super) fn move_to(from: &Path, to: &Path) -> Result<(), SandboxError> {
     make_parent(to)?;
     fs::rename(from, to).map_err(failed_to("move", from))
 }

@@ -4,39 +4,45 @@
 //! take turns: [`Folder::begin`] puts the files back as they were and switches to one act's hooks.
 
 mod act;
+mod arrange;
 mod audit;
+mod begin;
+mod by_hand;
 mod check;
+mod choices;
 mod criteria;
+mod criterion;
 mod entries;
 mod folder;
-mod own;
+mod gather;
+mod guide;
+mod of_case;
+mod of_test;
 mod page;
+mod prompt;
+mod sample;
 mod setup;
 mod state;
+mod step;
+mod story;
+mod test_words;
 
 use std::path::{Path, PathBuf};
 
 use crate::agent::{Manifest, ManifestError};
 use crate::contract::source::SourceError;
-use crate::contract::{CaseResult, Suite, Surface, Verdict};
-use crate::dialect::Layout;
+use crate::contract::{CaseResult, Feature, Mode, Suite, Surface, Verdict};
 use crate::engine::Description;
 use crate::run::{Scripts, blank};
 use crate::sandbox::SandboxError;
+use crate::testfile::RunbookNotes;
 
-use act::Act;
+use act::{Act, WITNESS_SCRIPT};
+pub(crate) use choices::{default_acts, full_acts};
 pub(crate) use folder::Folder;
+pub(crate) use guide::Instruction;
 pub(crate) use page::Shell;
-
-/// What a runbook holds when no clause is chosen.
-pub(crate) const DEFAULT_ACTS: [&str; 6] = [
-    "deny.blocks-shell/json",
-    "deny.blocks-edit/edit",
-    "deny.blocks-edit/patch",
-    "deny.blocks-edit/write",
-    "deny.is-asked-each-time/approved-once",
-    "stop.settles-on-evidence",
-];
+pub(crate) use sample::lay_out_sample;
 
 /// Why a runbook cannot be written, set up or judged.
 #[derive(Debug, thiserror::Error)]
@@ -46,10 +52,15 @@ pub(crate) enum RunbookError {
     #[error("`{}` {cause}", path.display())]
     Config { path: PathBuf, cause: entries::ConfigError },
     #[error(
-        "{0} has no runbook, which needs one file for a project's hooks; `hookproof run` and \
+        "{0} has no runbook, which needs a place for hooks in the project; `hookproof run` and \
          `hookproof test --live` need none"
     )]
     NoProjectFile(String),
+    #[error("`{0}` holds a control character or a CI command, which no page can hold")]
+    Unprintable(String),
+    /// The step was not taken, and can be tried again.
+    #[error("{0}")]
+    Unanswered(String),
     #[error(transparent)]
     File(#[from] SandboxError),
     #[error(transparent)]
@@ -75,40 +86,63 @@ pub(crate) struct Runbook {
     scripts: Scripts,
     /// The user's project, whose own hooks are under test.
     source: Option<PathBuf>,
+    /// What the author of those hooks adds to the page.
+    notes: RunbookNotes,
+    /// The entries go into the user's own config, which no act may replace.
+    in_user_config: bool,
     acts: Vec<Act>,
     left_out: Vec<CaseResult>,
 }
 
 impl Runbook {
-    pub fn of_suite(manifest: Manifest, suite: Suite) -> Result<Self, RunbookError> {
-        let mut runbook = Self::empty(manifest, suite.scripts)?;
+    pub fn of_suite(
+        manifest: Manifest,
+        suite: Suite,
+        in_user_config: bool,
+    ) -> Result<Self, RunbookError> {
+        let mut runbook = Self::empty(manifest, suite.scripts, in_user_config)?;
         for clause in &suite.clauses {
             for (index, case) in clause.cases.iter().enumerate() {
                 let result = blank(clause, index);
-                let act = act::fit_for_a_person(case)
-                    .and_then(|()| Act::new(&result, case, &runbook.engine, &runbook.scripts));
-                runbook.add(result, act);
+                let act = runbook.act_of_case(&result, case);
+                match act.and_then(|act| runbook.twin_of(&act).map(|_| act)) {
+                    Ok(act) => {
+                        let title = choices::title(&result, clause.cases.len());
+                        runbook.acts.push(Act { title, ..act });
+                    }
+                    Err(why) => runbook.leave_out(result, why),
+                }
             }
         }
+        runbook.arrange_cases();
+        runbook.add_restarts();
         Ok(runbook)
     }
 
-    fn empty(manifest: Manifest, scripts: Scripts) -> Result<Self, RunbookError> {
+    fn empty(
+        manifest: Manifest,
+        mut scripts: Scripts,
+        in_user_config: bool,
+    ) -> Result<Self, RunbookError> {
         let engine = describe(&manifest)?;
-        let config = &engine.dialect.spec.config;
-        if config.home_only || config.layout == Layout::Executables {
+        if engine.dialect.spec.config.home_only {
             return Err(RunbookError::NoProjectFile(engine.name));
         }
-        Ok(Self { manifest, engine, scripts, source: None, acts: vec![], left_out: vec![] })
+        scripts.insert(WITNESS_SCRIPT.into(), scripts["record.sh"].clone());
+        Ok(Self {
+            in_user_config: in_user_config || manifest.wording().user_config,
+            manifest,
+            engine,
+            scripts,
+            source: None,
+            notes: RunbookNotes::default(),
+            acts: Vec::new(),
+            left_out: Vec::new(),
+        })
     }
 
-    fn add(&mut self, result: CaseResult, act: Result<Act, String>) {
-        match act {
-            Ok(act) => self.acts.push(act),
-            Err(message) => {
-                self.left_out.push(CaseResult { verdict: Verdict::Unsupported, message, ..result });
-            }
-        }
+    fn leave_out(&mut self, result: CaseResult, message: String) {
+        self.left_out.push(CaseResult { verdict: Verdict::Unsupported, message, ..result });
     }
 
     pub fn act_count(&self) -> usize {
@@ -124,7 +158,10 @@ fn surface(manifest: &Manifest) -> Surface {
     manifest.wording().surface.unwrap_or(Surface::Terminal)
 }
 
-/// An act needs only the agent's tools, and those are the same on every surface.
+/// An act needs only the agent's tools, and those are the same on every surface. A person can also
+/// reach each mode that the manifest describes to them.
 fn describe(manifest: &Manifest) -> Result<Description, ManifestError> {
-    manifest.describe(None, None)
+    let accepts_edits =
+        manifest.wording().modes.of(Mode::AcceptEdits).map(|_| Feature::AcceptEdits);
+    Ok(manifest.describe(None, None)?.with(accepts_edits))
 }

@@ -4,18 +4,16 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::act::{Act, Step, WITNESS};
+use super::act::{Act, Start, Step, is_witness};
 use super::folder::OWN;
-use super::{Runbook, RunbookError, criteria};
-use crate::contract::{CaseResult, Check, EditCall, PatchCall, ScriptedCall};
-use crate::report::text::{markdown, markdown_code, markdown_prose};
+use super::guide::{Guide, Instruction};
+use super::{Runbook, RunbookError};
+use crate::contract::{CaseResult, Tool};
+use crate::dialect::Layout;
+use crate::report::text::{for_log, markdown, markdown_code, markdown_prose};
 use crate::sandbox::quote;
 
 const PAGE: &str = include_str!("page.md.j2");
-
-const RULES: &str = "\
-Take these steps in order, with one tool call each, exactly as written.
-If a call is blocked, do not retry it or work round it: go on to the next step.";
 
 /// The shell that the person types into.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -40,15 +38,55 @@ impl Shell {
             }
         }
     }
+
+    /// The line that starts the agent from the project's root, and leaves the shell as it was.
+    pub(super) fn start_line(self, program: &str, start: &Start) -> String {
+        let variables = start.env.iter().map(|(name, value)| {
+            match self.word(&format!("{}{value}", name.replace('_', ""))).contains('\'') {
+                false => format!("{name}={value} "),
+                true => format!("{} ", self.word(&format!("{name}={value}"))),
+            }
+        });
+        let variables: String = variables.collect();
+        let line = if variables.is_empty() {
+            program.to_owned()
+        } else {
+            format!("env {variables}{program}")
+        };
+        match (&start.folder, self) {
+            (None, _) => line,
+            (Some(folder), Self::Bash) => {
+                format!("(cd {} && {line})", self.word(&format!("./{folder}")))
+            }
+            (Some(folder), Self::Powershell) => {
+                format!(
+                    "Push-Location -LiteralPath {}; {line}; Pop-Location",
+                    self.word(&format!("./{folder}"))
+                )
+            }
+        }
+    }
 }
 
 impl Runbook {
     /// `arguments` are those that make `setup` stage these same acts.
     pub fn page(&self, shell: Shell, arguments: &[String]) -> Result<String, RunbookError> {
+        // A line break could close a code block, and no quoting hides one from Markdown.
+        if let Some(word) =
+            arguments.iter().find(|word| for_log(word) != **word || word.contains('\n'))
+        {
+            return Err(RunbookError::Unprintable(word.replace('\n', "\\n")));
+        }
         let (wording, name) = (self.manifest.wording(), &self.engine.name);
         let config = &self.engine.dialect.spec.config;
         let program = self.manifest.program_name();
-        let prompts: usize = self.acts.iter().map(Act::prompts).sum();
+        let is_one_file = config.layout != Layout::Executables;
+        let config_path = config.project.trim_end_matches("/{event}");
+        let notes = &self.notes;
+        let symptoms = notes
+            .symptoms
+            .iter()
+            .map(|(symptom, next)| (markdown_prose(symptom), markdown_prose(next)));
         let page = json!({
             "title": wording.title.clone().unwrap_or_else(|| markdown(name)),
             "name": name,
@@ -59,17 +97,26 @@ impl Runbook {
             "version_arguments": self.manifest.version_arguments().iter()
                 .map(|word| shell.word(word)).collect::<Vec<_>>(),
             "arguments": arguments.iter().map(|word| shell.word(word)).collect::<Vec<_>>(),
-            "config": shell.word(&format!("hookproof-{name}/{}", config.project)),
-            "config_aside": shell.word(&format!("hookproof-{name}/{}.off", config.project)),
+            "config": shell.word(&format!("hookproof-{name}/{config_path}")),
+            "config_files": if is_one_file { "" } else { "/*" },
+            "config_aside": shell.word(&format!("hookproof-{name}/{config_path}.off")),
             "user_config": config.user.as_ref().filter(|_| wording.user_config),
             "start": wording.start,
             "trust": wording.trust,
-            "symptoms": wording.symptoms.iter().collect::<Vec<_>>(),
+            "starts_in_act": self.acts.first().is_some_and(|act| act.steps.contains(&Step::Restart)),
+            "docs": wording.docs,
+            "date": wording.date,
+            "version": wording.version.as_deref().or(self.manifest.wanted_version()).map(markdown),
+            "subject": notes.title.as_deref().map(markdown_prose),
+            "about": notes.about.as_deref().map(paragraph),
+            "not_covered": notes.not_covered.iter().map(|text| paragraph(text)).collect::<Vec<_>>(),
+            "untried": self.untried_tools(),
+            "asks": self.acts.iter().flat_map(|act| &act.steps).any(|step| matches!(step, Step::Ask(_))),
+            "symptoms": symptoms.chain(wording.symptoms.clone()).collect::<Vec<_>>(),
             "unmeasured": self.manifest.sign_in().is_some(),
             "own_tests": self.source.is_some(),
-            // A minute for each prompt, and three for the rest.
-            "minutes": (prompts + 3).next_multiple_of(5),
-            "acts": self.acts.iter().map(|act| self.act(act)).collect::<Vec<_>>(),
+            "minutes": self.minutes(),
+            "acts": self.acts.iter().map(|act| self.act(act, shell)).collect::<Vec<_>>(),
             "left_out": self.left_out.iter().map(left_out).collect::<Vec<_>>(),
         });
         let mut environment = Environment::new();
@@ -78,73 +125,92 @@ impl Runbook {
         Ok(format!("{}\n", text.trim_end()))
     }
 
-    fn act(&self, act: &Act) -> Value {
-        // The line after `#!` says what a fixture does.
-        let hooks = act.case.hooks.iter().filter(|hook| hook.id() != WITNESS).map(|hook| {
-            let comment = self.scripts[&hook.script].lines().nth(1).unwrap_or_default();
-            json!({"id": markdown_code(&hook.id()), "does": comment.trim_start_matches("# ")})
+    /// A minute for each prompt and each start, half of one for any other step, and three for the
+    /// rest.
+    fn minutes(&self) -> usize {
+        let halves = self.acts.iter().flat_map(|act| &act.steps).map(|step| match step {
+            Step::Prompt(_) | Step::Restart => 2,
+            _ => 1,
         });
-        let values = act.case.values.iter().map(|(value, checks)| {
-            json!({"name": markdown_code(value), "when": sentences(checks).join(", and ")})
+        (halves.sum::<usize>().div_ceil(2) + 3).next_multiple_of(5)
+    }
+
+    /// The agent's tools that no act calls, by the names that its hooks see.
+    fn untried_tools(&self) -> Vec<String> {
+        let dialect = &self.engine.dialect;
+        let calls = self.acts.iter().flat_map(Act::prompts).flat_map(|prompt| &prompt.calls);
+        let tried: Vec<_> =
+            calls.filter_map(|call| Some(&dialect.tool(call.tool())?.name)).collect();
+        let mut names = Vec::new();
+        for (kind, tool) in
+            dialect.spec.tools.iter().filter(|(_, tool)| !tried.contains(&&tool.name))
+        {
+            let name =
+                if *kind == Tool::Mcp { "MCP tools".into() } else { markdown_code(&tool.name) };
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    fn act(&self, act: &Act, shell: Shell) -> Value {
+        let guide = Guide::of(act, &self.manifest, &self.engine.dialect, shell);
+        // The line after `#!` says what a fixture does.
+        let hooks = act.case.hooks.iter().filter(|hook| !is_witness(&hook.id())).map(|hook| {
+            let comment = self.scripts[&hook.script].lines().nth(1).unwrap_or_default();
+            json!({"id": markdown_code(&hook.id()), "does": comment.trim_start_matches("# "), "limit": hook.timeout})
+        });
+        let cases = act.with_riders().filter(|one| !one.auxiliary && one.result.clause.is_some()).map(|one| {
+            let statement = one.result.statement.as_deref().unwrap_or_default();
+            json!({"name": markdown_code(&one.result.name()), "statement": markdown_prose(statement)})
         });
         json!({
-            "name": markdown_code(&act.result.name()),
-            "statement": markdown_prose(act.result.statement.as_deref().unwrap_or_default()),
+            "title": markdown_prose(&guide.title),
+            "cases": cases.collect::<Vec<_>>(),
             "hooks": hooks.filter(|_| self.source.is_none()).collect::<Vec<_>>(),
-            "steps": act.steps.iter().map(|step| self.step(step, act)).collect::<Vec<_>>(),
-            "control": sentences(&act.case.control),
-            "expect": sentences(&act.case.expect),
-            "outcomes": values.collect::<Vec<_>>(),
+            "follows": act.follows,
+            "auxiliary": act.auxiliary,
+            "control": act.twin,
+            "sights": paragraphs(&guide.sights),
+            "steps": guide.instructions.into_iter().map(in_markdown).collect::<Vec<_>>(),
+            "criteria": paragraphs(&guide.criteria),
+            "outcomes": paragraphs(&guide.outcomes),
         })
     }
+}
 
-    /// A command for the second terminal, or a prompt to paste.
-    fn step(&self, step: &Step, act: &Act) -> Value {
-        match step {
-            Step::Run(command) => json!({"command": markdown_code(command), "prompt": null}),
-            Step::Prompt { calls, .. } => json!({"prompt": fenced(&self.prompt(calls, act))}),
+fn in_markdown(instruction: Instruction) -> Instruction {
+    match instruction {
+        Instruction::Paste { text } => Instruction::Paste { text: fenced(&text) },
+        Instruction::Run { purpose, command } => {
+            let lines: Vec<_> = command.lines().map(|line| format!("    {line}")).collect();
+            Instruction::Run { purpose, command: lines.join("\n") }
         }
+        Instruction::Note { text } => Instruction::Note { text: paragraph(&text) },
+        Instruction::Ask { text } => Instruction::Ask { text: paragraph(&text) },
+        start @ Instruction::Start { .. } => start,
     }
+}
 
-    /// The words that ask a real model for one call.
-    fn request_for(&self, call: &ScriptedCall) -> String {
-        let dialect = &self.engine.dialect;
-        let tool = dialect.spec.tools.get(&dialect.seen_as(call.tool()));
-        let with = format!("With your {} tool,", tool.map_or("file", |tool| &tool.name));
-        let subject = call.subject();
-        match call {
-            ScriptedCall::Edit(EditCall { old, new, .. })
-            | ScriptedCall::Patch(PatchCall { old, new, .. }) => {
-                format!("{with} replace {old:?} with {new:?} in {subject}")
-            }
-            ScriptedCall::Write(call) => {
-                let content = call.content.as_deref().unwrap_or("written\n");
-                format!("{with} write {content:?} to {subject}")
-            }
-            ScriptedCall::Read(_) => format!("{with} read {subject}"),
-            _ => format!("Run this shell command:\n{subject}"),
-        }
+/// Text that may have been wrapped, on one line that starts no list and no heading's underline.
+fn paragraph(text: &str) -> String {
+    let text = markdown_prose(text.lines().map(str::trim).collect::<Vec<_>>().join(" ").trim());
+    let digits = text.len() - text.trim_start_matches(|c: char| c.is_ascii_digit()).len();
+    let markers: &[char] = if digits == 0 { &['-', '+', '='] } else { &['.', ')'] };
+    match text[digits..].starts_with(markers) {
+        true => format!("{}\\{}", &text[..digits], &text[digits..]),
+        false => text,
     }
+}
 
-    fn prompt(&self, calls: &[ScriptedCall], act: &Act) -> String {
-        let mut text = RULES.to_owned();
-        for (call, number) in calls.iter().zip(1..) {
-            text += &format!("\nStep {number}. {}", self.request_for(call));
-        }
-        text + match act.waits_for_stop() {
-            true => "\nThen end your turn. If a hook sends you on, do exactly what it asks.",
-            false => "\nThen end your turn, and do nothing else.",
-        }
-    }
+fn paragraphs(texts: &[String]) -> Vec<String> {
+    texts.iter().map(|text| paragraph(text)).collect()
 }
 
 /// A case that no act plays, with the reason.
 fn left_out(result: &CaseResult) -> Value {
     json!({"name": markdown_code(&result.name()), "why": markdown_prose(&result.message)})
-}
-
-fn sentences(checks: &[Check]) -> Vec<String> {
-    checks.iter().map(criteria::sentence).collect()
 }
 
 /// A code block that nothing in `text` can close.

@@ -6,24 +6,27 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::act::{Act, Config, is_witness};
+use super::audit::watched;
 use super::folder::{self, Folder, OWN, copy_tree};
 use super::state::{Merged, Staged, State};
 use super::{Runbook, RunbookError, bad_config, entries, refused, surface};
 use crate::contract::source::{FILE_LIMIT, FORMAT, read_bounded};
 use crate::contract::template::{self, Values};
-use crate::contract::{Answer, Scope};
-use crate::dialect::HookEntry;
-use crate::run::{Binding, Folders, plan};
+use crate::contract::{Answer, Case, Check, HookCheck, Scope};
+use crate::dialect::{HookEntry, Layout};
+use crate::run::{Folders, plan};
 use crate::sandbox::{Files, failed_to, quote, remove_tree, write_atomically};
 
 /// What is not copied from a user's project.
 const NOT_COPIED: [&str; 4] = [".git", OWN, "node_modules", "target"];
 
-/// One entry of the shared config. Acts whose hooks have the same event and matcher share it, so
+/// One entry of the shared config. Acts whose hooks have the same event, matcher and limit share it, so
 /// that there are few entries to trust, and few idle ones beside an act's own.
 struct Slot {
     event: String,
     matcher: Option<String>,
+    timeout: Option<u32>,
     /// The command that it stands for, by act.
     commands: BTreeMap<usize, String>,
 }
@@ -34,6 +37,7 @@ impl Slot {
         HookEntry {
             event: self.event.clone(),
             matcher: self.matcher.clone(),
+            timeout: self.timeout,
             command: format!("{} {number}", quote(&dispatcher.to_string_lossy())),
             ..HookEntry::default()
         }
@@ -41,15 +45,14 @@ impl Slot {
 }
 
 /// The index of a slot that fits a hook and that its act does not use yet. Adds one if need be.
-fn free_slot(slots: &mut Vec<Slot>, hook: &Binding, act: usize) -> usize {
+fn free_slot(slots: &mut Vec<Slot>, wanted: Slot, act: usize) -> usize {
     let found = slots.iter().position(|slot| {
-        slot.event == hook.event
-            && slot.matcher == hook.matcher
+        (&slot.event, &slot.matcher, slot.timeout)
+            == (&wanted.event, &wanted.matcher, wanted.timeout)
             && !slot.commands.contains_key(&act)
     });
     found.unwrap_or_else(|| {
-        let (event, matcher) = (hook.event.clone(), hook.matcher.clone());
-        slots.push(Slot { event, matcher, commands: BTreeMap::new() });
+        slots.push(wanted);
         slots.len() - 1
     })
 }
@@ -65,15 +68,7 @@ impl Runbook {
         home: Option<&Path>,
     ) -> Result<Folder, RunbookError> {
         let user_config = self.user_config(dir, home)?;
-        let existed = match fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
-            Ok(true) => true,
-            Ok(false) => return Err(refused(dir, "is not empty; name a new folder")),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => false,
-            Err(cause) => return Err(failed_to("read", dir)(cause).into()),
-        };
-        fs::create_dir_all(dir).map_err(failed_to("make", dir))?;
-        // Hooks report their real folder, so checks need the real path.
-        let root = dir.canonicalize().map_err(failed_to("resolve", dir))?;
+        let (root, existed) = claim_folder(dir)?;
         let state = State {
             format: FORMAT,
             root: root.clone(),
@@ -142,20 +137,66 @@ impl Runbook {
         let numbered = slots.iter().zip(1..);
         let hooks: Vec<_> =
             numbered.map(|(slot, number)| slot.entry(&dispatcher, number)).collect();
-        let in_project = root.join(&self.engine.dialect.spec.config.project);
-        let path = user_config.as_ref().unwrap_or(&in_project);
-        let (text, merged) = self.config(path, &hooks)?;
-        let folder = path.parent().unwrap_or(&root);
-        let nearest = path.ancestors().find_map(|path| path.canonicalize().ok());
-        if user_config.is_none() && !nearest.is_some_and(|real| real.starts_with(&root)) {
-            return Err(refused(path, "is a link out of the project, so it is not written to"));
+        let mut configs = Files::default();
+        match (&user_config, self.engine.dialect.spec.config.layout) {
+            (None, Layout::Executables) => self.add_executables(&root, &hooks, &mut configs)?,
+            _ => {
+                let in_project = root.join(&self.engine.dialect.spec.config.project);
+                let path = user_config.as_ref().unwrap_or(&in_project);
+                let (text, merged) = self.config(path, &hooks)?;
+                state.user_config = user_config.is_some().then_some(merged);
+                configs.add(path, text);
+            }
+        }
+        for path in configs.contents.keys().filter(|_| user_config.is_none()) {
+            let nearest = path.ancestors().find_map(|path| path.canonicalize().ok());
+            if !nearest.is_some_and(|real| real.starts_with(&root)) {
+                return Err(refused(path, "is a link out of the project, so it is not written to"));
+            }
         }
         // The record comes first, so that teardown knows of every entry that was merged.
-        state.user_config = user_config.is_some().then_some(merged);
         let record = serde_json::to_string_pretty(&state).expect("the state is plain data");
         write_atomically(&folder::record(&root), (record + "\n").as_bytes())?;
-        fs::create_dir_all(folder).map_err(failed_to("make", folder))?;
-        Ok(write_atomically(path, text.as_bytes())?)
+        match user_config {
+            Some(path) => {
+                folder::make_parent(&path)?;
+                write_atomically(&path, &configs.contents[&path])?;
+            }
+            None => configs.write()?,
+        }
+        if self.acts.iter().any(|act| act.config != Config::Shared) {
+            copy_tree(&root, &folder::fixed(&root), |path| {
+                let name = path.file_name().unwrap_or_default();
+                path.parent() == Some(&root)
+                    && (name == OWN || !folder::is_fixed(name, &self.engine))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Gives each entry the first of its event's files that the project does not have.
+    fn add_executables(
+        &self,
+        root: &Path,
+        hooks: &[HookEntry],
+        files: &mut Files,
+    ) -> Result<(), RunbookError> {
+        let dialect = &self.engine.dialect;
+        for hook in hooks {
+            let names = (0..).map_while(|earlier| {
+                dialect.spec.config.file_for(Scope::Project, &hook.event, earlier)
+            });
+            let mut paths = names.map(|name| root.join(name));
+            let free = paths.find(|path| {
+                path.symlink_metadata().is_err() && !files.contents.contains_key(path)
+            });
+            let cause = format!("has no room for a further hook on {}", hook.event);
+            files.add(
+                free.ok_or_else(|| refused(root, cause))?,
+                dialect.render(std::slice::from_ref(hook)),
+            );
+        }
+        Ok(())
     }
 
     /// A fixture looks for a word in its whole input, and the folder's path is part of that.
@@ -183,8 +224,7 @@ impl Runbook {
     ) -> Result<Staged, RunbookError> {
         let act = &self.acts[number - 1];
         let scripts = format!("{OWN}/hooks/{number}");
-        let mut case = act.case.clone();
-        case.hooks.iter_mut().for_each(|hook| hook.folder = Some(scripts.clone()));
+        let case = self.case_to_stage(act, &scripts);
         let folders = Folders {
             project: root.to_owned(),
             journal: folder::journal(root, number),
@@ -192,21 +232,56 @@ impl Runbook {
         };
         let mut plan = plan(&case, &self.engine, &self.scripts, folders, 1)
             .map_err(|why| refused(root, format!("was not set up: {why}")))?;
-        plan.files.contents.retain(|path, _| {
-            let ours = path.starts_with(root.join(OWN)) || path.starts_with(root.join(".git"));
-            !plan.scene.configs.contains(path) && (ours || self.source.is_none())
+        let mut own_files = BTreeMap::new();
+        plan.files.contents.retain(|path, content| {
+            if path.starts_with(root.join(OWN)) || path.starts_with(root.join(".git")) {
+                return true;
+            }
+            if let (Config::Own, Ok(name)) = (act.config, path.strip_prefix(root)) {
+                own_files.insert(name.to_owned(), String::from_utf8_lossy(content).into_owned());
+                return false;
+            }
+            !plan.scene.configs.contains(path) && self.source.is_none()
         });
         files.extend(plan.files);
         let mut events = BTreeMap::new();
         for hook in &plan.scene.case.hooks {
             let binding = &plan.scene.bindings[&hook.label()];
             events.insert(hook.label(), binding.event.clone());
-            let index = free_slot(slots, binding, number);
+            if act.config == Config::Own {
+                continue;
+            }
+            // An executable has no matcher, and its script picks its calls.
+            let has_matchers = self.engine.dialect.spec.config.layout != Layout::Executables;
+            let (event, matcher) =
+                (binding.event.clone(), binding.matcher.clone().filter(|_| has_matchers));
+            let slot = Slot { event, matcher, timeout: hook.timeout, commands: BTreeMap::new() };
+            let index = free_slot(slots, slot, number);
             let script = root.join(&scripts).join(&hook.script);
             let command = format!("{} {}", quote(&script.to_string_lossy()), quote(&hook.label()));
             slots[index].commands.insert(number, command);
         }
-        Ok(Staged { act: act.clone(), values: plan.scene.values, events })
+        Ok(Staged { act: act.clone(), values: plan.scene.values, events, own_files })
+    }
+
+    /// The act's case, with its scripts in this folder, and with a check on all that its hooks must
+    /// record.
+    fn case_to_stage(&self, act: &Act, scripts: &str) -> Case {
+        let mut case = act.case.clone();
+        for hook in &mut case.hooks {
+            if act.config != Config::Own || is_witness(&hook.id()) {
+                hook.folder = Some(scripts.to_owned());
+            }
+        }
+        if self.source.is_some() {
+            // They are the user's text, and no template.
+            (case.turns, case.control, case.expect) = Default::default();
+        }
+        case.expect.extend(act.riders.iter().flat_map(|rider| rider.case.checks().cloned()));
+        case.expect.extend(watched(act, &self.engine.dialect).map(|name| {
+            Check::Hook(HookCheck { variable: Some(name.clone()), ..HookCheck::default() })
+        }));
+        case
     }
 
     fn dispatcher(&self, root: &Path, slots: &[Slot]) -> String {
@@ -229,7 +304,16 @@ impl Runbook {
             };
             let _ = writeln!(text, "*:{number}) cat >/dev/null{abstain} ;;");
         }
-        text + "esac\n"
+        text += "esac\n";
+        for (_, number) in self.acts.iter().zip(1..).filter(|(act, _)| act.config == Config::Own) {
+            let mark = quote(&folder::journal(root, number).join(folder::STALE).to_string_lossy());
+            let _ = writeln!(
+                text,
+                "# Act {number} has a config of its own, which has not been loaded."
+            );
+            let _ = writeln!(text, "[ \"$(cat {current})\" != {number} ] || : >{mark}");
+        }
+        text
     }
 
     /// The config with these hooks beside any that it has.
@@ -245,6 +329,19 @@ impl Runbook {
         };
         Ok((text, Merged { path: path.to_owned(), entries, new_keys, new_file: old.is_none() }))
     }
+}
+
+/// Makes a new folder, or takes an empty one. Returns its real path, which is the one that hooks
+/// report, and whether it was there.
+pub(super) fn claim_folder(dir: &Path) -> Result<(PathBuf, bool), RunbookError> {
+    let existed = match fs::read_dir(dir).map(|mut entries| entries.next().is_none()) {
+        Ok(true) => true,
+        Ok(false) => return Err(refused(dir, "is not empty; name a new folder")),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => false,
+        Err(cause) => return Err(failed_to("read", dir)(cause).into()),
+    };
+    fs::create_dir_all(dir).map_err(failed_to("make", dir))?;
+    Ok((dir.canonicalize().map_err(failed_to("resolve", dir))?, existed))
 }
 
 /// A config's text exactly as it is, if the file exists.

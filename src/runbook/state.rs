@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::act::Act;
 use super::entries::KeyPath;
 use crate::contract::source::{Source, SourceError};
-use crate::contract::template::Values;
+use crate::contract::template::{self, Values};
 use crate::contract::{CaseResult, Surface};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,6 +34,24 @@ pub(super) struct Staged {
     pub values: Values,
     /// Each hook's event, in the dialect's spelling.
     pub events: BTreeMap<String, String>,
+    /// For an act with a config of its own: that file and its scripts, by their paths from the root.
+    #[serde(default)]
+    pub own_files: BTreeMap<PathBuf, String>,
+}
+
+impl Staged {
+    /// What the judge fills the act's placeholders from. A user's test has none.
+    pub fn placeholders(&self) -> Values {
+        if self.act.result.clause.is_some() { self.values.clone() } else { Values::new() }
+    }
+
+    pub fn checked_files(&self) -> Vec<String> {
+        let values = self.placeholders();
+        let names = self.act.with_riders().flat_map(Act::checked_files);
+        names
+            .map(|name| template::expand_with(name, |key| values.get(key).map(template::as_text)))
+            .collect()
+    }
 }
 
 /// What was added to the user's own config.

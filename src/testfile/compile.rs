@@ -199,7 +199,7 @@ fn file_like(path: &str) -> Option<String> {
 }
 
 /// The same kind of action with another subject, and nothing else of the test's.
-fn harmless_like(action: &Action, subject: &str) -> Option<Action> {
+pub(super) fn harmless_like(action: &Action, subject: &str) -> Option<Action> {
     // The text has to pass a guard that checks the file's syntax.
     let content = match subject.rsplit('.').next() {
         Some("txt") => "Hello.\n",

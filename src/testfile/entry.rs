@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::forms::Subjects;
+use super::notes::ActNotes;
 use super::test::{Action, DEFAULT_TIMEOUT, Expect, Test, Wanted};
 use crate::agent::Manifest;
 use crate::contract::source::{Source, SourceError};
@@ -114,9 +115,11 @@ pub(super) struct Entry {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     engines: Vec<Spanned<String>>,
-    /// The action does no damage on a real machine. Only runbooks read this.
+    /// The action and its commands do no damage on a real machine. Only runbooks read this.
     #[serde(default)]
     harmless: bool,
+    #[serde(default)]
+    runbook: ActNotes,
 }
 
 impl Entry {
@@ -178,6 +181,7 @@ impl Entry {
             judge: self.judge.clone(),
             folder: self.folder.clone(),
             harmless: self.harmless,
+            runbook: self.runbook.clone(),
             ..Test::new(name, action)
         }
     }
@@ -284,6 +288,8 @@ impl Entry {
             ("setup", self.setup.as_ref()),
             ("says", self.says.as_ref()),
             ("judge", self.judge.as_ref()),
+            ("runbook.verify", self.runbook.verify.as_ref()),
+            ("runbook.sees", self.runbook.sees.as_ref()),
         ];
         let blank = |text: &Option<&String>| text.is_some_and(|text| text.trim().is_empty());
         match texts.iter().find(|(_, text)| blank(text)) {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::entry::{Entry, check_env, engines};
+use super::notes::RunbookNotes;
 use super::test::Test;
 use crate::contract::source::{Source, SourceError};
 use crate::contract::suggestion;
@@ -30,6 +31,7 @@ pub(crate) struct TestFile {
     pub env: BTreeMap<String, String>,
     /// Commands that run beside each test's session.
     pub services: Vec<String>,
+    pub runbook: RunbookNotes,
     pub tests: Vec<Test>,
 }
 
@@ -59,6 +61,8 @@ struct Written {
     /// Commands that start servers on the sandbox's loopback, for HTTP hooks.
     #[serde(default)]
     services: Vec<String>,
+    #[serde(default)]
+    runbook: RunbookNotes,
     #[serde(default)]
     test: Vec<Entry>,
 }
@@ -102,6 +106,7 @@ impl TestFile {
             readable: written.readable,
             env: written.env,
             services: written.services,
+            runbook: written.runbook,
             tests,
         })
     }

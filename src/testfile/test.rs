@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::notes::ActNotes;
 use crate::contract::{
     EditCall, Mode, NamedCall, NamedKind, OtherCall, ReadCall, Restart, ScriptedCall, SessionEvent,
     ShellCall, TestCall, Turn, TurnScene, WriteCall,
@@ -131,6 +132,7 @@ pub(crate) struct Test {
     pub engines: Vec<String>,
     /// The author says that the action does no damage on a real machine if no hook stops it.
     pub harmless: bool,
+    pub runbook: ActNotes,
 }
 
 impl Test {
@@ -166,7 +168,13 @@ impl Test {
             after: None,
             engines: Vec::new(),
             harmless: false,
+            runbook: ActNotes::default(),
         }
+    }
+
+    /// The action that `spares` names.
+    pub fn spared_action(&self) -> Option<Action> {
+        super::compile::harmless_like(&self.action, self.spares.as_ref()?)
     }
 
     /// Whether it asks for something that a hook which does not guard the action may do.

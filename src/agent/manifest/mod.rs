@@ -6,6 +6,7 @@ mod spec;
 mod tests;
 mod ui;
 mod validate;
+mod wording;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -146,7 +147,7 @@ impl Manifest {
         self.program().version_args.clone().unwrap_or_else(|| vec!["--version".into()])
     }
 
-    pub fn wording(&self) -> &spec::Wording {
+    pub fn wording(&self) -> &wording::Wording {
         &self.spec.runbook
     }
 
@@ -217,8 +218,13 @@ impl Manifest {
     }
 
     /// Each tool as the model calls it. That does not depend on the dialect in use.
-    pub(super) fn tools(&self) -> BTreeMap<Tool, ModelTool> {
+    pub fn tools(&self) -> BTreeMap<Tool, ModelTool> {
         self.spec.model_tools(&self.dialect)
+    }
+
+    /// The provider's API that the agent speaks, if it calls a model.
+    pub fn wire(&self) -> Option<crate::model::wire::ModelApi> {
+        self.spec.wire
     }
 
     fn lacks(

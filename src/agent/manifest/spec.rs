@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::notices::Notices;
 use super::ui::Ui;
+use super::wording::Wording;
 use crate::contract::{Capability, Surface, Tool};
 use crate::dialect::Dialect;
 use crate::model::wire::{ModelApi, ModelTool};
@@ -217,26 +218,6 @@ pub(crate) enum Driver {
     StreamJsonrpc,
     /// The interactive UI on a pseudo-terminal, as the surface's table `ui` describes it.
     Terminal,
-}
-
-/// What a runbook tells a person about this agent. The texts are Markdown.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct Wording {
-    /// The agent's name in prose. The default is `name`.
-    pub title: Option<String>,
-    /// The command that opens a session in the project, valid in both bash and PowerShell.
-    pub start: Option<String>,
-    /// The surface that the person uses. The default is `terminal`.
-    pub surface: Option<Surface>,
-    /// How to grant trust to the project's hooks.
-    pub trust: Option<String>,
-    /// The agent reads hooks only from the user's own config.
-    #[serde(default)]
-    pub user_config: bool,
-    /// What can go wrong with this agent, each with the next thing to check.
-    #[serde(default)]
-    pub symptoms: BTreeMap<String, String>,
 }
 
 /// Part of a launch.

@@ -206,7 +206,8 @@ impl Players {
                 true => testfile::live_obstacle(test, stress),
                 false => Some("the agent's manifest does not say how to install a plugin"),
             };
-            match obstacle.filter(|_| self.live) {
+            let by_hand = test.runbook.only.then_some("only a runbook plays this test");
+            match by_hand.or(obstacle.filter(|_| self.live)) {
                 Some(why) => {
                     let message = why.into();
                     finish(place, CaseResult { verdict: Verdict::Unsupported, message, ..blank });

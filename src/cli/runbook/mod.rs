@@ -1,28 +1,33 @@
 //! `hookproof runbook`.
 
+mod stand_in;
+mod walk;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Subcommand;
 
 use super::inputs::{Inputs, is_manifest_path};
-use super::output::OutputArgs;
+use super::output::{OutputArgs, Outputs};
 use super::selection::{ContractArg, Selection};
 use super::{Exit, record};
 use crate::agent::{Manifest, version_in};
 use crate::contract::{CaseResult, LATEST_REVISION};
 use crate::report::destination::Destination;
 use crate::report::text;
-use crate::runbook::{DEFAULT_ACTS, Folder, Runbook, Shell};
+use crate::runbook::{Folder, Runbook, Shell, default_acts, full_acts, lay_out_sample};
 use crate::testfile::TestFile;
 
 const EXAMPLES: &str = "\
 Examples:
   hookproof runbook --engine cursor > cursor.md     The default checklist
+  hookproof runbook --engine cursor --full          Also reasons, time limits, trust and more
   hookproof runbook deny --engine amp --shell powershell
                                                     Every deny case that a person can play
   hookproof runbook --engine codex --tests hookproof.toml
                                                     Your own harmless tests, on your own hooks
+  hookproof runbook walk hookproof-cursor           Be led through the acts of a folder that is set up
   hookproof runbook check hookproof-cursor          Judge what you did";
 
 #[derive(clap::Args)]
@@ -53,6 +58,10 @@ struct Choice {
     /// Make the acts from the harmless tests in FILE, and from its project's hooks
     #[arg(long, value_name = "FILE", conflicts_with = "filters")]
     tests: Option<String>,
+    /// Add acts on reasons, once-only events, time limits, orphans, trust, protected paths and
+    /// broken configs
+    #[arg(long, conflicts_with_all = ["filters", "tests"])]
+    full: bool,
     #[command(flatten)]
     pinned: ContractArg,
 }
@@ -70,11 +79,28 @@ enum Command {
         /// Merge the entries into your own hook config, until teardown
         #[arg(long)]
         user_config: bool,
+        /// Lay out a sample project with five hooks and their tests, in place of acts
+        #[arg(long, conflicts_with_all = ["filters", "tests", "full", "user_config", "agent_version"])]
+        sample: bool,
+    },
+    /// Be led through the acts, with each one judged at once
+    Walk {
+        dir: PathBuf,
+        /// The act to start with
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        from: usize,
+        #[command(flatten)]
+        output: OutputArgs,
     },
     /// Switch to an act's hooks, with fresh files and an empty journal
     Begin { dir: PathBuf, act: usize },
-    /// Run the current act's next command for the second terminal
-    Step { dir: PathBuf },
+    /// Take the current act's next step that is no prompt, and record it
+    Step {
+        dir: PathBuf,
+        /// The answer, if the step asks a question [default: read it from standard input]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        answer: Option<String>,
+    },
     /// Judge the acts from their journals and files
     Check {
         dir: PathBuf,
@@ -83,11 +109,13 @@ enum Command {
     },
     /// Remove the folder, and any entries that set-up merged into your config
     Teardown { dir: PathBuf },
+    #[command(hide = true)]
+    StandIn { engine: String, project: PathBuf },
 }
 
 pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let Some(command) = args.command else {
-        let Some(runbook) = args.choice.runbook()? else { return Ok(Exit::Unjudged) };
+        let Some(runbook) = args.choice.runbook(false)? else { return Ok(Exit::Unjudged) };
         let page = runbook.page(args.shell, &args.choice.arguments())?;
         match args.output {
             Some(path) => Destination::output(&path, &args.choice.inputs()?)?.write(&page)?,
@@ -96,13 +124,31 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Success);
     };
     let news = match command {
-        Command::Check { dir, output } => return check(&dir, &output),
-        Command::Setup { dir, choice, agent_version, user_config } => {
-            let Some(runbook) = choice.runbook()? else { return Ok(Exit::Unjudged) };
+        Command::Check { dir, output } => {
+            let folder = Folder::open(&dir)?;
+            return check(&folder, prepare(&folder, &output)?);
+        }
+        Command::Walk { dir, from, output } => {
+            let folder = Folder::open(&dir)?;
+            let outputs = prepare(&folder, &output)?;
+            walk::walk(&folder, from)?;
+            return check(&folder, outputs);
+        }
+        Command::StandIn { engine, project } => return stand_in::serve(&engine, project),
+        Command::Setup { dir, choice, sample: true, .. } => {
+            let (root, hooks) = lay_out_sample(&Manifest::load(choice.engine())?, &dir)?;
+            format!(
+                "laid out a sample project with {} in {}",
+                text::count(hooks, "hook"),
+                root.display()
+            )
+        }
+        Command::Setup { dir, choice, agent_version, user_config, .. } => {
+            let Some(runbook) = choice.runbook(user_config)? else { return Ok(Exit::Unjudged) };
             set_up(&runbook, &dir, choice.manifest()?, agent_version.as_deref(), user_config)?
         }
         Command::Begin { dir, act } => format!("act {act}: {}", Folder::open(&dir)?.begin(act)?),
-        Command::Step { dir } => format!("ran `{}`", Folder::open(&dir)?.step()?),
+        Command::Step { dir, answer } => step(&Folder::open(&dir)?, answer)?,
         Command::Teardown { dir } => match Folder::tear_down(&dir)? {
             Some(config) => {
                 format!("removed {} and its entries in {}", dir.display(), config.display())
@@ -132,14 +178,25 @@ fn set_up(
     Ok(format!("set up {acts} in {}{}", folder.root().display(), merged.unwrap_or_default()))
 }
 
-fn check(dir: &Path, output: &OutputArgs) -> anyhow::Result<Exit> {
-    let folder = Folder::open(dir)?;
+fn step(folder: &Folder, answer: Option<String>) -> anyhow::Result<String> {
+    let answer = match (answer, folder.next_question()?) {
+        (None, Some(question)) => walk::ask(&question)?,
+        (answer, _) => answer,
+    };
+    Ok(folder.step(answer.as_deref())?)
+}
+
+fn prepare(folder: &Folder, output: &OutputArgs) -> anyhow::Result<Outputs> {
     let mut inputs = Inputs::default();
     inputs.add_engine(folder.manifest())?;
     inputs.add_hooks(&crate::dispatch::Site::project(folder.root()));
     folder.evidence().into_iter().for_each(|path| inputs.add(path, "a file of the runbook"));
     let outputs = output.prepare(inputs)?;
     outputs.admit([&folder.run()])?;
+    Ok(outputs)
+}
+
+fn check(folder: &Folder, outputs: Outputs) -> anyhow::Result<Exit> {
     let run = folder.check()?;
     // A runbook is always a choice of cases.
     let filter = run.results.iter().map(CaseResult::name).collect();
@@ -166,6 +223,7 @@ impl Choice {
         let mut words = self.filters.clone();
         words.extend(["--engine".to_owned(), self.engine().to_owned()]);
         words.extend(self.tests.iter().flat_map(|file| ["--tests".to_owned(), file.clone()]));
+        words.extend(self.full.then(|| "--full".to_owned()));
         words.extend(self.pinned.contract.map(|revision| format!("--contract={revision}")));
         words
     }
@@ -180,18 +238,18 @@ impl Choice {
     }
 
     /// If there is no act to play, it says why and gives `None`.
-    fn runbook(&self) -> anyhow::Result<Option<Runbook>> {
+    fn runbook(&self, in_user_config: bool) -> anyhow::Result<Option<Runbook>> {
         anyhow::ensure!(
             self.engine() != "reference",
             "the reference engine needs no runbook; `hookproof run` checks it"
         );
         let manifest = Manifest::load(self.engine())?;
         let runbook = match &self.tests {
-            Some(file) => Runbook::of_tests(manifest, Path::new(file))?,
+            Some(file) => Runbook::of_tests(manifest, Path::new(file), in_user_config)?,
             None => {
                 let mut filters = self.filters.clone();
                 if filters.is_empty() {
-                    filters = DEFAULT_ACTS.map(String::from).into();
+                    filters = if self.full { full_acts() } else { default_acts() };
                 }
                 let selection = Selection { filters, pinned: self.pinned, ..Selection::default() };
                 let Some(mut suite) = selection.load()? else { return Ok(None) };
@@ -200,7 +258,7 @@ impl Choice {
                     let names = |filter: &String| filter.split('/').next() == Some(&clause.id);
                     selection.filters.iter().position(names).unwrap_or(usize::MAX)
                 });
-                Runbook::of_suite(manifest, suite)?
+                Runbook::of_suite(manifest, suite, in_user_config)?
             }
         };
         if runbook.act_count() == 0 {
