@@ -196,7 +196,11 @@ pub(super) fn ways(number: usize) -> String {
 
 /// What sets a run apart from a plain one of its engine: dialect, surface, proof and shard.
 pub(crate) fn qualifiers(run: &Run) -> Vec<String> {
-    let dialect = (run.dialect != run.engine).then(|| run.dialect.clone());
+    let usual_dialect = match run.surface {
+        Surface::Sdk => format!("{}-sdk", run.engine),
+        _ => run.engine.clone(),
+    };
+    let dialect = (run.dialect != usual_dialect).then(|| run.dialect.clone());
     let surface = (run.surface != Surface::Headless).then(|| run.surface.to_string());
     let proof = (run.proof != Proof::Live).then(|| run.proof.to_string());
     let shard = run.shard.map(|(part, of)| format!("shard {part}/{of}"));

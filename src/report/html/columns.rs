@@ -65,7 +65,10 @@ fn label(run: &Run, all: &[Run]) -> String {
     if run.surface == Surface::Headless {
         parts.insert(0, run.surface.to_string());
     }
-    if all.iter().any(|other| other.engine == run.engine && other.version != run.version) {
+    // An SDK counts its versions apart from its agent.
+    let mut programs =
+        all.iter().filter(|one| one.engine == run.engine && one.surface != Surface::Sdk);
+    if run.surface == Surface::Sdk || programs.any(|other| other.version != run.version) {
         parts.push(run.version.clone());
     }
     parts.join(", ")
