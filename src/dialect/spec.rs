@@ -159,6 +159,11 @@ pub(crate) struct ToolSpec {
     pub aliases: Vec<String>,
     /// For the tool that delegates: the argument that names the type of agent.
     pub agent_key: Option<String>,
+    /// The engine does not give this tool to a subagent.
+    #[serde(default)]
+    pub parent_only: bool,
+    /// For the tool that writes: the most bytes that it takes in one call.
+    pub longest: Option<usize>,
     pub input: Value,
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::script::{commands, two_answers};
 use super::settings::Scripts;
-use super::{config_needs, fixtures, loop_share, test_needs};
+use super::{config_needs, fixtures, loop_share, test_needs, tool_limits};
 use crate::contract::{
     Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
     Intervention, Mode, Restart, Scope, ScriptedCall, Spelling, Surface, TestCheck, Tool,
@@ -85,6 +85,7 @@ pub(crate) fn bind(
         return Ok(bindings);
     }
     config_needs::check(case, engine)?;
+    tool_limits::check(case, &engine.dialect)?;
     for hook in &case.hooks {
         let dialect = match &hook.dialect {
             Some(name) => foreign(name, &engine.dialect)?,

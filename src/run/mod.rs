@@ -35,6 +35,7 @@ mod test_turn;
 #[cfg(all(test, feature = "reference"))]
 mod tests;
 mod timeline;
+mod tool_limits;
 #[cfg(feature = "cli")]
 pub(crate) mod workers;
 
