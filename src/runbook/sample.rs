@@ -113,6 +113,10 @@ pub(crate) fn lay_out_sample(
     files.add(root.join("hooks/common.sh"), include_str!("sample/common.sh"));
     files.add(root.join("README.md"), include_str!("sample/README.md"));
     files.add(root.join(crate::testfile::FILE_NAME), tests);
+    // Agents find a project's root by its repository, and some read no hooks without one.
+    files.add(root.join(".git/HEAD"), "ref: refs/heads/main\n");
+    files.add_folder(root.join(".git/objects"));
+    files.add_folder(root.join(".git/refs"));
     files.write()?;
     Ok((root, entries.len()))
 }
@@ -135,6 +139,8 @@ fn command_for(script: &str, root: &Path, dialect: &Dialect) -> String {
     match dialect.spec.variables.project.first() {
         Some(variable) if has_shell => format!("\"${variable}\"/hooks/{script}"),
         _ if config.home_only => quote(&root.join("hooks").join(script).to_string_lossy()),
+        // An agent that starts one word by itself may look for it beside the config.
+        _ if config.without_shell.is_some() => format!("sh ./hooks/{script}"),
         _ => format!("./hooks/{script}"),
     }
 }

@@ -101,8 +101,8 @@ fn the_sample_project_is_laid_out_for_every_agent_and_its_guard_denies() {
         };
         assert_eq!([guard("git push --force"), guard("git push")], [true, false], "{engine}");
     }
-    for engine in ["claude-code", "cursor", "gemini"] {
-        succeeds(desk.command(HOOKPROOF).args(["doctor", engine, "--engine", engine]));
+    for engine in ["cursor", "grok"] {
+        succeeds(desk.command(HOOKPROOF).args(["test", engine]));
     }
     let run = desk.follow_in_bash("--engine claude-code --tests claude-code/hookproof.toml");
     let expected = [
