@@ -40,9 +40,17 @@ impl PlayArgs {
 
     /// The run's temp folder, and the settings that put sandboxes there.
     pub fn run_folder(&self) -> anyhow::Result<(RunFolder, Settings)> {
-        let folder = RunFolder::create(self.keep)?;
+        Ok(self.with_settings(RunFolder::create(self.keep)?))
+    }
+
+    /// The same for a run that starts no agent.
+    pub fn run_folder_in_memory(&self) -> anyhow::Result<(RunFolder, Settings)> {
+        Ok(self.with_settings(RunFolder::in_memory(self.keep)?))
+    }
+
+    fn with_settings(&self, folder: RunFolder) -> (RunFolder, Settings) {
         let temp = folder.path().to_owned();
-        Ok((folder, Settings { temp, keep: self.keep, ..Settings::default() }))
+        (folder, Settings { temp, keep: self.keep, ..Settings::default() })
     }
 
     pub fn batch<Tag: Send + 'static>(

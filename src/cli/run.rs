@@ -63,7 +63,11 @@ pub(crate) fn main(args: Args) -> anyhow::Result<Exit> {
     let mut round = Round::new(args.playing.deal(groups(clauses).into_iter()).concat());
     let finished = runtime::block_on(async {
         let interruptions = runtime::Interruptions::listen()?;
-        let (_folder, settings) = args.playing.run_folder()?;
+        let has_agent = choices.iter().any(|choice| matches!(choice.kind, Kind::Agent(_)));
+        let (_folder, settings) = match has_agent {
+            true => args.playing.run_folder()?,
+            false => args.playing.run_folder_in_memory()?,
+        };
         let settings = Settings { hook_shell, tap: args.tap, ..settings };
         let mut batch = args.playing.batch(scripts, settings.clone(), concluded);
         let work = async {

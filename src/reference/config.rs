@@ -1,13 +1,11 @@
 //! The hooks of a session: loaded once trusted, and watched for edits.
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use notify::{RecursiveMode, Watcher};
 use serde::Deserialize;
 
 use super::context::Context;
+use super::stamps::Stamps;
 use super::trust::{self, TrustCovers};
 use crate::contract::Scope;
 use crate::dispatch::{Loaded, Registered};
@@ -68,8 +66,7 @@ pub(super) struct Config {
     rules: ConfigRules,
     source: Arc<dyn ConfigSource>,
     trusted: bool,
-    changed: Arc<AtomicBool>,
-    watcher: Option<notify::RecommendedWatcher>,
+    stamps: Stamps,
 }
 
 impl Config {
@@ -91,25 +88,19 @@ impl Config {
         if !trusted && has_hooks && rules.untrusted == Untrusted::Skips {
             context.notice("this project is not trusted, so its hooks are skipped");
         }
-        let changed = Arc::new(AtomicBool::new(false));
-        let watcher = match rules.reload {
-            Reload::Never => None,
-            _ => watch(&loaded.files, changed.clone()),
-        };
-        let mut config =
-            Self { loaded: Loaded::default(), rules, source, trusted, changed, watcher };
+        let stamps = Stamps::take(&loaded.files);
+        let mut config = Self { loaded: Loaded::default(), rules, source, trusted, stamps };
         config.adopt(loaded, context);
         Ok(config)
     }
 
     /// Takes in edits to the files, and says whether the hooks are now others.
     pub fn refresh(&mut self, context: &Context) -> bool {
-        // With no watcher to be had, the files are read every time.
-        let changed = self.changed.swap(false, Ordering::SeqCst) || self.watcher.is_none();
-        if self.rules.reload == Reload::Never || !changed {
+        if self.rules.reload == Reload::Never || !self.stamps.have_changed() {
             return false;
         }
         let mut fresh = self.source.load(context);
+        self.stamps.add(&fresh.files);
         let before = std::mem::take(&mut self.loaded.hooks);
         if self.rules.reload == Reload::KeepsLastGood {
             let kept = before.iter().filter(|hook| fresh.broken.contains(&hook.file));
@@ -145,19 +136,4 @@ impl ConfigRules {
 
 fn are_same(old: &[Registered], new: &[Registered]) -> bool {
     old.iter().map(|hook| &hook.configured).eq(new.iter().map(|hook| &hook.configured))
-}
-
-/// Sets `changed` whenever one of the files may have changed.
-fn watch(files: &[PathBuf], changed: Arc<AtomicBool>) -> Option<notify::RecommendedWatcher> {
-    let on_event = move |event: notify::Result<notify::Event>| {
-        if !event.is_ok_and(|event| event.kind.is_access()) {
-            changed.store(true, Ordering::SeqCst);
-        }
-    };
-    let mut watcher = notify::recommended_watcher(on_event).ok()?;
-    // The folder, because editors replace a file rather than write to it.
-    for folder in files.iter().filter_map(|file| file.parent()).filter(|folder| folder.is_dir()) {
-        watcher.watch(folder, RecursiveMode::NonRecursive).ok()?;
-    }
-    Some(watcher)
 }

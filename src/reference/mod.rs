@@ -24,6 +24,7 @@ mod rules;
 mod seams;
 mod session;
 mod settings_env;
+mod stamps;
 #[cfg(test)]
 mod tests;
 mod tools;

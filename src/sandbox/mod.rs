@@ -64,7 +64,8 @@ impl Sandbox {
     /// Makes a new sandbox below `parent`.
     pub fn create(parent: &Path, keep: bool) -> Result<Self, SandboxError> {
         // Short names further down leave room for the sockets that agents make.
-        let prefix = if parent == std::env::temp_dir() { PREFIX } else { "" };
+        let is_shared = parent == std::env::temp_dir() || parent == Path::new(run_folder::MEMORY);
+        let prefix = if is_shared { PREFIX } else { "" };
         let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent);
         let folder = folder.map_err(failed_to("make a folder in", parent))?;
         // Hooks report their real folder, so checks need the real path.

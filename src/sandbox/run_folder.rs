@@ -7,6 +7,8 @@ use std::path::Path;
 use super::{PREFIX, Sandbox, SandboxError, failed_to};
 
 const LOCK: &str = "running";
+/// Where Linux keeps files in memory.
+pub(super) const MEMORY: &str = "/dev/shm";
 
 /// Locked while its run lasts, so that a later run can tell one that SIGKILL left behind.
 #[derive(Debug)]
@@ -17,9 +19,21 @@ pub(crate) struct RunFolder {
 
 impl RunFolder {
     pub fn create(keep: bool) -> Result<Self, SandboxError> {
-        let temp = std::env::temp_dir();
-        clear_abandoned(&temp);
-        let sandbox = Sandbox::create(&temp, keep)?;
+        Self::below(&std::env::temp_dir(), keep)
+    }
+
+    /// For a run of the reference alone, which spends a tenth of its time on a disk's folders.
+    #[cfg(feature = "cli")]
+    pub fn in_memory(keep: bool) -> Result<Self, SandboxError> {
+        match keep || std::env::var_os("TMPDIR").is_some() || !memory_will_do() {
+            true => Self::create(keep),
+            false => Self::below(Path::new(MEMORY), keep),
+        }
+    }
+
+    fn below(temp: &Path, keep: bool) -> Result<Self, SandboxError> {
+        clear_abandoned(temp);
+        let sandbox = Sandbox::create(temp, keep)?;
         sandbox.check_room()?;
         let lock = || {
             // It gets its name only once it is locked.
@@ -36,6 +50,22 @@ impl RunFolder {
     pub fn path(&self) -> &Path {
         self.sandbox.root()
     }
+}
+
+/// In a container it is often small, and starts no program.
+#[cfg(all(feature = "cli", target_os = "linux"))]
+fn memory_will_do() -> bool {
+    use nix::sys::statvfs::{FsFlags, statvfs};
+    let Ok(memory) = statvfs(MEMORY) else { return false };
+    let free = u128::from(memory.blocks_available()) * u128::from(memory.fragment_size());
+    free >= 1 << 30
+        && !memory.flags().contains(FsFlags::ST_NOEXEC)
+        && nix::unistd::access(MEMORY, nix::unistd::AccessFlags::W_OK).is_ok()
+}
+
+#[cfg(all(feature = "cli", not(target_os = "linux")))]
+fn memory_will_do() -> bool {
+    false
 }
 
 fn clear_abandoned(temp: &Path) {

@@ -113,7 +113,7 @@ async fn play(
     jobs: Option<NonZeroUsize>,
 ) -> anyhow::Result<bool> {
     let interruptions = runtime::Interruptions::listen()?;
-    let folder = RunFolder::create(false)?;
+    let folder = RunFolder::in_memory(false)?;
     let settings = Settings { temp: folder.path().to_owned(), ..Settings::default() };
     let mut batch = Batch::new(suite.scripts.clone(), settings, jobs, NonZeroUsize::MIN, concluded);
     let mut total = 0;
