@@ -103,7 +103,10 @@ impl Case {
     /// The case that a twin plays, if the case has that twin.
     pub fn twin_named(&self, name: TwinName) -> Option<Self> {
         if name == TwinName::Control {
-            return self.twin_case();
+            // Without what only labels a case, equal twins can be told to be equal.
+            let unlabelled =
+                |twin| Self { name: String::new(), revision: None, loses: None, ..twin };
+            return self.twin_case().map(unlabelled);
         }
         let change = self.twins.get(&name)?;
         let mut twin = Self { name: String::new(), twins: BTreeMap::new(), ..self.clone() };

@@ -119,7 +119,7 @@ pub(crate) fn replay(case: &Case, evidence: &Evidence) -> Option<Replay> {
     spoilt.then_some(Replay::AsItIs)
 }
 
-fn takes_times(check: &Check) -> bool {
+pub(crate) fn takes_times(check: &Check) -> bool {
     match check {
         Check::Test(check) => matches!(check.test, Expectation::Within(_)),
         other => matches!(other, Check::AddedTime(_) | Check::Processes(_)),

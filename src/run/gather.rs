@@ -31,9 +31,14 @@ pub(crate) trait Play: Sync {
     /// Plays a case once, with its hooks' time limits multiplied by `stretch`.
     fn once(&self, case: &Case, stretch: u32) -> impl Future<Output = Evidence> + Send;
 
-    /// Plays a twin, or gives the evidence of an equal one that another case has asked for.
-    fn twin(&self, _name: TwinName, twin: &Case) -> impl Future<Output = Arc<Evidence>> + Send {
+    /// Plays a twin.
+    fn own_twin(&self, twin: &Case) -> impl Future<Output = Arc<Evidence>> + Send {
         async { Arc::new(play_twin(self, twin).await) }
+    }
+
+    /// Plays a twin, or gives the evidence of an equal one that another case has asked for.
+    fn shared_twin(&self, twin: &Case) -> impl Future<Output = Arc<Evidence>> + Send {
+        self.own_twin(twin)
     }
 }
 
@@ -46,7 +51,11 @@ pub(crate) async fn gather(player: &impl Play, case: &Case) -> (Evidence, Judgem
         while let Some(name) = judgement.needs_twin
             && let Some(twin) = case.twin_in(name, evidence.mode)
         {
-            evidence.twins.insert(name, player.twin(name, &twin).await);
+            let played = match may_share(case, name) {
+                true => player.shared_twin(&twin).await,
+                false => player.own_twin(&twin).await,
+            };
+            evidence.twins.insert(name, played);
             judgement = judge::judge(case, &evidence);
         }
         match replay(case, &evidence).filter(|_| attempt < ATTEMPTS) {
@@ -56,6 +65,15 @@ pub(crate) async fn gather(player: &impl Play, case: &Case) -> (Evidence, Judgem
         }
         tracing::debug!(stretch, "playing the case again, since load may have spoilt it");
         (twins, attempt) = (evidence.twins, attempt + 1);
+    }
+}
+
+/// Many cases have the same twin. But times are comparable only if they were taken together.
+fn may_share(case: &Case, name: TwinName) -> bool {
+    match name {
+        TwinName::Harmless | TwinName::SameType | TwinName::AskedAbout => true,
+        TwinName::Control => !case.checks().any(judge::takes_times),
+        TwinName::NoHooks | TwinName::UsualFolder => false,
     }
 }
 

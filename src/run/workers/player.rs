@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use super::pool::Pool;
 use super::protocol::EngineChoice;
 use crate::agent::Agent;
-use crate::contract::{Case, Evidence, TwinName};
+use crate::contract::{Case, Evidence};
 use crate::engine::{Description, Engine};
 use crate::judge::Judgement;
 use crate::run::gather::{Play, gather, play_twin};
@@ -19,7 +19,7 @@ use crate::run::settings::{Scripts, Settings};
 struct InWorker {
     pool: Arc<Pool>,
     engine: EngineChoice,
-    /// Most tests have the same harmless twin, so each is played once. The key is its case.
+    /// The twins that cases share, each played once. The key is its case.
     twins: Mutex<HashMap<String, Arc<OnceCell<Arc<Evidence>>>>>,
 }
 
@@ -66,11 +66,11 @@ impl Play for Apart<'_> {
         self.place.pool.play(&self.place.engine, case, self.scripts, stretch, self.keep).await
     }
 
-    async fn twin(&self, name: TwinName, twin: &Case) -> Arc<Evidence> {
-        let player = Apart { keep: false, ..*self };
-        if !matches!(name, TwinName::Harmless | TwinName::SameType | TwinName::AskedAbout) {
-            return Arc::new(play_twin(&player, twin).await);
-        }
+    async fn own_twin(&self, twin: &Case) -> Arc<Evidence> {
+        Arc::new(play_twin(&Apart { keep: false, ..*self }, twin).await)
+    }
+
+    async fn shared_twin(&self, twin: &Case) -> Arc<Evidence> {
         let key = serde_json::to_string(twin).expect("a case is plain data");
         let cell = self
             .place
@@ -80,6 +80,6 @@ impl Play for Apart<'_> {
             .entry(key)
             .or_default()
             .clone();
-        cell.get_or_init(|| async { Arc::new(play_twin(&player, twin).await) }).await.clone()
+        cell.get_or_init(|| self.own_twin(twin)).await.clone()
     }
 }
