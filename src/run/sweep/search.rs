@@ -52,6 +52,10 @@ impl Outcome {
     }
 }
 
+fn is_whole(evidence: &Evidence) -> bool {
+    evidence.unplayed.is_empty() && evidence.ending == Ending::Completed
+}
+
 /// Values with which the promise breaks, or cannot be judged or played.
 pub(super) struct Cause {
     pub values: Combination,
@@ -79,6 +83,8 @@ pub(crate) struct Sweep<'a, H> {
     pub(super) causes: Vec<Cause>,
     pub(super) tallies: BTreeMap<Value, Tally>,
     pub(super) played_alone: BTreeMap<Combination, Outcome>,
+    /// The engine breaks off a session of sound rows, as one does whose deny ends the turn.
+    needs_lone_rows: bool,
 }
 
 impl<'a, H: Host> Sweep<'a, H> {
@@ -101,6 +107,7 @@ impl<'a, H: Host> Sweep<'a, H> {
             causes: Vec::new(),
             tallies: BTreeMap::new(),
             played_alone: BTreeMap::new(),
+            needs_lone_rows: false,
         };
         sweep.search().await;
         sweep
@@ -122,9 +129,12 @@ impl<'a, H: Host> Sweep<'a, H> {
             return self.blame(Vec::new(), plain);
         }
         loop {
-            let sessions = self.plan();
+            let mut sessions = self.plan();
             if sessions.is_empty() {
                 return;
+            }
+            if self.needs_lone_rows {
+                sessions = sessions.into_iter().flatten().map(|row| vec![row]).collect();
             }
             let outcomes = self.play_all(&sessions).await;
             for (rows, outcomes) in sessions.iter().zip(outcomes) {
@@ -215,8 +225,7 @@ impl<'a, H: Host> Sweep<'a, H> {
         let Session { case, scripts, parts } = session;
         let (evidence, took) = self.host.play(&case, &scripts).await;
         // Where several rows share a session that broke off, it is not known whose doing that was.
-        let is_whole = evidence.unplayed.is_empty() && evidence.ending == Ending::Completed;
-        let has_verdicts = is_whole || rows.len() == 1 || case.may_refuse;
+        let has_verdicts = is_whole(&evidence) || rows.len() == 1 || case.may_refuse;
         let played = Arc::new(Play { evidence, took });
         let judged = parts.iter().map(|part| {
             let mut judgement = judge(part, &played.evidence);
@@ -257,6 +266,11 @@ impl<'a, H: Host> Sweep<'a, H> {
 
     /// Finds the cause of each row of a session that did not hold.
     async fn follow_up(&mut self, rows: &[Row], outcomes: Vec<Outcome>) {
+        let broke_off = rows.len() > 1 && !is_whole(&outcomes[0].played.evidence);
+        if broke_off && self.needs_lone_rows {
+            // The next round plays these rows side by side, which is quicker than one by one here.
+            return;
+        }
         let mut sound_alone = Vec::new();
         for (row, outcome) in rows.iter().zip(outcomes) {
             // A row that holds a cause may have spoilt the rest, which the next round plays again.
@@ -267,6 +281,7 @@ impl<'a, H: Host> Sweep<'a, H> {
                 sound_alone.push((row, outcome));
             }
         }
+        self.needs_lone_rows |= broke_off && sound_alone.len() == rows.len();
         let broken =
             sound_alone.into_iter().find(|(_, outcome)| outcome.verdict() == Verdict::Fail);
         if let Some((row, outcome)) = broken

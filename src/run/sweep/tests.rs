@@ -1,10 +1,11 @@
 //! Sweeps on references with a known fault.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use super::{Host, Sweep};
-use crate::contract::{Case, Evidence, Suite, Verdict};
+use crate::contract::{Case, Ending, Evidence, Suite, Verdict};
 use crate::engine::{Description, Engine};
 use crate::reference::mutants::Mutant;
 use crate::run::{Here, Scripts, Settings, gather};
@@ -58,4 +59,43 @@ async fn a_fault_of_one_value_fails_that_case_alone() {
     let [(name, Verdict::Fail, message)] = &failed[..] else { panic!("{failed:?}") };
     assert_eq!(name, "moment-after-cancel");
     assert!(message.starts_with("with `moment = after-cancel`: "), "{message}");
+}
+
+/// A sound engine that gets through no session of several rows.
+struct BreaksOff {
+    sound: InProcess,
+    playing: AtomicUsize,
+    most_lone_rows_at_once: AtomicUsize,
+}
+
+impl Host for BreaksOff {
+    fn describe(&self) -> &Description {
+        self.sound.describe()
+    }
+
+    async fn play(&self, case: &Case, scripts: &Scripts) -> (Evidence, Duration) {
+        if serde_json::to_string(case).unwrap().contains("tested-02") {
+            return (Evidence { ending: Ending::OutOfTime, ..Evidence::default() }, Duration::ZERO);
+        }
+        self.most_lone_rows_at_once.fetch_max(self.playing.fetch_add(1, SeqCst) + 1, SeqCst);
+        let played = self.sound.play(case, scripts).await;
+        self.playing.fetch_sub(1, SeqCst);
+        played
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn where_sessions_break_off_the_rows_are_played_side_by_side() {
+    let engine = Reference::new(Dialect::builtin(Reference::DIALECTS[1]).unwrap());
+    let sound = InProcess(Arc::new(engine.clone()), engine.describe());
+    let host = BreaksOff { sound, playing: 0.into(), most_lone_rows_at_once: 0.into() };
+    let suite = Suite::builtin();
+    let cases = suite.select(&["matcher.selects-everywhere".into()]).unwrap().remove(0).cases;
+    let names: Vec<&str> = cases.iter().map(|case| case.name.as_str()).collect();
+    let sweep = Sweep::play(cases[0].across.as_ref().unwrap(), &names, &host, &suite.scripts).await;
+    for case in &cases {
+        assert_eq!(sweep.verdict(case).judgement.verdict, Verdict::Pass, "{}", case.name);
+    }
+    let at_once = host.most_lone_rows_at_once.into_inner();
+    assert!(at_once > 6, "{at_once}");
 }
