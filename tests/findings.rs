@@ -27,9 +27,10 @@ fn each_broken_must_has_a_finding() {
     let mut missing = BTreeSet::new();
     for (run, text) in files_in("results") {
         let engine = run.split('.').next().unwrap();
-        let page = fs::read_to_string(path(&format!("docs/findings/{engine}.md")));
-        let page = page.unwrap_or_default();
-        let named = clauses_named(&page);
+        // A surface that is a product of its own has a page of its own.
+        let pages = [engine, &run].map(|name| path(&format!("docs/findings/{name}.md")));
+        let pages = pages.map(|page| fs::read_to_string(page).unwrap_or_default()).join("\n");
+        let named = clauses_named(&pages);
         let results: Value = text.parse().unwrap();
         for case in results["runs"][0]["results"].as_array().unwrap() {
             let clause = case["clause"].as_str().unwrap();
@@ -45,7 +46,8 @@ fn each_broken_must_has_a_finding() {
 fn each_finding_is_a_whole_report_and_is_listed() {
     let list = fs::read_to_string(path("docs/findings.md")).unwrap();
     for (engine, page) in files_in("docs/findings") {
-        let findings: Vec<&str> = page.split("\n## ").skip(1).collect();
+        let findings: Vec<&str> =
+            page.split("\n## ").filter(|section| section.contains("\nClauses:")).collect();
         assert!(!findings.is_empty(), "{engine} has no finding");
         for finding in findings {
             let title = finding.lines().next().unwrap();
