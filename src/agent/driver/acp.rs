@@ -14,6 +14,8 @@ use crate::engine::{EngineError, McpServer, SessionId};
 #[derive(Default)]
 pub(super) struct Acp {
     session: String,
+    /// The agent takes `session/close`, and may keep its end hooks for that.
+    closes: bool,
     /// The turn's calls by id. A question need only carry what changed since the last update.
     calls: HashMap<String, Value>,
 }
@@ -23,7 +25,8 @@ pub(super) async fn start(start: Start) -> Result<Peer<Acp>, EngineError> {
     // With no capabilities on our side, the agent runs its own file and shell tools.
     let client = json!({"name": "hookproof", "version": env!("CARGO_PKG_VERSION")});
     let hello = json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client});
-    peer.call("initialize", hello).await?;
+    let agent = peer.call("initialize", hello).await?;
+    peer.protocol.closes = agent["agentCapabilities"]["sessionCapabilities"]["close"].is_object();
 
     let launch = &peer.start.launch;
     let servers: Vec<Value> = launch.mcp_servers.iter().map(server).collect();
@@ -74,6 +77,10 @@ impl Protocol for Acp {
 
     fn cancel(&self) -> Option<Outgoing> {
         Some(Outgoing::Notification("session/cancel", json!({"sessionId": self.session})))
+    }
+
+    fn closing(&self) -> Option<(&'static str, Value)> {
+        self.closes.then(|| ("session/close", json!({"sessionId": self.session})))
     }
 
     fn question(&self, method: &str, params: &Value) -> Option<Question> {

@@ -70,6 +70,11 @@ pub(super) trait Protocol: Send + 'static {
     /// What cancels the turn, once enough is known of it.
     fn cancel(&self) -> Option<Outgoing>;
 
+    /// The method that ends the session, with its parameters, if the agent has one.
+    fn closing(&self) -> Option<(&'static str, Value)> {
+        None
+    }
+
     /// Reads a request from the agent, unless it is not one for approval.
     fn question(&self, method: &str, params: &Value) -> Option<Question>;
 
@@ -267,6 +272,12 @@ impl<P: Protocol> Session for Peer<P> {
     }
 
     async fn stop(mut self: Box<Self>) -> Result<(), EngineError> {
+        if let Some((method, params)) = self.protocol.closing()
+            && let Err(cause) = self.call(method, params).await
+        {
+            // The case may have ended the agent already.
+            tracing::debug!("the session was not closed: {cause}");
+        }
         self.process.quit().await
     }
 }
