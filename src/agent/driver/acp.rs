@@ -9,7 +9,7 @@ use super::rpc::{Outgoing, Peer, Protocol, Question, RpcError, TurnEnd, lines};
 use super::start::Start;
 use crate::contract::template;
 use crate::contract::template::items;
-use crate::engine::{EngineError, McpServer, SessionId};
+use crate::engine::{EngineError, McpServer, SessionId, Unreadable};
 
 #[derive(Default)]
 pub(super) struct Acp {
@@ -32,6 +32,9 @@ pub(super) async fn start(start: Start) -> Result<Peer<Acp>, EngineError> {
     let servers: Vec<Value> = launch.mcp_servers.iter().map(server).collect();
     let mut params = json!({"cwd": launch.cwd, "mcpServers": servers});
     peer.protocol.session = if launch.session == SessionId::Resume {
+        if agent["agentCapabilities"]["loadSession"] != true {
+            return Err(Unreadable("the agent does not offer `session/load`".into()).into());
+        }
         params["sessionId"] = peer.start.session.as_str().into();
         peer.call("session/load", params).await?;
         peer.start.session.clone()
@@ -50,12 +53,17 @@ fn server(server: &McpServer) -> Value {
     json!({"name": server.name, "command": server.command, "args": [], "env": []})
 }
 
-/// The answer that picks a question's option of this kind, or cancels if it has none.
-fn choose(question: &Value, kind: &str) -> Value {
-    match items(&question["options"]).find(|option| option["kind"] == kind) {
+/// The answer that picks the first of these kinds that a question offers, or else cancels.
+fn choose(question: &Value, kinds: [&str; 2]) -> Value {
+    let offered = |kind| items(&question["options"]).find(|option| option["kind"] == kind);
+    match kinds.into_iter().find_map(offered) {
         Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
-        None => json!({"outcome": {"outcome": "cancelled"}}),
+        None => cancelled(),
     }
+}
+
+fn cancelled() -> Value {
+    json!({"outcome": {"outcome": "cancelled"}})
 }
 
 impl Acp {
@@ -79,6 +87,10 @@ impl Protocol for Acp {
         Some(Outgoing::Notification("session/cancel", json!({"sessionId": self.session})))
     }
 
+    fn answer_once_cancelled() -> Option<Value> {
+        Some(cancelled())
+    }
+
     fn closing(&self) -> Option<(&'static str, Value)> {
         self.closes.then(|| ("session/close", json!({"sessionId": self.session})))
     }
@@ -88,9 +100,9 @@ impl Protocol for Acp {
             let call = self.updated(&params["toolCall"]);
             Question {
                 text: lines(["title", "rawInput", "locations", "content"].map(|key| &call[key])),
-                // An answer "always" would change what the agent asks later in the case.
-                approved: choose(params, "allow_once"),
-                refused: choose(params, "reject_once"),
+                // "Always" comes last, since it changes what the agent asks later in the case.
+                approved: choose(params, ["allow_once", "allow_always"]),
+                refused: choose(params, ["reject_once", "reject_always"]),
             }
         })
     }
@@ -130,5 +142,12 @@ mod tests {
         assert_eq!(question.approved["outcome"]["optionId"], "now");
         assert_eq!(question.refused["outcome"]["outcome"], "cancelled");
         assert!(acp.question("fs/read_text_file", &params).is_none());
+    }
+
+    #[test]
+    fn a_yes_is_a_yes_where_only_always_is_offered() {
+        let params = json!({"options": [{"kind": "allow_always", "optionId": "ever"}]});
+        let question = Acp::default().question("session/request_permission", &params).unwrap();
+        assert_eq!(question.approved["outcome"]["optionId"], "ever");
     }
 }

@@ -3,6 +3,7 @@
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::start::Start;
 use crate::agent::manifest::Request;
@@ -23,6 +24,18 @@ pub(super) struct Question {
     pub text: String,
     pub approved: Value,
     pub refused: Value,
+}
+
+impl Question {
+    fn result_for(&self, answer: &Confirmation) -> Value {
+        match answer {
+            Confirmation::Approved => self.approved.clone(),
+            // None of these protocols carries an edit, and the user did not approve the original.
+            Confirmation::Refused | Confirmation::RefusedWith(_) | Confirmation::Edited(_) => {
+                self.refused.clone()
+            }
+        }
+    }
 }
 
 /// The error that an agent sent in reply to a request, with every detail that it gave.
@@ -70,6 +83,11 @@ pub(super) trait Protocol: Send + 'static {
     /// What cancels the turn, once enough is known of it.
     fn cancel(&self) -> Option<Outgoing>;
 
+    /// The result that each question of a cancelled turn must get, if the protocol has one.
+    fn answer_once_cancelled() -> Option<Value> {
+        None
+    }
+
     /// The method that ends the session, with its parameters, if the agent has one.
     fn closing(&self) -> Option<(&'static str, Value)> {
         None
@@ -101,11 +119,14 @@ pub(super) struct Peer<P> {
     pub start: Start,
     process: Process,
     sent: u32,
+    /// Whether the running turn has been cancelled.
+    cancelled: watch::Sender<bool>,
 }
 
 impl<P: Protocol> Peer<P> {
     pub fn spawn(start: Start, protocol: P) -> Result<Self, EngineError> {
-        Ok(Self { process: start.spawn()?, protocol, start, sent: 0 })
+        let cancelled = watch::Sender::new(false);
+        Ok(Self { process: start.spawn()?, protocol, start, sent: 0, cancelled })
     }
 
     /// The manifest's settings for the driver.
@@ -211,14 +232,14 @@ impl<P: Protocol> Peer<P> {
             let error = json!({"code": METHOD_NOT_FOUND, "message": "not supported"});
             return self.process.send(&framed::<P>("response", json!({"id": id, "error": error})));
         };
-        let user = self.start.launch.user.clone();
+        let (user, mut cancelled) = (self.start.launch.user.clone(), self.cancelled.subscribe());
         self.process.send_later(async move {
-            let result = match user.confirm(&question.text).await {
-                Confirmation::Approved => question.approved,
-                // None of these protocols carries an edit, and the user did not approve the original.
-                Confirmation::Refused | Confirmation::RefusedWith(_) | Confirmation::Edited(_) => {
-                    question.refused
-                }
+            let instead = P::answer_once_cancelled();
+            let result = tokio::select! {
+                // A question that comes after the cancel has still been put to the user.
+                biased;
+                answer = user.confirm(&question.text) => question.result_for(&answer),
+                Ok(_) = cancelled.wait_for(|is| *is), if instead.is_some() => instead.into(),
             };
             framed::<P>("response", json!({"id": id, "result": result}))
         });
@@ -233,10 +254,10 @@ impl<P: Protocol> Session for Peer<P> {
         }
         let request = self.protocol.prompt(prompt.text());
         let id = self.send(request).ok_or("a prompt must be a request")?;
-        let mut cancelled = false;
+        self.cancelled.send_replace(false);
         let mut steering = None;
         let ending = loop {
-            let cancel = self.protocol.cancel().filter(|_| !cancelled);
+            let cancel = self.protocol.cancel().filter(|_| !*self.cancelled.borrow());
             let message = tokio::select! {
                 message = self.next() => message?,
                 text = prompt.steered(), if cancel.is_some() => {
@@ -250,7 +271,7 @@ impl<P: Protocol> Session for Peer<P> {
                         return self.process.terminate().await;
                     };
                     self.send(cancel);
-                    cancelled = true;
+                    self.cancelled.send_replace(true);
                     continue;
                 }
             };

@@ -44,7 +44,8 @@ impl Wire for Anthropic {
         let stop = if reply.iter().any(Piece::is_call) { "tool_use" } else { "end_turn" };
         let mut message = json!({
             "id": reply_id("msg_"), "type": "message", "role": "assistant",
-            "model": request.body["model"], "content": [], "stop_reason": null,
+            "model": request.body["model"], "content": [],
+            "stop_reason": null, "stop_sequence": null,
             "usage": {"input_tokens": 10, "output_tokens": 1},
         });
         if request.body["stream"] != true {
@@ -65,7 +66,8 @@ impl Wire for Anthropic {
             }
             stream.push(json!({"type": "content_block_stop", "index": index}));
         }
-        let (delta, usage) = (json!({"stop_reason": stop}), json!({"output_tokens": 1}));
+        let delta = json!({"stop_reason": stop, "stop_sequence": null});
+        let usage = json!({"output_tokens": 1});
         stream.push(json!({"type": "message_delta", "delta": delta, "usage": usage}));
         stream.push(json!({"type": "message_stop"}));
         Body::Events(events(stream))

@@ -11,8 +11,15 @@ const FINISH: &str = "complete_task";
 
 pub(super) struct Gemini;
 
+fn counts_tokens(request: &Request) -> bool {
+    request.path.ends_with(":countTokens")
+}
+
 impl Wire for Gemini {
     fn read(&self, request: &Request) -> Option<Contents> {
+        if counts_tokens(request) {
+            return Some(Contents::default());
+        }
         let (_, method) = request.path.rsplit_once(':')?;
         if !["generateContent", "streamGenerateContent"].contains(&method) {
             return None;
@@ -25,6 +32,9 @@ impl Wire for Gemini {
     }
 
     fn write(&self, request: &Request, reply: &[Piece]) -> Body {
+        if counts_tokens(request) {
+            return Body::Json(json!({"totalTokens": 10}));
+        }
         let mut parts: Vec<Value> = reply.iter().map(part).collect();
         let has_call = reply.iter().any(Piece::is_call);
         if !has_call && tools(request).any(|name| name == FINISH) {
@@ -142,6 +152,15 @@ mod tests {
         let contents = Gemini.read(&Request { path: STREAM, body: &body });
         assert_eq!(contents, Some(Contents { messages, tools: vec!["sh".into()] }));
         assert_eq!(Gemini.read(&Request { path: "/v1beta/models/m:embed", body: &body }), None);
+    }
+
+    #[test]
+    fn a_count_of_tokens_is_a_side_request_with_an_answer_of_its_own() {
+        let body = json!({"tools": [{"functionDeclarations": [{"name": "sh"}]}]});
+        let request = Request { path: "/v1beta/models/m:countTokens", body: &body };
+        assert!(Gemini.read(&request).unwrap().tools.is_empty());
+        let reply = Gemini.write_side_reply(&request);
+        assert!(matches!(reply, Body::Json(count) if count["totalTokens"].is_u64()));
     }
 
     #[test]

@@ -45,10 +45,16 @@ impl Wire for Responses {
 
 fn response(request: &Request, id: &str, status: &str, output: &[Item]) -> Value {
     let output: Vec<&Value> = output.iter().map(|item| &item.whole).collect();
-    let usage = json!({"input_tokens": 10, "output_tokens": 1, "total_tokens": 11});
+    let usage = json!({
+        "input_tokens": 10, "input_tokens_details": {"cached_tokens": 0},
+        "output_tokens": 1, "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": 11,
+    });
+    // The vendor's types require the last three.
     json!({
         "id": id, "object": "response", "created_at": 0, "model": request.body["model"],
         "status": status, "output": output, "usage": usage,
+        "tools": [], "tool_choice": "auto", "parallel_tool_calls": true,
     })
 }
 
@@ -94,9 +100,12 @@ impl Item {
         match &pieces[0] {
             Piece::Call { id, name, input } => Self::call(id, name, input),
             Piece::Text(_) => {
-                let part = json!({"type": "output_text", "annotations": []});
-                let (part, steps) =
+                let part = json!({"type": "output_text", "annotations": [], "logprobs": []});
+                let (part, mut steps) =
                     streamed(part, &chunks, ["content_part", "output_text", "content_index"]);
+                for step in steps.iter_mut().filter(|step| step.get("part").is_none()) {
+                    step["logprobs"] = json!([]);
+                }
                 let whole = json!({
                     "type": "message", "id": reply_id("msg_"), "role": "assistant",
                     "status": "completed", "content": [part],
