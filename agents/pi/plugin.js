@@ -13,13 +13,13 @@ export default function (pi) {
       if (step && event.assistantMessageEvent.type !== step) return undefined;
       if (matcher !== null && event.toolName !== matcher) return undefined;
       const answer = await call(command, { ...event, sessionId: sessionManager.getSessionId(), cwd });
-      if (answer?.notify) return ui.notify(answer.notify, "info");
-      // A result's new content replaces the old, so context comes with both.
-      if (answer?.append) return { content: [...event.content, answer.append] };
-      if (!answer?.input) return answer;
+      const { notify, append, input, ...result } = answer ?? {};
+      if (notify) ui.notify(notify, "info");
       // pi takes new arguments only as a change in place.
-      Object.assign(event.input, answer.input);
-      return undefined;
+      if (input) Object.assign(event.input, input);
+      // A result's new content replaces the old, so context comes with both.
+      if (append) result.content = [...(result.content ?? event.content), append];
+      return Object.keys(result).length > 0 ? result : undefined;
     });
   }
 }
