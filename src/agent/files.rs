@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use serde_json::Value;
 
+use crate::contract::source::decode;
 use crate::dialect::is_yaml;
 use crate::dispatch::Node;
 use crate::sandbox::{SandboxError, failed_to};
@@ -40,17 +41,14 @@ pub(super) fn write(path: &Path, content: Value) -> Result<(), SandboxError> {
 /// The file's new text, unless it holds all of `table` already.
 fn merged(path: &Path, table: Value) -> io::Result<Option<String>> {
     let is_toml = path.extension().is_some_and(|extension| extension == "toml");
-    let old: Value = match fs::read_to_string(path) {
+    let old: Value = match fs::read(path).map(|bytes| decode(&bytes).0) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Value::Null,
         text if is_toml => toml::from_str(&text?).map_err(io::Error::other)?,
         text if is_yaml(path) => {
             Node::from_yaml(&text?).map_err(|(_, cause)| io::Error::other(cause))?.value()
         }
-        text => {
-            let options = jsonc_parser::ParseOptions::default();
-            jsonc_parser::parse_to_serde_value(text?.trim_start_matches('\u{feff}'), &options)
-                .map_err(io::Error::other)?
-        }
+        text => jsonc_parser::parse_to_serde_value(&text?, &Default::default())
+            .map_err(io::Error::other)?,
     };
     let mut new = old.clone();
     merge(&mut new, table);

@@ -40,8 +40,7 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Self { name: name.into(), text }
+        Self { name: name.into(), text: text.replace("\r\n", "\n") }
     }
 
     pub fn read(path: &Path) -> Result<Self, SourceError> {
@@ -52,15 +51,11 @@ impl Source {
         let file = path.display().to_string();
         let error = |place, cause| SourceError { file: file.clone(), place, cause };
         let bytes = read_bounded(path, limit).map_err(|cause| error(None, cause.to_string()))?;
-        if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) {
-            return Err(error(None, "the file is UTF-16; save it as UTF-8".into()));
-        }
-        match str::from_utf8(&bytes) {
-            Ok(text) => Ok(Self::new(&file, text)),
-            Err(invalid) => {
-                let valid = String::from_utf8_lossy(&bytes[..invalid.valid_up_to()]);
-                let place = line_and_column(&valid, valid.len());
-                Err(error(Some(place), "this is not UTF-8; save the file as UTF-8".into()))
+        match decode(&bytes) {
+            (text, None) => Ok(Self::new(&file, &text)),
+            (text, Some(at)) => {
+                let cause = "this is not UTF-8; save the file as UTF-8";
+                Err(error(Some(line_and_column(&text, at)), cause.into()))
             }
         }
     }
@@ -116,6 +111,19 @@ pub(crate) fn read_bounded(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> 
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// Text in UTF-8 or in what a byte order mark says, and the offset of any damage to it.
+pub(crate) fn decode(bytes: &[u8]) -> (String, Option<usize>) {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let damage = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_damaged);
+    (text.into_owned(), damage)
+}
+
+/// A file's byte order mark and the rest, for an edit that must leave the mark where it is.
+#[cfg(feature = "cli")]
+pub(crate) fn split_mark(text: &str) -> (&str, &str) {
+    text.split_at(encoding_rs::Encoding::for_bom(text.as_bytes()).map_or(0, |(_, length)| length))
 }
 
 /// The line and column, from 1, of a byte offset.

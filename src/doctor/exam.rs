@@ -117,7 +117,6 @@ fn place(file: &ConfigFile, span: &Range<usize>, message: String) -> Place {
     let text = &file.text;
     let start = text.floor_char_boundary(span.start);
     let before = text[..start].rsplit('\n').next().unwrap_or_default();
-    let before = before.trim_start_matches('\u{feff}');
     let rest = text[start..].lines().next().unwrap_or_default();
     let (marked, after) = rest.split_at(rest.floor_char_boundary(span.len()));
     let margin = before.char_indices().rev().take(MARGIN - 1).last().map_or(0, |(at, _)| at);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::crash::{has_crashed, has_objected};
+use crate::contract::source::decode;
 use crate::contract::{
     Answer, Call, Case, Entry, Event, Evidence, HookRun, Moment, Request, SessionEvent, Tool, Turn,
     TwinName, template,
@@ -369,8 +370,8 @@ fn only_on<'a>(mut runs: Vec<&'a HookRun>, events: &[Event]) -> Vec<&'a HookRun>
 
 /// The JSON objects in an output that are not empty: all of it, or else its lines.
 pub(crate) fn json_objects(output: &str) -> Vec<Value> {
-    let output = output.trim_start_matches('\u{feff}');
-    let mut values = match serde_json::from_str(output) {
+    let (output, _) = decode(output.as_bytes());
+    let mut values = match serde_json::from_str(&output) {
         Ok(whole) => vec![whole],
         Err(_) => output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
     };

@@ -12,7 +12,7 @@ pub(super) fn variables(loaded: &Loaded, pointer: &str) -> BTreeMap<String, Stri
     let key = format!("\"{}\"", pointer.trim_start_matches('/'));
     let mut variables = BTreeMap::new();
     for file in loaded.read.iter().filter(|file| !file.is_dropped() && file.text.contains(&key)) {
-        let text = file.text.trim_start_matches('\u{feff}');
+        let text = &file.text;
         // The loader has read the same text, so only a file of another syntax fails here.
         let Ok(settings) = jsonc_parser::parse_to_serde_value::<Value>(text, &Default::default())
         else {

@@ -3,6 +3,8 @@
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
+use crate::contract::source::split_mark;
+
 /// The keys that lead to a value.
 pub(super) type KeyPath = Vec<String>;
 
@@ -40,10 +42,10 @@ fn edit(
     text: &str,
     change: impl FnOnce(&CstObject) -> Result<(), ConfigError>,
 ) -> Result<String, ConfigError> {
-    let json = text.trim_start_matches('\u{feff}');
+    let (mark, json) = split_mark(text);
     let root = CstRootNode::parse(json, &Default::default()).map_err(ConfigError::Syntax)?;
     change(&root.object_value_or_create().ok_or(ConfigError::NoObject)?)?;
-    Ok(format!("{}{root}", &text[..text.len() - json.len()]))
+    Ok(format!("{mark}{root}"))
 }
 
 fn add_to(

@@ -3,10 +3,12 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use super::problem::{Problem, ProblemKind};
 use super::sources::Candidate;
 use super::switches::Switches;
-use crate::contract::source::read_bounded;
+use crate::contract::source::{decode, read_bounded};
 use crate::dispatch::hook::Registered;
 
 /// The largest config that is read. Real ones have a few kilobytes.
@@ -72,13 +74,18 @@ impl ConfigFile {
 pub(super) enum Content {
     Missing,
     Unread(Problem),
-    /// The text, and what is wrong with its encoding.
-    Text(String, Option<Problem>),
+    /// The text, and what an engine may have against its encoding.
+    Text(String, Vec<Problem>),
 }
 
 pub(super) fn read(path: &Path) -> Content {
     match read_bounded(path, CONFIG_LIMIT) {
-        Ok(bytes) => decode(&bytes),
+        Ok(bytes) => {
+            let (text, damage) = decode(&bytes);
+            let damage =
+                damage.map(|at| Problem::new(ProblemKind::NotUtf8, &(at..at), "this is not UTF-8"));
+            Content::Text(text, mark_of(&bytes).into_iter().chain(damage).collect())
+        }
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Content::Missing
         }
@@ -92,19 +99,11 @@ pub(super) fn read(path: &Path) -> Content {
     }
 }
 
-fn decode(bytes: &[u8]) -> Content {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            let problem = str::from_utf8(bytes).err().map(|error| {
-                let at = error.valid_up_to();
-                Problem::new(ProblemKind::NotUtf8, &(at..at), "this is not UTF-8")
-            });
-            return Content::Text(String::from_utf8_lossy(bytes).into_owned(), problem);
-        }
+/// Agents differ in which byte order marks they put up with.
+fn mark_of(bytes: &[u8]) -> Option<Problem> {
+    let (kind, message) = match Encoding::for_bom(bytes)?.0 == UTF_8 {
+        true => (ProblemKind::Bom, "the file starts with a byte order mark"),
+        false => (ProblemKind::Utf16, "the file is UTF-16, not UTF-8"),
     };
-    let units: Vec<u16> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
-    let problem = Problem::new(ProblemKind::Utf16, &(0..0), "the file is UTF-16, not UTF-8");
-    Content::Text(String::from_utf16_lossy(&units), Some(problem))
+    Some(Problem::new(kind, &(0..0), message))
 }

@@ -19,8 +19,7 @@ pub(super) fn key(text: &str, name: &str) -> Option<Result<Node, SyntaxError>> {
 
 impl Node {
     pub fn from_yaml(text: &str) -> Result<Self, SyntaxError> {
-        let start = text.len() - text.trim_start_matches('\u{feff}').len();
-        yaml_in(text, start..text.len())
+        yaml_in(text, 0..text.len())
     }
 }
 
@@ -37,7 +36,7 @@ fn yaml_in(text: &str, block: Range<usize>) -> Result<Node, SyntaxError> {
 /// The bytes from the key's line up to the next line that starts at the margin.
 pub(super) fn block_of(text: &str, name: &str) -> Option<Range<usize>> {
     let mut lines = text.split_inclusive('\n');
-    let first = lines.next().filter(|line| line.trim_start_matches('\u{feff}').trim() == "---")?;
+    let first = lines.next().filter(|line| line.trim() == "---")?;
     let (mut offset, mut block) = (first.len(), None::<Range<usize>>);
     for line in lines {
         let is_inside = line.starts_with([' ', '\t', '\r', '\n', '#', '-']);

@@ -71,9 +71,13 @@ impl Loader<'_> {
                 let problems = Vec::from_iter((!text.trim().is_empty()).then_some(problem));
                 (text, Parsed::default(), problems)
             }
-            Content::Text(text, problem) => {
+            Content::Text(text, mut problems) => {
                 let parsed = self.parse(&text, &source)?;
-                (text, parsed, Vec::from_iter(problem))
+                let minds_a_mark = Syntax::of(&source.file) == Syntax::Json
+                    && source.rule.within.is_none()
+                    && (source.rule.only_settings || source.gives != Gives::Switches);
+                problems.retain(|problem| minds_a_mark || problem.kind != ProblemKind::Bom);
+                (text, parsed, problems)
             }
         };
         problems.extend(parsed.problems);

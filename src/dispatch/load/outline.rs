@@ -27,11 +27,6 @@ impl Outline {
 
     /// The same, for a text that is or will be the file's.
     pub fn parse(path: &Path, text: String) -> Result<Option<Self>, SourceError> {
-        // Blanks in place of a byte order mark keep every offset.
-        let text = match text.strip_prefix('\u{feff}') {
-            Some(rest) if !is_markdown(path) && !is_yaml(path) => format!("   {rest}"),
-            _ => text,
-        };
         let tree = match Syntax::of(path) {
             _ if is_markdown(path) => front_matter::key(&text, HOOKS),
             _ if is_yaml(path) => Some(Node::from_yaml(&text)),

@@ -136,12 +136,6 @@ impl<'a> Parser<'a> {
     }
 
     fn tree(&mut self, text: &str) -> Option<Node> {
-        // Blanks in place of a BOM keep every offset.
-        let blanked = text.strip_prefix('\u{feff}').map(|rest| format!("   {rest}"));
-        if blanked.is_some() && self.format.syntax == Syntax::Json {
-            self.problem(ProblemKind::Bom, &(0..3), "the file starts with a byte order mark");
-        }
-        let text = blanked.as_deref().unwrap_or(text);
         let tree = match self.format.syntax {
             Syntax::Toml => Node::from_toml(text),
             Syntax::Json => Node::from_json(text, false).or_else(|(comment, _)| {

@@ -102,7 +102,7 @@ impl PluginRules {
         plugin.manifest = self.manifests.iter().map(|name| root.join(name)).find(|p| p.exists());
         let Some(path) = &plugin.manifest else { return plugin };
         let tree = match file::read(path) {
-            Content::Text(text, _) => Node::from_json(text.trim_start_matches('\u{feff}'), false),
+            Content::Text(text, _) => Node::from_json(&text, false),
             Content::Missing | Content::Unread(_) => Err(Default::default()),
         };
         let Some(manifest) = tree.ok().filter(Node::is_object) else {

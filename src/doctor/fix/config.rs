@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::{Change, Edit, Obstacle, Repair, text};
-use crate::contract::source::line_and_column;
+use crate::contract::source::{line_and_column, split_mark};
 use crate::dispatch::Registered;
 use crate::doctor::discover::Found;
 use crate::reference::TrustCovers;
@@ -28,8 +28,8 @@ pub(super) fn mend(
         found.file.source.file.canonicalize().is_ok_and(|real| real == change.path)
     };
     let readers: Vec<&Found> = readers.iter().filter(is_this).collect();
-    let old = &change.before.text;
-    if readers.iter().any(|reader| reader.file.text != *old) {
+    let (mark, old) = split_mark(&change.before.text);
+    if readers.iter().any(|reader| reader.file.text != old) {
         return vec![Obstacle::Changed];
     }
     let hooks = hooks_by_place(&readers);
@@ -59,7 +59,7 @@ pub(super) fn mend(
     let Some(new) = text::replace(&change.path, old, &replacements) else {
         return vec![Obstacle::Meaning];
     };
-    change.after.text = new;
+    change.after.text = format!("{mark}{new}");
     for (edits, runners) in mended {
         change.codes.extend(edits.iter().map(|edit| edit.code));
         let engines = runners.iter().map(|(reader, _)| reader.engine);

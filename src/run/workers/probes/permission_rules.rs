@@ -20,8 +20,7 @@ pub(super) fn bearing_on(
     if !has_list || file.is_dropped() || file.source.rule.dialect.is_some() {
         return Vec::new();
     }
-    let text = file.text.trim_start_matches('\u{feff}');
-    let Ok(settings) = jsonc_parser::parse_to_serde_value::<Value>(text, &Default::default())
+    let Ok(settings) = jsonc_parser::parse_to_serde_value::<Value>(&file.text, &Default::default())
     else {
         return Vec::new();
     };
