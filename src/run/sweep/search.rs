@@ -124,8 +124,7 @@ impl<'a, H: Host> Sweep<'a, H> {
         if plain.verdict() != Verdict::Pass {
             // Nothing can be told apart from so basic a fault. Each value gets one look.
             self.unproved.retain(|(a, b)| self.grid.is_plain(*a) || self.grid.is_plain(*b));
-            let sessions = self.plan();
-            self.play_all(&sessions).await;
+            self.look_once().await;
             return self.blame(Vec::new(), plain);
         }
         loop {
@@ -141,6 +140,23 @@ impl<'a, H: Host> Sweep<'a, H> {
                 self.follow_up(rows, outcomes).await;
             }
         }
+    }
+
+    /// Plays what is unproved, with no search for causes. A row that a shared session leaves
+    /// unjudged is played alone.
+    async fn look_once(&mut self) {
+        let sessions = self.plan();
+        let all = join_all(sessions.iter().map(|rows| self.play_session(rows))).await;
+        let mut alone = Vec::new();
+        for (rows, outcomes) in sessions.iter().zip(all) {
+            for (row, outcome) in rows.iter().zip(outcomes) {
+                match rows.len() > 1 && outcome.verdict() == Verdict::Error {
+                    true => alone.push(vec![row.clone()]),
+                    false => self.count(row, &outcome),
+                }
+            }
+        }
+        self.play_all(&alone).await;
     }
 
     /// Sessions that cover what is still unproved, and that the engine supports.

@@ -61,16 +61,16 @@ async fn a_fault_of_one_value_fails_that_case_alone() {
     assert!(message.starts_with("with `moment = after-cancel`: "), "{message}");
 }
 
-/// A sound engine that gets through no session of several rows.
+/// An engine that gets through no session of several rows.
 struct BreaksOff {
-    sound: InProcess,
+    engine: InProcess,
     playing: AtomicUsize,
     most_lone_rows_at_once: AtomicUsize,
 }
 
 impl Host for BreaksOff {
     fn describe(&self) -> &Description {
-        self.sound.describe()
+        self.engine.describe()
     }
 
     async fn play(&self, case: &Case, scripts: &Scripts) -> (Evidence, Duration) {
@@ -78,7 +78,7 @@ impl Host for BreaksOff {
             return (Evidence { ending: Ending::OutOfTime, ..Evidence::default() }, Duration::ZERO);
         }
         self.most_lone_rows_at_once.fetch_max(self.playing.fetch_add(1, SeqCst) + 1, SeqCst);
-        let played = self.sound.play(case, scripts).await;
+        let played = self.engine.play(case, scripts).await;
         self.playing.fetch_sub(1, SeqCst);
         played
     }
@@ -87,8 +87,8 @@ impl Host for BreaksOff {
 #[tokio::test(flavor = "multi_thread")]
 async fn where_sessions_break_off_the_rows_are_played_side_by_side() {
     let engine = Reference::new(Dialect::builtin(Reference::DIALECTS[1]).unwrap());
-    let sound = InProcess(Arc::new(engine.clone()), engine.describe());
-    let host = BreaksOff { sound, playing: 0.into(), most_lone_rows_at_once: 0.into() };
+    let engine = InProcess(Arc::new(engine.clone()), engine.describe());
+    let host = BreaksOff { engine, playing: 0.into(), most_lone_rows_at_once: 0.into() };
     let suite = Suite::builtin();
     let cases = suite.select(&["matcher.selects-everywhere".into()]).unwrap().remove(0).cases;
     let names: Vec<&str> = cases.iter().map(|case| case.name.as_str()).collect();
@@ -98,4 +98,19 @@ async fn where_sessions_break_off_the_rows_are_played_side_by_side() {
     }
     let at_once = host.most_lone_rows_at_once.into_inner();
     assert!(at_once > 6, "{at_once}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn where_even_the_plain_case_fails_a_session_that_breaks_off_leaves_no_value_unjudged() {
+    let clause = "permission.ask-holds-everywhere";
+    let mutant = Mutant::all().into_iter().find(|one| one.name == "ignores-ask").unwrap();
+    let engine = mutant.engine(Dialect::builtin(Reference::DIALECTS[1]).unwrap());
+    let engine = InProcess(Arc::new(engine.clone()), engine.describe());
+    let host = BreaksOff { engine, playing: 0.into(), most_lone_rows_at_once: 0.into() };
+    let suite = Suite::builtin();
+    let cases = suite.select(&[clause.into()]).unwrap().remove(0).cases;
+    let names: Vec<&str> = cases.iter().map(|case| case.name.as_str()).collect();
+    let sweep = Sweep::play(cases[0].across.as_ref().unwrap(), &names, &host, &suite.scripts).await;
+    let verdicts: Vec<_> = cases.iter().map(|case| sweep.verdict(case).judgement.verdict).collect();
+    assert!(verdicts[0] == Verdict::Fail && !verdicts.contains(&Verdict::Error), "{verdicts:?}");
 }
