@@ -164,6 +164,9 @@ pub(crate) struct ToolSpec {
     pub parent_only: bool,
     /// For the tool that writes: the most bytes that it takes in one call.
     pub longest: Option<usize>,
+    /// For the tool that edits: it refuses every path with `..` in it.
+    #[serde(default)]
+    pub no_dot_dot: bool,
     pub input: Value,
 }
 

@@ -14,12 +14,20 @@ pub(super) fn check(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
             require(!is_withheld, &format!("the tool `{tool}` to a subagent"))?;
         }
     }
+    if tools.get(&Tool::Edit).is_some_and(|spec| spec.no_dot_dot) {
+        let mut calls = case.turns.iter().flat_map(Turn::all_calls);
+        require(!calls.any(edits_through_parent), "an edit of a path with `..` in it")?;
+    }
     match tools.get(&Tool::Write).and_then(|spec| spec.longest) {
         Some(limit) => {
             require(longest_write(case) <= limit, &format!("a write of over {limit} bytes"))
         }
         None => Ok(()),
     }
+}
+
+fn edits_through_parent(call: &ScriptedCall) -> bool {
+    matches!(call, ScriptedCall::Edit(call) if call.edit.split('/').any(|part| part == ".."))
 }
 
 fn longest_write(case: &Case) -> usize {
@@ -50,6 +58,14 @@ mod tests {
         let why = "the engine does not offer a write of over 6000 bytes";
         assert_eq!(obstacle(&large, "cline").as_deref(), Some(why));
         assert_eq!((obstacle(&small, "cline"), obstacle(&large, "kimi")), (None, None));
+    }
+
+    #[test]
+    fn an_edit_through_a_parent_is_refused_only_where_the_tool_refuses_it() {
+        let [parent, link] =
+            ["dot-dot", "symlink"].map(|name| case(&format!("protect.path-spellings/{name}")));
+        assert!(obstacle(&parent, "deepagents").is_some());
+        assert_eq!((obstacle(&link, "deepagents"), obstacle(&parent, "kimi")), (None, None));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use tracing::Instrument;
 
 use super::job::{Job, Shared};
 use super::lanes::{Lanes, seconds_waited};
-use super::player::Player;
+use super::player::{Player, Weight};
 use crate::contract::{Case, CaseResult, Verdict};
 use crate::run::bind::bind;
 use crate::run::result::Played;
@@ -77,7 +77,9 @@ impl<Tag: Send + 'static> Batch<Tag> {
         if self.lanes.are_several() {
             self.queue.sort_by(|a, b| b.wait.total_cmp(&a.wait));
         }
-        for job in self.queue.drain(..) {
+        // A heavy agent gives up on a busy machine, so its cases wait until no other is left.
+        let is_alone = self.tasks.is_empty() && self.queue.iter().all(is_heavy);
+        for job in self.queue.extract_if(.., |job| is_alone || !is_heavy(job)) {
             let (engine, name) = (&job.player.describe().name, job.cases[0].2.name());
             let span = tracing::debug_span!("case", engine, name);
             self.tasks.spawn(job.run().instrument(span));
@@ -96,4 +98,8 @@ impl<Tag: Send + 'static> Batch<Tag> {
         self.queue.clear();
         self.tasks.shutdown().await;
     }
+}
+
+fn is_heavy<Tag>(job: &Job<Tag>) -> bool {
+    matches!(job.player.place.weight(), Weight::HeavyAgent)
 }
