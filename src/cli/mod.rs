@@ -28,7 +28,7 @@ mod tests;
 mod try_out;
 mod verbose;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -171,8 +171,11 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
 /// Writes to stdout, dropping colour where it is unwanted. Unlike `print!` it never panics.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
     let mut stdout = anstream::stdout().lock();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-    written.context("cannot write to standard output")
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader such as `head` has seen all that it wants.
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
 }
 
 /// Writes to stderr, dropping colour where it is unwanted.

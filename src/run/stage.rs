@@ -1,5 +1,6 @@
 //! Works out every file of a case's sandbox, and writes them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -77,7 +78,7 @@ pub(crate) fn plan(
     stretch: u32,
 ) -> Result<Plan, Unsupported> {
     let values = placeholders(case, engine, &folders);
-    let mut case = case.expand(&values).into_owned();
+    let mut case = escape_project(case, &folders.project).expand(&values).into_owned();
     case.number_namesakes();
     let bindings = bind::bind(&case, engine, scripts)?;
     case.hooks.retain(|hook| bindings.contains_key(&hook.label()));
@@ -103,6 +104,16 @@ pub(crate) fn plan(
     plan.add_outer_scopes(&engine.dialect.spec.config, &folders);
     plan.add_repository(&folders);
     Ok(plan)
+}
+
+/// Commands name the project in single quotes, which a quote in the temp folder's path would end.
+fn escape_project<'a>(case: &'a Case, project: &Path) -> Cow<'a, Case> {
+    let path = project.to_string_lossy();
+    if !path.contains('\'') {
+        return Cow::Borrowed(case);
+    }
+    let escaped = format!("'{}", path.replace('\'', r"'\''"));
+    Cow::Owned(case.map_text(|text| text.replace("'{project}", &escaped)))
 }
 
 impl Plan {

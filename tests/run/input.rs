@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 
-use super::{Desk, guarded_case};
+use super::{Desk, Outcome, guarded_case};
 
 #[test]
 fn a_misspelt_name_gets_the_nearest_one() {
@@ -51,11 +51,38 @@ fn a_suite_saved_on_windows_gives_the_same_verdict() {
 }
 
 #[test]
+fn a_clause_that_powershell_saved_as_utf_16_gives_the_same_verdict() {
+    let desk = Desk::new();
+    desk.clause("x", &guarded_case("deny-guarded.sh", ""));
+    let text = std::fs::read_to_string(desk.path("suite/mine/x.toml")).unwrap();
+    let units = [0xfeff].into_iter().chain(text.encode_utf16());
+    desk.write("suite/mine/x.toml", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
+    assert_eq!(desk.run("run mine --suite suite --format json").verdicts(), ["pass"]);
+}
+
+#[test]
+fn a_quote_in_the_temp_folders_path_changes_no_verdict() {
+    let desk = Desk::new();
+    std::fs::create_dir(desk.path("it's")).unwrap();
+    let mut run =
+        desk.command("run input.project-dir input.relative-command --dialect claude-code");
+    let outcome = Outcome::from(run.env("TMPDIR", desk.path("it's")).output().unwrap());
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_reader_that_stops_early_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let outcome = Outcome::from(Desk::new().command("list").stdout(writer).output().unwrap());
+    assert_eq!((outcome.code, outcome.stderr.as_str()), (Some(0), ""));
+}
+
+#[test]
 fn a_file_that_is_no_clause_is_refused_with_the_cause() {
     let nested = format!("format = 1\nx = {}", "[".repeat(100_000));
     for (content, message) in [
         (&b"format = 2\nnew-key = 1\n"[..], "upgrade hookproof"),
-        (b"\xff\xfef\0", "UTF-16"),
         (b"format = 1\n# caf\xe9\n", "x.toml:2:6: this is not UTF-8"),
         (nested.as_bytes(), "x.toml:2"),
         (&vec![b'#'; 17 << 20], "larger than the limit of 16 MiB"),
