@@ -28,6 +28,10 @@ pub(crate) struct Confinement {
     pub writable: Vec<PathBuf>,
     /// Folders that can be written to without the real ones changing, each with where it appears.
     pub shadowed: Vec<(PathBuf, PathBuf)>,
+    /// Files and folders that are shadowed where the system can do that, and otherwise readable.
+    pub shadowed_or_readable: Vec<PathBuf>,
+    /// Writable folders, each with where it appears.
+    pub replaced: Vec<(PathBuf, PathBuf)>,
 }
 
 /// Confines this process, which must have one thread. It returns in a grandchild; the process that

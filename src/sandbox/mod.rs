@@ -6,6 +6,8 @@ pub(crate) mod confine;
 pub(crate) mod copy;
 mod files;
 #[cfg(feature = "cli")]
+pub(crate) mod git;
+#[cfg(feature = "cli")]
 pub(crate) mod orphans;
 mod os;
 pub(crate) mod paths;
@@ -89,16 +91,8 @@ impl Sandbox {
 
     /// Fails when the disk is so full that a hook's record or a command's effect could be lost.
     pub fn check_room(&self) -> Result<(), SandboxError> {
-        let check = || {
-            let disk = nix::sys::statvfs::statvfs(&self.root)?;
-            let bytes = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
-            // A file system that sets no limit reports a total of 0.
-            let short = (disk.blocks() > 0 && bytes < ROOM_BYTES)
-                || (disk.files() > 0 && u128::from(disk.files_available()) < ROOM_FILES);
-            let cause = "the disk is full or nearly so; free some space, or set TMPDIR";
-            if short { Err(io::Error::other(cause)) } else { Ok(()) }
-        };
-        check().map_err(failed_to("work in", self.root.parent().unwrap_or(&self.root)))
+        check_room_in(&self.root, "free some space, or set TMPDIR")
+            .map_err(failed_to("work in", self.root.parent().unwrap_or(&self.root)))
     }
 
     pub fn home(&self) -> PathBuf {
@@ -137,6 +131,18 @@ impl Drop for Sandbox {
         if !self.keep {
             files::remove_tree(&self.root);
         }
+    }
+}
+
+pub(crate) fn check_room_in(folder: &Path, advice: &str) -> io::Result<()> {
+    let disk = nix::sys::statvfs::statvfs(folder)?;
+    let bytes = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
+    // A file system that sets no limit reports a total of 0.
+    let short = (disk.blocks() > 0 && bytes < ROOM_BYTES)
+        || (disk.files() > 0 && u128::from(disk.files_available()) < ROOM_FILES);
+    match short {
+        true => Err(io::Error::other(format!("the disk is full or nearly so; {advice}"))),
+        false => Ok(()),
     }
 }
 

@@ -41,19 +41,13 @@ pub(crate) fn link_target(link: &Path) -> std::io::Result<PathBuf> {
     Ok(normalised(&folder_of(link).join(std::fs::read_link(link)?)))
 }
 
+/// Whether a path lies among the system's programs and libraries, which every confinement shows.
+pub(crate) fn holds_programs(path: &Path) -> bool {
+    ["/usr", "/bin", "/sbin", "/lib", "/nix/store"].iter().any(|tree| path.starts_with(tree))
+}
+
 /// Whether a path lies in the system's own folders, which hold nothing of a user's.
 pub(crate) fn is_system(path: &Path) -> bool {
-    let trees = [
-        "/usr",
-        "/bin",
-        "/sbin",
-        "/lib",
-        "/nix/store",
-        "/proc",
-        "/sys",
-        "/dev",
-        "/run",
-        "/var/run",
-    ];
-    trees.iter().any(|tree| path.starts_with(tree))
+    let others = ["/proc", "/sys", "/dev", "/run", "/var/run"];
+    holds_programs(path) || others.iter().any(|tree| path.starts_with(tree))
 }

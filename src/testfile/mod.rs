@@ -20,7 +20,7 @@ mod test;
 pub(crate) use compile::{blank, compile, live_obstacle};
 pub(crate) use coverage::{Coverage, is_broken};
 pub(crate) use entry::check_env;
-pub(crate) use explain::{explained, what_broke};
+pub(crate) use explain::{Hidden, explained, what_broke};
 pub(crate) use file::{FILE_NAME, TestFile};
 pub(crate) use notes::RunbookNotes;
 pub(crate) use observed::{Effect, Fate, Observed};

@@ -7,6 +7,7 @@ mod live_tests;
 mod machine;
 #[path = "../support/project.rs"]
 mod project;
+mod reach;
 mod services;
 
 use std::process::{Command, ExitCode};
@@ -25,6 +26,10 @@ fn main() -> ExitCode {
         confinement::a_confined_agent_reaches_no_folder_socket_or_process_outside,
         confinement::without_namespaces_the_suite_runs_with_a_warning_and_a_confined_only_agent_does_not,
         confinement::no_confined_process_outlives_a_run_that_is_killed,
+        reach::a_cache_takes_writes_that_go_with_the_test,
+        reach::a_failure_names_the_hidden_path_and_the_line_that_shows_it,
+        reach::a_hook_can_rename_a_folder,
+        reach::a_checkout_of_another_user_works_for_root,
         live_tests::a_result_shows_what_each_real_hook_got_said_and_took,
         live_tests::a_failure_is_explained_from_the_live_run_alone,
         live_tests::a_hook_that_never_started_is_said_to,

@@ -11,6 +11,8 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_hookproof");
 pub const GUARD: &str = "case $(cat) in *--force*) echo 'you would lose work' >&2; exit 2 ;; esac";
 pub const DENY: &str = "[[test]]\nname = 'deny'\nshell = 'git push --force'\nexpect = 'deny'\n";
 pub const ALLOW: &str = "[[test]]\nname = 'allow'\nshell = 'git status'\nexpect = 'allow'\n";
+pub const COMMIT: &str =
+    "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m hook";
 
 /// A project for Claude Code, with a HOME and a temp folder beside it.
 pub struct Project(pub tempfile::TempDir);
@@ -49,6 +51,13 @@ impl Project {
         command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin");
         command.env("HOME", self.path("../home")).env("TMPDIR", self.path("../tmp"));
         command
+    }
+
+    /// Runs a script in the project, and gives what it prints.
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.command("sh").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{}", said(&output));
+        String::from_utf8(output.stdout).unwrap()
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {

@@ -6,6 +6,7 @@ mod advice;
 mod coverage;
 mod evidence;
 mod init;
+mod machines;
 mod mutants;
 mod plugins;
 #[path = "../support/project.rs"]

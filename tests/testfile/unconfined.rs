@@ -10,15 +10,6 @@ use std::process::Stdio;
 
 use crate::project::*;
 
-const COMMIT: &str =
-    "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m hook";
-
-fn sh(project: &Project, script: &str) -> String {
-    let output = project.command("sh").args(["-ec", script]).output().unwrap();
-    assert!(output.status.success(), "{}", said(&output));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 /// A project with all that a copy can trip over, whose guard denies if it sees an earlier write.
 fn awkward_project() -> Project {
     let guard = "cat linked/file inside >/dev/null || exit 1
@@ -54,6 +45,25 @@ fn no_test_sees_anothers_writes_and_the_project_stays_as_it_was_with_or_without_
 }
 
 #[test]
+fn whatever_a_test_does_to_the_copy_is_undone_for_the_next() {
+    let state = "{ ls -A . sub; cat a sub/b link; git log --format=%s; git status --short; } 2>&1";
+    let harm = format!(
+        "echo 2 >a; rm sub/b; mv sub moved; mkdir a.d; chmod 0 a.d; ln -sf a link; git add a; {COMMIT}"
+    );
+    let guard = format!("[ \"$({state})\" = \"$(cat \"$BEFORE\")\" ] || exit 2; {harm}");
+    let tests = "[[test]]\nname = 'allow'\nshell = ['a', 'b', 'c']\nexpect = 'allow'";
+    let project = Project::new(&guard, "");
+    let before = project.0.path().join("before");
+    let top = format!("format = 1\nengines = ['claude-code']\nenv.BEFORE = {before:?}");
+    project.write("hookproof.toml", &format!("{top}\n{tests}"));
+    project.sh(&format!(
+        "mkdir sub; echo 1 >a; echo b >sub/b; ln -s sub/b link; git init -q; git add .; {COMMIT}
+        {state} >../before"
+    ));
+    assert_verdicts(&results(&project.test_unconfined(&["--jobs=1"])), "pass pass pass");
+}
+
+#[test]
 fn a_live_test_is_refused_where_nothing_confines_it() {
     let output = Project::new(GUARD, ALLOW).test_unconfined(&["--live", "--bin=/bin/true"]);
     assert!(said(&output).contains("needs confinement"), "{}", said(&output));
@@ -74,12 +84,12 @@ fn a_hook_that_commits_leaves_the_real_repository_alone() {
             "echo new >file && git add file && {COMMIT} && git log -1 HEAD~ >/dev/null && git diff --quiet file || exit 1"
         );
         let project = Project::new(&guard, ALLOW);
-        sh(&project, layout);
-        sh(&project, COMMIT);
+        project.sh(layout);
+        project.sh(COMMIT);
         let state = "git log --all --format=%H; git status --short";
-        let before = sh(&project, state);
+        let before = project.sh(state);
         assert_verdicts(&results(&project.test_unconfined(&[])), "pass");
-        assert_eq!(sh(&project, state), before, "{layout}");
+        assert_eq!(project.sh(state), before, "{layout}");
     }
 }
 

@@ -13,7 +13,9 @@ use crate::contract::{CaseResult, Results, Run, Stress, Verdict};
 use crate::run::schedule::{Batch, Player};
 use crate::run::workers::Pool;
 use crate::run::{Played, Scripts, Settings};
-use crate::testfile::{self, Reader, Stressed, Test, TestFile, blank, compile, explained, readers};
+use crate::testfile::{
+    self, Hidden, Reader, Stressed, Test, TestFile, blank, compile, explained, readers,
+};
 
 /// A project with its tests, and what each emulated engine finds in it.
 pub(in crate::cli) struct Project {
@@ -78,7 +80,7 @@ pub(in crate::cli) enum Ran<T> {
 
 /// The engines, ready to play.
 pub(in crate::cli) struct Players {
-    root: PathBuf,
+    hidden: Hidden,
     batch: Batch<usize>,
     players: Vec<Player>,
     /// The heading of each one's results, and whether it can be given plugins.
@@ -103,14 +105,15 @@ impl Runner<'_> {
             let (_folder, settings) = self.playing.run_folder()?;
             let mut stage = None;
             let whole = async {
-                let players = match self.get_ready(found, settings.clone(), results).await? {
-                    Ok(players) => players,
+                let ready = self.get_ready(found, settings.clone(), results).await?;
+                let (players, hidden) = match ready {
+                    Ok(ready) => ready,
                     Err(refusal) => return anyhow::Ok(Ran::Refused(refusal)),
                 };
                 let batch = self.playing.batch(Scripts::new(), settings, with_evidence);
                 let headings = found.iter().map(|one| (one.run.clone(), one.takes_plugins));
                 let players = Players {
-                    root: project.root.clone(),
+                    hidden,
                     batch,
                     players,
                     engines: headings.collect(),
@@ -126,17 +129,17 @@ impl Runner<'_> {
         })
     }
 
-    /// A player for each engine, or why there is none.
+    /// A player for each engine and what is hidden from them, or why there is none.
     async fn get_ready(
         &self,
         found: &mut [Found],
         settings: Settings,
         results: &mut Results,
-    ) -> anyhow::Result<Result<Vec<Player>, String>> {
+    ) -> anyhow::Result<Result<(Vec<Player>, Hidden), String>> {
         let Project { root, file, readers } = self.project;
         let stress_folder = self.stress.then(|| settings.temp.join("no-jq"));
         let view = testfile::view_of(root, file, readers, stress_folder.as_deref())?;
-        let pool = Arc::new(Pool::for_project(view, settings).await?);
+        let pool = Arc::new(Pool::for_project(view.clone(), settings).await?);
         if let Some(obstacle) = pool.obstacle() {
             if let Some(refusal) = self.refusal_to_run_unconfined(&pool, obstacle) {
                 return Ok(Err(refusal));
@@ -158,7 +161,7 @@ impl Runner<'_> {
             run.version.clone_from(&player.describe().version);
             players.push(player);
         }
-        Ok(Ok(players))
+        Ok(Ok((players, Hidden { view, is_confined: pool.obstacle().is_none() })))
     }
 
     fn refusal_to_run_unconfined(&self, pool: &Pool, obstacle: &str) -> Option<String> {
@@ -196,7 +199,8 @@ impl Players {
         jobs: &[Job<'_>],
         mut take: impl FnMut(usize, CaseResult),
     ) {
-        let mut finish = |place: usize, result: CaseResult| {
+        let mut finish = |place: usize, mut result: CaseResult| {
+            self.hidden.explain(&mut result, &jobs[place].file.readable);
             progress.case_finished(&self.engines[jobs[place].engine].0, &result);
             take(place, result);
         };
@@ -214,8 +218,12 @@ impl Players {
                 }
                 None => {
                     let player = &self.players[engine];
-                    let stressed =
-                        Stressed { root: &self.root, file, test, engine: player.describe() };
+                    let stressed = Stressed {
+                        root: &self.hidden.view.root,
+                        file,
+                        test,
+                        engine: player.describe(),
+                    };
                     let case =
                         stress.map_or_else(|| compile(file, test), |stress| stressed.case(stress));
                     self.batch.add(place, player, case, blank);

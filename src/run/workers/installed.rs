@@ -32,6 +32,12 @@ impl Installed {
             copy::plain(&view.root.join(folder), home)?;
         }
         for (name, target) in &view.home_links {
+            // The link to a folder above it may lead there already.
+            if !home.join(name).canonicalize().is_ok_and(|real| real == *target) {
+                link(target, &home.join(name))?;
+            }
+        }
+        for (name, target) in view.tool_links.iter().filter(|(name, _)| !home.join(name).exists()) {
             link(target, &home.join(name))?;
         }
         let has_hooks = !case.user_project.as_ref().is_some_and(|project| project.without_hooks);

@@ -4,6 +4,7 @@
 //! machine allows. Nothing but evidence comes back from it.
 
 mod installed;
+mod layers;
 mod leftovers;
 mod player;
 mod pool;

@@ -15,6 +15,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tracing::Instrument;
 
+use super::layers::{Layers, needs_a_real_copy};
 use super::protocol::{Answer, EngineChoice, Job, ProjectView, Ready, Reply, SUBCOMMAND, Setup};
 use crate::agent::Agent;
 use crate::contract::{Case, Ending, Evidence, ScriptedCall, ShellCall, Turn, clip};
@@ -22,7 +23,7 @@ use crate::logging::{self, Verbosity};
 use crate::run::settings::{Scripts, Settings};
 use crate::sandbox::confine::{Confinement, PRIVATE_TEMP};
 use crate::sandbox::process::{Group, Kills};
-use crate::sandbox::{self, OWNER_VARIABLE, Sandbox, SandboxError, Tail, copy};
+use crate::sandbox::{self, OWNER_VARIABLE, Sandbox, SandboxError, Tail};
 
 /// Where the project is for the stress that asks for spaces.
 const SPACED: &str = "my projects/the project";
@@ -52,8 +53,8 @@ pub(crate) struct Pool {
     settings: Settings,
     /// What stands in the way of confinement on this machine.
     obstacle: Option<String>,
-    /// A user's project, and the folder that confined workers put their layer over.
-    project: Option<(ProjectView, PathBuf)>,
+    /// A user's project.
+    project: Option<Layers>,
     ways_out: Vec<String>,
     idle: Mutex<Vec<Worker>>,
 }
@@ -66,6 +67,8 @@ struct Purpose<'a> {
     warms: bool,
     spaced: bool,
     keep: bool,
+    /// The worker gets a copy of the project in place of an overlay.
+    copies: bool,
 }
 
 impl Pool {
@@ -84,7 +87,8 @@ impl Pool {
 
     /// A pool for a project's own tests, with the best isolation under which a worker starts.
     pub async fn for_project(view: ProjectView, settings: Settings) -> Result<Self, PoolError> {
-        let project = Some((view.clone(), view.root.clone()));
+        let has_others_files = view.has_others_files;
+        let project = Some(Layers::over(view));
         let mut pool = Self {
             settings,
             obstacle: None,
@@ -92,21 +96,27 @@ impl Pool {
             ways_out: Vec::new(),
             idle: Mutex::default(),
         };
-        let mut started = pool.start(Purpose::default()).await;
-        if started.is_err() {
-            pool.obstacle = pool.try_confinement().await.err().map(|cause| cause.to_string());
-            if pool.obstacle.is_none() {
-                // An overlay takes no folder with mounts in it, and not every file system.
-                let copied = pool.settings.temp.join("copy");
-                copy::plain(&view.root, &copied)?;
-                pool.project = Some((view, copied));
-            }
-            started = pool.start(Purpose::default()).await;
-        }
-        let (worker, ready) = started?;
+        let on_real_files = match has_others_files {
+            true => None,
+            false => pool.start(Purpose::default()).await.ok(),
+        };
+        let (worker, ready) = match on_real_files {
+            Some(started) => started,
+            None => pool.start_on_a_copy().await?,
+        };
         pool.ways_out = ready.ways_out;
         pool.idle().push(worker);
         Ok(pool)
+    }
+
+    /// An overlay takes no folder with mounts in it, no other user's files, and not every file
+    /// system. A worker that nothing confines makes a copy of its own.
+    async fn start_on_a_copy(&mut self) -> Result<(Worker, Ready), PoolError> {
+        self.obstacle = self.try_confinement().await.err().map(|cause| cause.to_string());
+        if let (None, Some(layers)) = (&self.obstacle, &mut self.project) {
+            layers.use_copies(&self.settings.temp)?;
+        }
+        self.start(Purpose::default()).await
     }
 
     pub fn obstacle(&self) -> Option<&str> {
@@ -159,10 +169,15 @@ impl Pool {
             warms: false,
             spaced: case.user_project.as_ref().is_some_and(|project| project.spaced),
             keep: keep && self.settings.keep,
+            copies: false,
         };
-        self.play_for(purpose, engine, case, scripts, stretch)
-            .await
-            .unwrap_or_else(Evidence::aborted)
+        let mut played = self.play_for(purpose, engine, case, scripts, stretch).await;
+        let has_overlay = self.project.is_some() && self.obstacle.is_none();
+        if has_overlay && played.as_ref().is_ok_and(needs_a_real_copy) {
+            let purpose = Purpose { copies: true, ..purpose };
+            played = self.play_for(purpose, engine, case, scripts, stretch).await;
+        }
+        played.unwrap_or_else(Evidence::aborted)
     }
 
     async fn play_for(
@@ -185,7 +200,7 @@ impl Pool {
             stretch,
         };
         let reply: Reply = worker.exchange(&job, deadline(case, purpose.agent)).await?;
-        if !reply.spent {
+        if !reply.spent && !purpose.copies {
             self.idle().push(worker);
         }
         match reply.answer {
@@ -201,7 +216,8 @@ impl Pool {
     fn take_idle(&self, purpose: Purpose) -> Option<Worker> {
         let mut idle = self.idle();
         let index = idle.iter().position(|worker| worker.spaced == purpose.spaced)?;
-        (purpose.agent.is_none() && !purpose.keep).then(|| idle.swap_remove(index))
+        (purpose.agent.is_none() && !purpose.keep && !purpose.copies)
+            .then(|| idle.swap_remove(index))
     }
 
     fn admit(&self, agent: &Agent) -> Result<(), PoolError> {
@@ -252,22 +268,25 @@ impl Pool {
 
     async fn start(&self, purpose: Purpose<'_>) -> Result<(Worker, Ready), PoolError> {
         let confined = self.obstacle.is_none();
-        // A confined worker's files are in memory, unless they are to be kept.
-        let folder =
-            (purpose.keep || !confined).then(|| Sandbox::create(&self.settings.temp, purpose.keep));
+        // A confined worker's files are in memory, unless they are to be kept or may be many.
+        let on_disk = purpose.keep || purpose.copies || !confined;
+        let folder = on_disk.then(|| Sandbox::create(&self.settings.temp, purpose.keep));
         let folder = folder.transpose()?;
         let temp = folder.as_ref().map_or(Path::new(PRIVATE_TEMP), Sandbox::root).to_owned();
-        let project = self.project.as_ref().filter(|_| !purpose.warms).map(|(view, _)| {
-            let root = match (confined, purpose.spaced) {
+        let layers = self.project.as_ref().filter(|_| !purpose.warms);
+        let project = layers.map(|Layers { view, .. }| {
+            let place = match (confined, purpose.spaced) {
                 (true, true) => Path::new("/").join(SPACED),
-                (true, false) => view.root.clone(),
+                (true, false) => view.checkout.clone(),
                 (false, spaced) => temp.join("copy").join(if spaced { SPACED } else { "project" }),
             };
-            (view.clone(), root)
+            (view.clone(), place)
         });
-        let mut confinement =
-            confined.then(|| self.confinement(purpose, project.as_ref().map(|(_, root)| root)));
+        let mut confinement = confined.then(|| self.confinement(purpose));
         if let Some(confinement) = &mut confinement {
+            if let Some((layers, (_, place))) = layers.zip(project.as_ref()) {
+                layers.add_to(confinement, place, purpose.copies.then_some(&temp))?;
+            }
             confinement.writable.extend(folder.iter().map(|folder| folder.root().to_owned()));
             // The tap puts hookproof itself in the place of the shells.
             if purpose.agent.is_some() && (project.is_some() || self.settings.tap) {
@@ -279,8 +298,8 @@ impl Pool {
         Worker::start(&setup, &self.settings.temp, folder, purpose.spaced).await
     }
 
-    /// What a worker may see. `root` is where it finds the user's project, if it has one.
-    fn confinement(&self, purpose: Purpose, root: Option<&PathBuf>) -> Confinement {
+    /// What a worker may see, apart from a user's project.
+    fn confinement(&self, purpose: Purpose) -> Confinement {
         let mut confinement = self.base_confinement();
         if let Some(agent) = purpose.agent {
             confinement.readable.extend(agent.mounts());
@@ -290,12 +309,6 @@ impl Pool {
                 Some(cache) => confinement.shadowed.push((cache.clone(), cache)),
                 None => {}
             }
-        }
-        if let Some(((view, lower), root)) = self.project.as_ref().zip(root) {
-            confinement.readable.extend(view.readable.iter().cloned());
-            // A config may name its scripts by the project's own path.
-            confinement.readable.extend(purpose.spaced.then(|| view.root.clone()));
-            confinement.shadowed.push((lower.clone(), root.clone()));
         }
         confinement
     }

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,7 @@ pub(super) struct Setup {
     pub confinement: Option<Confinement>,
     /// With the folder in which this worker makes its sandboxes.
     pub settings: Settings,
-    /// The user's project as it really is, and where this worker finds its throw-away stand-in.
+    /// The user's project as it really is, and where this worker finds the stand-in for its checkout.
     pub project: Option<(ProjectView, PathBuf)>,
     pub verbosity: Verbosity,
 }
@@ -31,6 +31,12 @@ pub(super) struct Setup {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ProjectView {
     pub root: PathBuf,
+    /// The git checkout that holds the project, or else the project itself.
+    pub checkout: PathBuf,
+    /// The folders outside the checkout that git writes to.
+    pub repository: Vec<PathBuf>,
+    /// Some of these belong to another user or group.
+    pub has_others_files: bool,
     /// The roots of plugins to install, absolute or from the project's root.
     pub plugins: Vec<PathBuf>,
     /// The folder that is laid over each test's HOME, from the project's root.
@@ -40,10 +46,28 @@ pub(crate) struct ProjectView {
     pub path_without_jq: Option<String>,
     /// What confined hooks may read outside the project.
     pub readable: Vec<PathBuf>,
+    /// What they may also write to there, under a throw-away layer.
+    pub layered: Vec<PathBuf>,
     /// Links to make in each HOME, with their targets.
     pub home_links: Vec<(PathBuf, PathBuf)>,
+    /// More such links, to installed programs. Those are never copied.
+    pub tool_links: Vec<(PathBuf, PathBuf)>,
     /// The files outside a linked worktree that decide which hooks an agent loads in it.
     pub main_checkout_files: Vec<PathBuf>,
+}
+
+impl ProjectView {
+    /// The checkout, and then the rest of its repository.
+    pub fn trees(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(&self.checkout).chain(&self.repository).map(PathBuf::as_path)
+    }
+
+    /// The same project, where its checkout is at `place`.
+    pub(super) fn moved_to(&self, place: &Path) -> Self {
+        let inside = self.root.iter().skip(self.checkout.iter().count());
+        let root = place.iter().chain(inside).collect();
+        Self { root, checkout: place.to_owned(), ..self.clone() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

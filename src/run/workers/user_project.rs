@@ -1,7 +1,7 @@
 //! Stages a user's test in a worker's throw-away view of the project, and plays it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,8 +18,8 @@ use crate::run::play::play;
 use crate::run::scene::Scene;
 use crate::run::settings::Settings;
 use crate::run::timeline::Timeline;
-use crate::sandbox::copy::{self, RedirectedCopy};
-use crate::sandbox::{Sandbox, SandboxError};
+use crate::sandbox::copy::{self, RedirectedCopy, Snapshot, Wanted};
+use crate::sandbox::{Sandbox, SandboxError, check_room_in};
 
 /// How long a process that is on its way out gets before it counts as left behind.
 const GRACE: Duration = Duration::from_secs(1);
@@ -29,18 +29,48 @@ pub(super) struct StagedProject {
     /// With the paths that this worker sees.
     view: ProjectView,
     /// Present where nothing confines the hooks.
-    copy: Option<RedirectedCopy>,
+    copy: Option<Copied>,
+}
+
+/// A copy, with what it takes to put it back as it was.
+struct Copied {
+    files: RedirectedCopy,
+    real: ProjectView,
+    wanted: Wanted,
+    clean: Snapshot,
 }
 
 impl StagedProject {
-    /// The confinement has put a layer over the project, at `root`.
-    pub fn shadowed(view: ProjectView, root: PathBuf) -> Self {
-        Self { view: ProjectView { root, ..view }, copy: None }
+    /// The confinement has put a layer over the checkout, at `place`.
+    pub fn shadowed(view: &ProjectView, place: &Path) -> Self {
+        Self { view: view.moved_to(place), copy: None }
     }
 
-    /// Copies the project to `root`. Also gives the ways out that could not be redirected.
-    pub fn copied(mut view: ProjectView, root: &Path) -> Result<(Self, Vec<String>), SandboxError> {
-        let mut copy = RedirectedCopy::make(&view.root, root)?;
+    /// Copies the checkout to `place`. Also gives the ways out that could not be redirected.
+    pub fn copied(real: ProjectView, place: &Path) -> Result<(Self, Vec<String>), SandboxError> {
+        let wanted = Wanted::of(&real.root, &real.checkout, &real.path);
+        let (view, mut files) = Self::fill(real.clone(), place, &wanted)?;
+        let (ways_out, clean) = (std::mem::take(&mut files.ways_out), Snapshot::of(files.folder()));
+        Ok((Self { view, copy: Some(Copied { files, real, wanted, clean }) }, ways_out))
+    }
+
+    /// Undoes what a test has written to a copy, by copying only that again.
+    pub fn restore_copy(&mut self) -> Result<(), SandboxError> {
+        let Some(copy) = &mut self.copy else { return Ok(()) };
+        if !copy.clean.remove_changes()? {
+            Self::fill(copy.real.clone(), &self.view.checkout, &copy.wanted)?;
+            copy.clean = Snapshot::of(copy.files.folder());
+        }
+        Ok(())
+    }
+
+    /// Copies what `place` lacks.
+    fn fill(
+        mut view: ProjectView,
+        place: &Path,
+        wanted: &Wanted,
+    ) -> Result<(ProjectView, RedirectedCopy), SandboxError> {
+        let mut copy = RedirectedCopy::make(&view.checkout, place, wanted)?;
         for (_, target) in &mut view.home_links {
             *target = copy.redirect(target)?;
         }
@@ -53,20 +83,11 @@ impl StagedProject {
         view.env.values_mut().for_each(|value| *value = copy.respell(value));
         // Git would otherwise look for a repository above the temp folder.
         view.env.insert("GIT_CEILING_DIRECTORIES".into(), copy.folder().display().to_string());
-        let ways_out = std::mem::take(&mut copy.ways_out);
-        Ok((
-            Self { view: ProjectView { root: root.to_owned(), ..view }, copy: Some(copy) },
-            ways_out,
-        ))
+        Ok((view.moved_to(place), copy))
     }
 
     pub fn root(&self) -> &Path {
         &self.view.root
-    }
-
-    /// The folder that holds the copy and all that was redirected.
-    pub fn copy_folder(&self) -> &Path {
-        self.copy.as_ref().map_or(self.root(), RedirectedCopy::folder)
     }
 
     pub async fn emulate(
@@ -125,7 +146,7 @@ impl StagedProject {
     ) -> Result<Scene, PlayError> {
         let mut scene = Scene {
             case: match &self.copy {
-                Some(copy) => respelt(case, copy),
+                Some(copy) => respelt(case, &copy.files),
                 None => case.clone(),
             },
             project: self.root().to_owned(),
@@ -168,6 +189,9 @@ impl StagedProject {
         settings: &Settings,
     ) -> Result<Evidence, PlayError> {
         sandbox.check_room()?;
+        if self.copy.is_none() {
+            check_room_in(&self.view.checkout, "a test can write 2 GiB to the project")?;
+        }
         if settings.keep {
             // The layer over the project goes with the worker.
             copy::plain(self.root(), &sandbox.root().join("project"))?;

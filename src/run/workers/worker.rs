@@ -19,7 +19,7 @@ use crate::reference::Reference;
 use crate::run::gather::{Here, Play, PlayError};
 use crate::run::settings::{Scripts, Settings};
 use crate::sandbox::process::{self, Limits};
-use crate::sandbox::{self, Sandbox, confine, copy, orphans};
+use crate::sandbox::{self, Sandbox, confine, orphans};
 
 /// Serves the jobs on `input`. The process must have no other thread yet.
 pub(crate) fn serve(input: impl BufRead, mut output: impl Write) -> io::Result<()> {
@@ -39,7 +39,9 @@ pub(crate) fn serve(input: impl BufRead, mut output: impl Write) -> io::Result<(
             Job::Play { engine, case, scripts, stretch } => {
                 let played = runtime.block_on(worker.play(&engine, &case, &scripts, stretch));
                 let evidence = played.unwrap_or_else(Evidence::aborted);
-                let spent = !worker.can_go_on(&engine, &evidence) || worker.fingerprint() != clean;
+                let spent = !worker.can_go_on(&engine, &evidence)
+                    || worker.fingerprint() != clean
+                    || worker.project.as_mut().is_some_and(|one| one.restore_copy().is_err());
                 Reply { answer: Answer::Evidence(Box::new(evidence)), spent }
             }
         };
@@ -75,7 +77,7 @@ impl Worker {
         let (project, ways_out) = match setup.project {
             None => (None, Vec::new()),
             Some((view, root)) if confined => {
-                (Some(StagedProject::shadowed(view, root)), Vec::new())
+                (Some(StagedProject::shadowed(&view, &root)), Vec::new())
             }
             Some((view, root)) => {
                 let (project, ways_out) =
@@ -150,12 +152,11 @@ impl Worker {
             && evidence.last_sample().is_some_and(|sample| sample.alive.is_empty())
     }
 
-    /// Differs after a write to anything that the next case would see.
+    /// In a confinement, differs after a write to anything that the next case would see.
     fn fingerprint(&self) -> Vec<Option<(u64, u32)>> {
-        let Some(project) = &self.project else { return Vec::new() };
-        if !self.confined {
-            return vec![Some((copy::fingerprint(project.copy_folder()), 0))];
-        }
+        let Some(project) = self.project.as_ref().filter(|_| self.confined) else {
+            return Vec::new();
+        };
         [project.root(), &self.settings.temp, Path::new("/dev/shm")].map(file_system_state).into()
     }
 }

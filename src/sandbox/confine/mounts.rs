@@ -1,5 +1,6 @@
 //! Puts together the file system that a confined process sees.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -11,6 +12,7 @@ use nix::unistd::{chdir, getegid, geteuid, pivot_root};
 use nix::{NixPath, libc};
 
 use super::Confinement;
+use crate::sandbox::paths::folder_of;
 
 /// Not all of `/etc`, where a machine's own agent settings live.
 const SYSTEM: [&str; 18] = [
@@ -39,10 +41,17 @@ const DEVICES: [&str; 6] =
 
 const NONE: Option<&str> = None;
 
-enum Access {
-    Read,
+/// The cap on each folder that is kept in memory, so that a runaway hook cannot take all of it.
+const SIZE: &str = "size=2g";
+
+/// Of two for one path, the earlier is taken.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Access<'a> {
     Write,
-    Shadow(PathBuf),
+    Replace(&'a Path),
+    Shadow(&'a Path),
+    ShadowOrRead,
+    Read,
 }
 
 /// For `map_err`: says what could not be done.
@@ -55,54 +64,69 @@ pub(super) fn context<E: Into<io::Error>>(
 pub(super) fn build_root(confinement: &Confinement, as_root: bool) -> io::Result<()> {
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
         .map_err(context("make mounts private"))?;
-    mount_new("tmpfs", &confinement.scratch, "")?;
+    mount_new("tmpfs", &confinement.scratch, SIZE)?;
     let root =
         Root { path: confinement.scratch.join("root"), layers: confinement.scratch.join("layers") };
     mount_new("tmpfs", &root.path, "mode=755")?;
     root.add_basics(as_root)?;
 
-    let readable =
-        SYSTEM.iter().map(Path::new).chain(confinement.readable.iter().map(PathBuf::as_path));
-    let mut wanted: Vec<(&Path, Access)> =
-        readable.filter(|path| path.exists()).map(|path| (path, Access::Read)).collect();
-    wanted.extend(confinement.writable.iter().map(|path| (path.as_path(), Access::Write)));
-    wanted.extend(
-        confinement.shadowed.iter().map(|(real, at)| (at.as_path(), Access::Shadow(real.clone()))),
-    );
-    let mut mounts: Vec<_> = wanted
-        .into_iter()
-        .map(|(path, access)| (path.canonicalize().unwrap_or(path.into()), path, access))
-        .collect();
-    // A folder comes before what lies in it, which it would otherwise cover.
-    mounts.sort_by(|a, b| a.0.cmp(&b.0));
-    let mut visible: Vec<&Path> = Vec::new();
-    for (real, _, access) in &mounts {
+    let mounts = mounts_of(confinement);
+    let (mut visible, mut shadowed): (Vec<&Path>, Vec<&Path>) = (Vec::new(), Vec::new());
+    for (real, access, _) in &mounts {
+        let lies_in = |trees: &[&Path]| trees.iter().any(|tree| real.starts_with(tree));
         match access {
-            Access::Read
-                if real.parent().is_none() || visible.iter().any(|tree| real.starts_with(tree)) =>
-            {
-                continue;
+            Access::Read | Access::ShadowOrRead if real.parent().is_none() => continue,
+            Access::Read if lies_in(&visible) => continue,
+            Access::ShadowOrRead if lies_in(&shadowed) => continue,
+            Access::Read => root.bind_read_only(real)?,
+            Access::ShadowOrRead => match root.shadow_in_place(real) {
+                Ok(()) => shadowed.push(real),
+                // An overlay takes no folder with mounts in it, and not every file system.
+                Err(_) => root.bind_read_only(real)?,
+            },
+            Access::Write => drop(root.bind(real, real, MsFlags::empty())?),
+            Access::Replace(by) => {
+                root.bind(by, real, MsFlags::empty())?;
+                shadowed.push(real);
             }
-            Access::Read => {
-                root.bind(real, MsFlags::MS_REC).and_then(|at| make_read_only(&at, true))?
+            Access::Shadow(lower) => {
+                root.shadow(lower, &root.at(real))?;
+                shadowed.push(real);
             }
-            Access::Write => drop(root.bind(real, MsFlags::empty())?),
-            Access::Shadow(lower) => root.shadow(lower, real)?,
         }
         visible.push(real);
-    }
-    for (real, given, _) in mounts.iter().filter(|(real, given, _)| real != given) {
-        // It fails where a tree that is already visible holds the link.
-        let link = root.at(given);
-        let _ =
-            fs::create_dir_all(link.parent().unwrap_or(&link)).and_then(|()| symlink(real, link));
     }
 
     chdir(&root.path)?;
     pivot_root(".", ".").map_err(context("change the root"))?;
     umount2(".", MntFlags::MNT_DETACH).map_err(context("drop the old root"))?;
     chdir("/")?;
+    let links = mounts.iter().filter(|(real, _, given)| real != given);
+    for (given, real) in BTreeMap::from_iter(links.map(|(real, _, given)| (given, real))) {
+        // It fails where a tree that is already visible holds the link.
+        let _ = fs::create_dir_all(folder_of(given)).and_then(|()| symlink(real, given));
+    }
     make_read_only(Path::new("/"), false)
+}
+
+/// Each real path, how it is shown, and the path that it was given by. A folder comes before what
+/// lies in it, which it would otherwise cover.
+fn mounts_of(confinement: &Confinement) -> Vec<(PathBuf, Access<'_>, &Path)> {
+    let Confinement { readable, writable, shadowed, shadowed_or_readable, replaced, .. } =
+        confinement;
+    let readable = SYSTEM.iter().map(Path::new).chain(readable.iter().map(PathBuf::as_path));
+    let mut wanted: Vec<(&Path, Access)> = readable.map(|path| (path, Access::Read)).collect();
+    wanted.extend(shadowed_or_readable.iter().map(|path| (path.as_path(), Access::ShadowOrRead)));
+    wanted.retain(|(path, _)| path.exists());
+    wanted.extend(writable.iter().map(|path| (path.as_path(), Access::Write)));
+    wanted.extend(shadowed.iter().map(|(lower, at)| (at.as_path(), Access::Shadow(lower))));
+    wanted.extend(replaced.iter().map(|(by, at)| (at.as_path(), Access::Replace(by))));
+    let mut mounts: Vec<_> = wanted
+        .into_iter()
+        .map(|(path, access)| (path.canonicalize().unwrap_or(path.into()), access, path))
+        .collect();
+    mounts.sort();
+    mounts
 }
 
 struct Root {
@@ -116,8 +140,8 @@ impl Root {
     }
 
     fn add_basics(&self, as_root: bool) -> io::Result<()> {
-        mount_new("tmpfs", &self.at(super::PRIVATE_TEMP), "")?;
-        mount_new("tmpfs", &self.at("/dev/shm"), "")?;
+        mount_new("tmpfs", &self.at(super::PRIVATE_TEMP), SIZE)?;
+        mount_new("tmpfs", &self.at("/dev/shm"), SIZE)?;
         mount_new("devpts", &self.at("/dev/pts"), "newinstance,ptmxmode=0666")?;
         mount_new("proc", &self.at("/proc"), "")?;
         // These look at the real user and not at capabilities.
@@ -132,7 +156,7 @@ impl Root {
         }
         for device in DEVICES.map(Path::new).into_iter().filter(|device| device.exists()) {
             // The device still works; only its owner and mode cannot be changed.
-            make_read_only(&self.bind(device, MsFlags::empty())?, false)?;
+            make_read_only(&self.bind(device, device, MsFlags::empty())?, false)?;
         }
         for (link, target) in [
             ("/dev/ptmx", "pts/ptmx"),
@@ -153,8 +177,12 @@ impl Root {
         fs::write(self.at("/etc/hosts"), "127.0.0.1 localhost\n::1 localhost\n")
     }
 
-    fn bind(&self, real: &Path, flags: MsFlags) -> io::Result<PathBuf> {
-        let at = self.at(real);
+    fn bind_read_only(&self, real: &Path) -> io::Result<()> {
+        make_read_only(&self.bind(real, real, MsFlags::MS_REC)?, true)
+    }
+
+    fn bind(&self, real: &Path, place: &Path, flags: MsFlags) -> io::Result<PathBuf> {
+        let at = self.at(place);
         if real.is_dir() {
             fs::create_dir_all(&at)?;
         } else if !at.exists() {
@@ -166,9 +194,23 @@ impl Root {
         Ok(at)
     }
 
-    fn shadow(&self, lower: &Path, at: &Path) -> io::Result<()> {
+    /// Only a folder can have an overlay, so a file is taken from one that is otherwise unseen.
+    fn shadow_in_place(&self, real: &Path) -> io::Result<()> {
+        let Some(name) = real.file_name().filter(|_| real.is_file()) else {
+            return self.shadow(real, &self.at(real));
+        };
+        let unseen = self.new_layer()?;
+        self.shadow(folder_of(real), &unseen)?;
+        self.bind(&unseen.join(name), real, MsFlags::empty()).map(drop)
+    }
+
+    fn new_layer(&self) -> io::Result<PathBuf> {
         fs::create_dir_all(&self.layers)?;
-        let layer = tempfile::tempdir_in(&self.layers)?.keep();
+        Ok(tempfile::tempdir_in(&self.layers)?.keep())
+    }
+
+    fn shadow(&self, lower: &Path, at: &Path) -> io::Result<()> {
+        let layer = self.new_layer()?;
         // Naming folders by descriptor spares escaping commas and colons.
         let mut folders = vec![File::open(lower)?];
         for name in ["upper", "work"] {
@@ -179,7 +221,7 @@ impl Root {
             [0, 1, 2].map(|index| format!("/proc/self/fd/{}", folders[index].as_raw_fd()));
         mount_new(
             "overlay",
-            &self.at(at),
+            at,
             &format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr"),
         )
     }

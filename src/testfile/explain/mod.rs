@@ -6,6 +6,7 @@ mod absence;
 mod answers;
 mod cause;
 mod causes;
+mod hidden;
 mod remarks;
 mod stress;
 mod unwanted;
@@ -16,6 +17,7 @@ use crate::run::{Played, concluded};
 use cause::Cause;
 use causes::Explainer;
 pub(crate) use causes::what_broke;
+pub(crate) use hidden::Hidden;
 
 /// How many characters of a hook's input and of each output are shown.
 const EXCERPT: usize = 4000;

@@ -26,7 +26,7 @@ use crate::run::probe::Probe;
 use crate::run::scene::{Scene, file_state};
 use crate::run::services::open_ports;
 use crate::run::timeline::Timeline;
-use crate::sandbox::remove_tree;
+use crate::sandbox::{git, remove_tree};
 
 pub(crate) struct LiveProbe {
     dialect: Dialect,
@@ -151,7 +151,7 @@ impl LiveProbe {
             }
         }
         // The main checkout is the user's real folder, so this view is cut off from it instead.
-        let pointer = scene.project.join(".git");
+        let pointer = git::checkout_around(&scene.project).unwrap_or(&scene.project).join(".git");
         if self.outside.iter().any(|file| file.is_file()) && pointer.is_file() {
             fs::remove_file(&pointer)?;
             fs::create_dir(&pointer)?;

@@ -1,17 +1,18 @@
-//! Copies a project, where no overlay can stand in for it.
+//! Copies a checkout for hooks that nothing confines, and points what leads out of it at copies.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::files::check_runnable;
-use super::paths::{folder_of, is_executable, is_system, link_target, normalised};
-use super::{SandboxError, failed_to};
+use super::{copy_file, copy_tree, link_in_copy};
+use crate::sandbox::files::check_runnable;
+use crate::sandbox::git::{self, Repository};
+use crate::sandbox::paths::{is_executable, is_system, link_target, normalised};
+use crate::sandbox::{SandboxError, failed_to};
 
 /// The most bytes and entries of one tree outside the project that are copied along with it.
 const OUTSIDE_BYTES: u64 = 64 << 20;
@@ -19,64 +20,32 @@ const OUTSIDE_ENTRIES: usize = 10_000;
 /// A larger file is no script or config, so the project's path is not looked for in it.
 const TEXT_LIMIT: u64 = 256 << 10;
 
-/// Copies files, folders and links. A link out of the project still leads where it did.
-pub(crate) fn plain(from: &Path, to: &Path) -> Result<(), SandboxError> {
-    copy_tree(
-        from,
-        to,
-        |_| false,
-        |entry, target| match entry.path_is_symlink() {
-            true => symlink(link_in_copy(entry.path(), from, to)?, target),
-            false => fs::copy(entry.path(), target).map(drop),
-        },
-    )
+/// What a workspace installs above its packages, and git ignores.
+const INSTALLED: [&str; 2] = ["node_modules", ".venv"];
+
+/// The part of a checkout that is copied: all of the project, and of the rest what git lists.
+pub(crate) struct Wanted {
+    trees: BTreeSet<PathBuf>,
+    /// The folders on the way to those.
+    above: BTreeSet<PathBuf>,
 }
 
-/// Walks a tree, makes its folders, and has `place` make each file and link. FIFOs, sockets,
-/// devices and what cannot be read are left out, and so is the run's own folder.
-fn copy_tree(
-    from: &Path,
-    to: &Path,
-    skip: impl Fn(&Path) -> bool,
-    mut place: impl FnMut(&DirEntry, &Path) -> io::Result<()>,
-) -> Result<(), SandboxError> {
-    fs::create_dir_all(folder_of(to)).map_err(failed_to("make", folder_of(to)))?;
-    let walk = WalkDir::new(from).into_iter().filter_entry(|entry| {
-        let is_runs_own =
-            entry.depth() > 0 && to.starts_with(entry.path()) && entry.path().join("home").is_dir();
-        !is_runs_own && !skip(entry.path())
-    });
-    for entry in walk.flatten() {
-        let kind = entry.file_type();
-        let target =
-            to.iter().chain(entry.path().iter().skip(from.iter().count())).collect::<PathBuf>();
-        let copied = match kind.is_dir() {
-            true => fs::create_dir_all(&target),
-            false if kind.is_file() || kind.is_symlink() => place(&entry, &target),
-            false => Ok(()),
-        };
-        match copied {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
-            other => other.map_err(failed_to("copy", entry.path()))?,
+impl Wanted {
+    pub fn of(project: &Path, checkout: &Path, search_path: &str) -> Self {
+        let mut trees = BTreeSet::from([project.to_owned(), checkout.join(".git")]);
+        if project != checkout {
+            trees.extend(git::listed_files(checkout, search_path));
+            for folder in project.ancestors().take_while(|folder| folder.starts_with(checkout)) {
+                trees.extend(INSTALLED.map(|name| folder.join(name)));
+            }
         }
+        let above = trees.iter().flat_map(|tree| tree.ancestors().skip(1));
+        Self { above: above.map(Path::to_owned).collect(), trees }
     }
-    Ok(())
-}
 
-/// A link into the project leads into the copy, and any other gets its full path.
-fn link_in_copy(link: &Path, from: &Path, to: &Path) -> io::Result<PathBuf> {
-    let (written, target) = (fs::read_link(link)?, link_target(link)?);
-    Ok(match (target.strip_prefix(from), link.strip_prefix(from)) {
-        (Ok(_), Ok(_)) if written.is_relative() && !written.iter().any(|part| part == "..") => {
-            written
-        }
-        (Ok(inside), Ok(place)) => {
-            let up = std::iter::repeat_n(Path::new(".."), place.components().count() - 1);
-            let relative: PathBuf = up.chain([inside]).collect();
-            if relative.as_os_str().is_empty() { to.to_owned() } else { relative }
-        }
-        _ => target,
-    })
+    fn holds(&self, path: &Path) -> bool {
+        self.above.contains(path) || path.ancestors().any(|tree| self.trees.contains(tree))
+    }
 }
 
 /// A copy for hooks that nothing confines. What would lead them back to the user's real files is
@@ -93,14 +62,21 @@ pub(crate) struct RedirectedCopy {
 }
 
 impl RedirectedCopy {
-    /// `to` lies at or below a folder `copy` that is this copy's own.
-    pub fn make(from: &Path, to: &Path) -> Result<Self, SandboxError> {
+    /// `to` lies at or below a folder `copy` that is this copy's own. Files that are there stay,
+    /// so a second call only puts back what has been removed.
+    pub fn make(from: &Path, to: &Path, wanted: &Wanted) -> Result<Self, SandboxError> {
         let folder = to.ancestors().find(|part| part.ends_with("copy")).unwrap_or(to).to_owned();
         let (from, to) = (from.to_owned(), to.to_owned());
         let mut copy = Self { from, to, folder, mirrored: BTreeSet::new(), ways_out: Vec::new() };
         let (from, to, alias) = (copy.from.clone(), copy.to.clone(), copy.alias());
-        copy.copy(&from, &to, |_| false)?;
-        if alias != to {
+        let git = from.join(".git");
+        let has_own_objects = !git.is_symlink() && git.join("objects").is_dir();
+        let objects = has_own_objects.then(|| git.join("objects"));
+        copy.copy(&from, &to, |path| !wanted.holds(path) || objects.as_deref() == Some(path))?;
+        if has_own_objects {
+            borrow_objects(&git, &to.join(".git")).map_err(failed_to("copy", &git))?;
+        }
+        if alias != to && !alias.is_symlink() {
             symlink(&to, &alias).map_err(failed_to("link", &alias))?;
         }
         Ok(copy)
@@ -177,13 +153,13 @@ impl RedirectedCopy {
         skip: impl Fn(&Path) -> bool,
     ) -> Result<(), SandboxError> {
         copy_tree(from, to, skip, |entry, target| {
-            // An earlier, smaller tree may have brought it along.
-            if target.symlink_metadata().is_ok() {
-                Ok(())
-            } else if entry.path_is_symlink() {
+            if entry.path_is_symlink() {
                 self.copy_link(entry.path(), target)
             } else if entry.file_name() == ".git" {
                 self.copy_git_pointer(entry.path(), target)
+            } else if target.symlink_metadata().is_ok() {
+                // An earlier call has brought it.
+                Ok(())
             } else {
                 self.copy_file(entry, target)
             }
@@ -192,14 +168,15 @@ impl RedirectedCopy {
 
     fn copy_link(&mut self, link: &Path, target: &Path) -> io::Result<()> {
         let next = link_target(link)?;
-        match link.starts_with(&self.from) && next.starts_with(&self.from) {
-            true => symlink(link_in_copy(link, &self.from, &self.to)?, target),
-            false => symlink(self.redirect(&next).map_err(io::Error::other)?, target),
-        }
+        let leads_to = match link.starts_with(&self.from) && next.starts_with(&self.from) {
+            true => link_in_copy(link, &self.from, &self.to)?,
+            false => self.redirect(&next).map_err(io::Error::other)?,
+        };
+        if target.symlink_metadata().is_ok() { Ok(()) } else { symlink(leads_to, target) }
     }
 
     fn copy_file(&self, entry: &DirEntry, target: &Path) -> io::Result<()> {
-        let size = fs::copy(entry.path(), target)?;
+        let size = copy_file(entry, target)?;
         if is_executable(entry.path()) && entry.metadata()?.mode() & 0o100 != 0 {
             check_runnable(target).map_err(io::Error::other)?;
         }
@@ -214,20 +191,20 @@ impl RedirectedCopy {
 
     /// In a linked worktree or a submodule, `.git` is a file that names the real repository.
     fn copy_git_pointer(&mut self, pointer: &Path, target: &Path) -> io::Result<()> {
-        let named = read_path(pointer, "gitdir: ").filter(|folder| folder.is_dir());
-        let Some(git) = named else { return fs::copy(pointer, target).map(drop) };
-        let copied = match git.strip_prefix(&self.from) {
+        let Some(repository) = Repository::at(pointer) else {
+            return fs::copy(pointer, target).map(drop);
+        };
+        let copied = match repository.own.strip_prefix(&self.from) {
             Ok(inside) => self.to.join(inside),
-            Err(_) => self.copy_repository(&git, target)?,
+            Err(_) => self.copy_repository(&repository, target)?,
         };
         fs::write(target, format!("gitdir: {}\n", copied.display()))
     }
 
-    /// Copies a repository's refs, index and config. Its objects are only borrowed, and git writes
-    /// new ones to the copy.
-    fn copy_repository(&mut self, git: &Path, pointer: &Path) -> io::Result<PathBuf> {
-        let common = read_path(&git.join("commondir"), "").unwrap_or_else(|| git.to_owned());
-        for folder in [&common, git] {
+    /// Copies a repository's refs, index and config.
+    fn copy_repository(&mut self, repository: &Repository, pointer: &Path) -> io::Result<PathBuf> {
+        let Repository { own: git, common } = repository;
+        for folder in [common, git] {
             let left_out = ["objects", "lfs", "modules", "worktrees"].map(|name| folder.join(name));
             let mirror = self.mirror_of(folder);
             self.copy(folder, &mirror, |path| left_out.iter().any(|part| part == path))
@@ -236,12 +213,8 @@ impl RedirectedCopy {
                 .iter()
                 .try_for_each(|name| forget_worktree(&mirror.join(name)))?;
         }
-        let (own, shared) = (self.mirror_of(git), self.mirror_of(&common));
-        fs::create_dir_all(shared.join("objects/info"))?;
-        fs::write(
-            shared.join("objects/info/alternates"),
-            format!("{}/objects\n", common.display()),
-        )?;
+        let (own, shared) = (self.mirror_of(git), self.mirror_of(common));
+        borrow_objects(common, &shared)?;
         if own != shared {
             fs::write(own.join("commondir"), format!("{}\n", shared.display()))?;
             fs::write(own.join("gitdir"), format!("{}\n", pointer.display()))?;
@@ -250,10 +223,10 @@ impl RedirectedCopy {
     }
 }
 
-/// The folder that one of git's small files names, after `prefix`.
-fn read_path(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let text = fs::read_to_string(file).ok()?;
-    folder_of(file).join(text.trim_end().strip_prefix(prefix)?).canonicalize().ok()
+/// Lets a copied repository read the real one's objects. Git writes new ones to the copy.
+fn borrow_objects(real: &Path, copied: &Path) -> io::Result<()> {
+    fs::create_dir_all(copied.join("objects/info"))?;
+    fs::write(copied.join("objects/info/alternates"), format!("{}/objects\n", real.display()))
 }
 
 /// Without `core.worktree`, git works in the folder that points at the repository.
@@ -279,14 +252,4 @@ fn is_compiled_program(path: &Path) -> bool {
     is_executable(path)
         && fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
         && start.contains(&0)
-}
-
-/// Changes with any write to the tree.
-pub(crate) fn fingerprint(root: &Path) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for entry in WalkDir::new(root).into_iter().flatten() {
-        let state = entry.metadata().map(|m| (m.len(), m.mode(), m.ctime(), m.ctime_nsec()));
-        (entry.path(), state.ok()).hash(&mut hasher);
-    }
-    hasher.finish()
 }

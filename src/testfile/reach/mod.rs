@@ -1,25 +1,23 @@
 //! Works out what confined hooks must be able to read outside their project: the user's
 //! interpreters, installed dependencies, and what the config and the project's links name.
 
+mod survey;
+mod tools;
+
 use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-use walkdir::WalkDir;
 
 use super::file::TestFile;
 use super::readers::Reader;
 use crate::contract::source::SourceError;
 use crate::reference::Reference;
 use crate::run::workers::ProjectView;
-use crate::sandbox::paths::{is_executable, is_system, link_target};
+use crate::sandbox::git::{self, Repository};
+use crate::sandbox::paths::{is_executable, is_system, normalised};
 use crate::shell;
-
-/// What a `bin` or `shims` folder needs beside it. The rest of a prefix such as `~/.local` or
-/// `~/.cargo` may hold logins, and stays out.
-const BESIDE_PROGRAMS: [&str; 8] =
-    ["lib", "lib64", "libexec", "pyvenv.cfg", "version", "versions", "installs", "plugins"];
+use survey::{Survey, is_anothers, is_too_wide};
 
 /// Finds out what a project's hooks need. With `stress_folder`, it makes a PATH without `jq` there.
 pub(crate) fn view_of(
@@ -35,30 +33,35 @@ pub(crate) fn view_of(
         path.split(':').filter(|folder| folder.starts_with('/')).collect::<Vec<_>>().join(":");
     let main_checkout_files = Reference::main_checkout_files(project);
 
-    let mut reach = Reach::new(project, home.clone());
-    reach.add_search_path(&path);
-    reach.add_project();
-    main_checkout_files.iter().for_each(|file| reach.add(file));
-    commands(readers).chain(own_commands(file)).for_each(|command| reach.add_command(command));
+    let checkout = checkout_of(project);
+    let mut survey = Survey::new(checkout);
+    survey.add_search_path(&path);
+    survey.add_project(project);
+    main_checkout_files.iter().for_each(|file| survey.add(file));
+    commands(readers).chain(own_commands(file)).for_each(|command| survey.add_command(command));
     let mut view = ProjectView {
         root: project.to_owned(),
+        checkout: checkout.to_owned(),
+        has_others_files: survey.found_others_files,
         env: file.env.clone(),
-        readable: reach.into_paths(),
+        tool_links: home.as_deref().map_or(Vec::new(), tools::in_home),
         main_checkout_files,
         ..ProjectView::default()
     };
+    view.tool_links.retain(|(_, real)| !is_too_wide(real));
+    view.layered.extend(view.tool_links.iter().map(|(_, real)| real.clone()));
+    add_repository(&mut view, &mut survey);
     for (key, given) in [("readable", &file.readable), ("plugins", &file.plugins)] {
         for text in given {
-            let in_home = text.strip_prefix("~/").zip(home.as_ref());
-            let full = in_home.map_or_else(|| project.join(text), |(rest, home)| home.join(rest));
-            let real = full
-                .canonicalize()
+            let real = add_named(&mut view, text, home.as_deref())
                 .map_err(|cause| error(format!("`{key}` names `{text}`: {cause}")))?;
-            view.home_links.extend(in_home.map(|(rest, _)| (rest.into(), real.clone())));
-            view.plugins.extend((key == "plugins").then(|| real.clone()));
-            view.readable.extend(Some(real).filter(|real| !real.starts_with(project)));
+            let programs = [real.clone(), real.join("bin/python")];
+            programs.iter().filter(|path| is_executable(path)).for_each(|p| survey.add_program(p));
+            view.plugins.extend((key == "plugins").then_some(real));
         }
     }
+    view.home_links.sort();
+    view.readable.extend(survey.into_paths());
     for plugin in &mut view.plugins {
         if !plugin.is_dir() {
             return Err(error(format!(
@@ -79,6 +82,49 @@ pub(crate) fn view_of(
     Ok(ProjectView { path, ..view })
 }
 
+/// The git checkout round a project, unless that is as wide as a HOME that is kept in git.
+fn checkout_of(project: &Path) -> &Path {
+    git::checkout_around(project).filter(|checkout| !is_too_wide(checkout)).unwrap_or(project)
+}
+
+/// Adds what git needs outside the checkout, as in a linked worktree, a submodule or a shared clone.
+fn add_repository(view: &mut ProjectView, survey: &mut Survey) {
+    let dot_git = view.checkout.join(".git");
+    let Some(repository) = Repository::at(&dot_git) else { return };
+    repository.borrowed_objects().iter().for_each(|objects| survey.add(objects));
+    let Repository { own, common } = repository;
+    for path in [&view.checkout, &dot_git, &own, &common] {
+        view.has_others_files |= path.metadata().is_ok_and(|entry| is_anothers(path, &entry));
+    }
+    for folder in [common, own] {
+        if !view.trees().any(|tree| folder.starts_with(tree)) && !is_too_wide(&folder) {
+            view.repository.push(folder);
+        }
+    }
+}
+
+/// Shows what the test file names, and gives its real path.
+fn add_named(view: &mut ProjectView, text: &str, home: Option<&Path>) -> io::Result<PathBuf> {
+    let in_home = text.strip_prefix("~/").or((text == "~").then_some("")).zip(home);
+    let full = in_home.map_or_else(|| view.root.join(text), |(rest, home)| home.join(rest));
+    let real = full.canonicalize()?;
+    if let Some((rest, home)) = in_home {
+        if home.starts_with(normalised(&full)) {
+            return Err(io::Error::other(
+                "that is all of your HOME, with its logins; name what hooks need in it",
+            ));
+        }
+        view.home_links.push((Path::new(rest).components().collect(), real.clone()));
+    }
+    if !real.starts_with(&view.checkout) {
+        // A FIFO, a socket or a device works only as itself.
+        let list =
+            if real.is_dir() || real.is_file() { &mut view.layered } else { &mut view.readable };
+        list.push(real.clone());
+    }
+    Ok(real)
+}
+
 /// The folder that `home` names, from the project's root. One outside could hold the user's logins.
 fn home_folder(project: &Path, text: &str) -> Result<PathBuf, String> {
     let real = project.join(text).canonicalize();
@@ -92,11 +138,12 @@ fn home_folder(project: &Path, text: &str) -> Result<PathBuf, String> {
 /// The user's files outside the project that a hook or the test file names in full. Where nothing
 /// confines the hooks, no copy can stand in for those.
 pub(crate) fn named_ways_out(project: &Path, file: &TestFile, readers: &[Reader]) -> Vec<String> {
+    let checkout = checkout_of(project);
     let is_outside = |path: &&str| {
         let path = Path::new(path);
         // A pattern such as `/secret/` is no path, and its folder does not exist.
         let is_real = path.ancestors().take(2).any(|part| part.parent().is_some() && part.exists());
-        path.is_absolute() && is_real && !path.starts_with(project) && !is_system(path)
+        path.is_absolute() && is_real && !path.starts_with(checkout) && !is_system(path)
     };
     let mut ways = BTreeSet::new();
     for path in file.readable.iter().map(String::as_str).filter(is_outside) {
@@ -123,94 +170,6 @@ fn commands(readers: &[Reader]) -> impl Iterator<Item = &str> {
 fn own_commands(file: &TestFile) -> impl Iterator<Item = &str> {
     let setups = file.tests.iter().filter_map(|test| test.setup.as_ref());
     file.services.iter().chain(setups).map(String::as_str)
-}
-
-struct Reach<'a> {
-    project: &'a Path,
-    home: Option<PathBuf>,
-    paths: BTreeSet<PathBuf>,
-}
-
-impl<'a> Reach<'a> {
-    pub fn new(project: &'a Path, home: Option<PathBuf>) -> Self {
-        Self { project, home, paths: BTreeSet::new() }
-    }
-
-    pub fn into_paths(self) -> Vec<PathBuf> {
-        self.paths.into_iter().collect()
-    }
-
-    /// Adds a file or folder, unless it is so wide that it would undo the confinement.
-    pub fn add(&mut self, path: &Path) {
-        let Ok(real) = path.canonicalize() else { return };
-        let holds = |inner: &Path| inner.starts_with(&real);
-        let wide = holds(self.project)
-            || holds(&std::env::temp_dir())
-            || holds(Path::new("/tmp"))
-            || holds(Path::new("/var/run"))
-            || self.home.as_deref().is_some_and(holds);
-        let given = real.starts_with(self.project) || is_system(&real);
-        // A socket would be a way out.
-        if !wide && !given && (real.is_file() || real.is_dir()) && path.to_str().is_some() {
-            self.paths.insert(path.to_owned());
-        }
-    }
-
-    /// Adds a program or script, with what it is likely to load.
-    pub fn add_program(&mut self, path: &Path) {
-        let Ok(real) = path.canonicalize() else { return };
-        for path in [path, &real] {
-            self.add_around(if real.is_dir() { path } else { path.parent().unwrap_or(path) });
-        }
-        self.add(path);
-    }
-
-    fn add_around(&mut self, folder: &Path) {
-        let modules = folder.ancestors().filter(|part| part.ends_with("node_modules")).last();
-        self.add(modules.unwrap_or(folder));
-        if folder.ends_with("bin") || folder.ends_with("shims") {
-            BESIDE_PROGRAMS.iter().for_each(|name| self.add(&folder.with_file_name(name)));
-        }
-    }
-
-    pub fn add_search_path(&mut self, path: &str) {
-        for folder in path.split(':').map(Path::new).filter(|folder| !is_system(folder)) {
-            self.add_around(folder);
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
-                    self.add_program(&entry.path());
-                }
-            }
-        }
-    }
-
-    /// Adds the files that a hook's command line names in full.
-    pub fn add_command(&mut self, command: &str) {
-        let words = shlex::split(command).unwrap_or_default();
-        for path in words.iter().map(Path::new).filter(|path| path.is_absolute() && path.is_file())
-        {
-            self.add_program(path);
-        }
-    }
-
-    /// Adds the targets of the project's links, a workspace's packages and a worktree's repository.
-    pub fn add_project(&mut self) {
-        let walk = WalkDir::new(self.project).into_iter().filter_entry(|e| e.file_name() != ".git");
-        for link in walk.flatten().filter(walkdir::DirEntry::path_is_symlink) {
-            match link_target(link.path()) {
-                Ok(target) if target.starts_with(self.project) => {}
-                Ok(target) if is_executable(&target) => self.add_program(&target),
-                Ok(target) => self.add(&target),
-                Err(_) => {}
-            }
-        }
-        self.project.ancestors().skip(1).for_each(|above| self.add(&above.join("node_modules")));
-        let pointer = crate::contract::source::read_bounded(&self.project.join(".git"), 1 << 16);
-        let pointer = String::from_utf8(pointer.unwrap_or_default()).unwrap_or_default();
-        if let Some(git) = pointer.trim().strip_prefix("gitdir: ").map(|p| self.project.join(p)) {
-            self.add(git.ancestors().find(|part| part.ends_with(".git")).unwrap_or(&git));
-        }
-    }
 }
 
 /// A PATH with everything but one program. Each folder that holds it is replaced by a folder of
