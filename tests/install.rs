@@ -449,7 +449,7 @@ fn the_action_refuses_a_version_that_it_would_not_test() {
 fn the_actions_cache_key_covers_every_folder_that_the_binary_embeds() {
     let step = fs::read_to_string(Path::new(ROOT).join("ci/action/step")).unwrap();
     let hashed: Vec<&str> =
-        step.lines().find(|line| line.contains("$(find ")).unwrap().split(' ').collect();
+        step.lines().find(|line| line.contains("find Cargo.toml")).unwrap().split(' ').collect();
     let build = fs::read_to_string(Path::new(ROOT).join("build.rs")).unwrap();
     let (list, _) = build.split_once(" in [").unwrap().1.split_once(']').unwrap();
     for folder in list.split(", ") {

@@ -29,6 +29,9 @@ inputs:
   output:
     description: The folder for results.json, junit.xml and report.html, or for doctor.sarif.
     default: hookproof-results
+  hookproof:
+    description: The path of a built hookproof. By default a release's binary is downloaded, and for any other ref it is built once and cached.
+    default: ""
 
 outputs:
   exit-code:
@@ -38,20 +41,31 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: source
+    - id: built
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/step" key'
-    - uses: actions/cache@v4
+      run: '"$GITHUB_ACTION_PATH/step" find'
+      env:
+        INPUT_HOOKPROOF: ${{ inputs.hookproof }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+    - id: cache
+      if: steps.built.outputs.key != ''
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/hookproof
-        key: hookproof-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.key }}
+        key: ${{ steps.built.outputs.key }}
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/step" build'
-    # Ubuntu's images forbid the user namespaces that confine an agent. A hosted runner is thrown
-    # away after the job; a runner of your own is left as it is.
+    # Saved at once, since the end of a job that fails saves nothing.
+    - if: steps.built.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/hookproof
+        key: ${{ steps.built.outputs.key }}
+    # A hosted runner is thrown away after the job; a runner of your own is left as it is.
     - if: runner.os == 'Linux' && runner.environment == 'github-hosted'
       shell: bash
-      run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+      run: '"$GITHUB_ACTION_PATH/step" allow-namespaces'
     - id: run
       shell: bash
       run: '"$GITHUB_ACTION_PATH/step" run'

@@ -46,4 +46,5 @@ nightly:
     VERSION: latest
   parallel:
     matrix:
-      - ENGINE: [claude-code, codex, copilot, droid, gemini, opencode, pi, qwen]
+      # Add droid if the runner allows user namespaces. It refuses to run unconfined.
+      - ENGINE: [claude-code, codex, copilot, gemini, opencode, pi, qwen]

@@ -9,7 +9,7 @@ export default [
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
   {
-    files: ["agents/*/host.js"],
+    files: ["agents/*/host.js", "ci/npm/*.mjs"],
     languageOptions: { globals: { process: "readonly", URL: "readonly" } },
   },
   {

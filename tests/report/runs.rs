@@ -141,6 +141,28 @@ fn the_action_runs_a_projects_tests_and_the_doctor() {
 }
 
 #[test]
+fn the_action_takes_a_sound_release_and_otherwise_asks_for_a_build() {
+    let folder = Folder::new();
+    let release = "mkdir -p o/r/releases/download/v1 && cd o/r/releases/download/v1
+        name=hookproof-linux-x64; mkdir $name; printf released >$name/hookproof
+        tar -czf $name.tar.gz $name; shasum -a 256 $name.tar.gz >$name.tar.gz.sha256
+        cp -R ../v1 ../v2; echo damage >>../v2/$name.tar.gz";
+    let made = Command::new("sh").args(["-ec", release]).current_dir(folder.path("")).status();
+    assert!(made.unwrap().success());
+    for (reference, is_taken) in [("v1", true), ("v2", false), ("v3", false), ("main", false)] {
+        let mut step = Command::new(repository().join("ci/action/step"));
+        step.arg("find").env_clear().env("PATH", "/usr/bin:/bin");
+        step.envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64"), ("ACTION_REPOSITORY", "o/r")]);
+        step.env("GITHUB_SERVER_URL", format!("file://{}", folder.path("").display()));
+        let (temp, outputs) = (folder.path(reference), folder.path(&format!("{reference}.out")));
+        step.env("ACTION_REF", reference).env("RUNNER_TEMP", &temp).env("GITHUB_OUTPUT", &outputs);
+        assert!(step.output().unwrap().status.success());
+        assert_eq!(temp.join("hookproof/bin/hookproof").exists(), is_taken, "{reference}");
+        assert_eq!(outputs.exists(), !is_taken, "{reference}");
+    }
+}
+
+#[test]
 fn the_compatibility_table_is_the_one_that_the_committed_results_give() {
     let mut command = Command::new(repository().join("ci/compatibility"));
     let ran = Ran::from(command.arg("--print").env("HOOKPROOF", env!("CARGO_BIN_EXE_hookproof")));
