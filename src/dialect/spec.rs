@@ -164,6 +164,9 @@ pub(crate) struct ToolSpec {
     pub parent_only: bool,
     /// For the tool that writes: the most bytes that it takes in one call.
     pub longest: Option<usize>,
+    /// For the tool that writes: it refuses a file that exists.
+    #[serde(default)]
+    pub only_new: bool,
     /// For the tool that edits: it refuses every path with `..` in it.
     #[serde(default)]
     pub no_dot_dot: bool,
@@ -199,6 +202,9 @@ pub(crate) struct EventSpec {
     /// The vendor has no deny but one that also ends the turn.
     #[serde(default)]
     pub deny_ends_turn: bool,
+    /// A notice is a line of its own ahead of the answer, and no field of it.
+    #[serde(default)]
+    pub notice_apart: bool,
     #[serde(default)]
     pub answers: BTreeMap<Answer, Form>,
 }

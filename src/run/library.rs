@@ -86,9 +86,13 @@ fn answers(bindings: &Bindings, doubles: &BTreeSet<[Answer; 2]>) -> String {
 
 /// The function that gives two answers in one object. `$2` is the second's text, which is not escaped.
 fn two_in_one([first, second]: [Answer; 2], binding: &Binding) -> Option<String> {
-    let forms = &binding.dialect.spec.events[&binding.event].answers;
-    let second_form = forms.get(&second)?.clone();
-    let mut over = forms.get(&first)?.clone();
+    let event = &binding.dialect.spec.events[&binding.event];
+    let second_form = event.answers.get(&second)?.clone();
+    let mut over = event.answers.get(&first)?.clone();
+    let name = format!("{}_and_{}", first.function(), second.function());
+    if second == Answer::Notice && event.notice_apart {
+        return Some(format!("  {name}() {{ notice \"$2\"; {} \"$1\"; }}\n", first.function()));
+    }
     let mut form =
         template::map_strings(second_form, &mut |text| text.replace("{text}", "{value}"));
     // Some forms of a rewrite also say `allow`, which must not replace a decision.
@@ -97,5 +101,5 @@ fn two_in_one([first, second]: [Answer; 2], binding: &Binding) -> Option<String>
     }
     template::merge(&mut form, over);
     let body = shell_body(&form, &binding.event);
-    Some(format!("  {}_and_{}() {{\n    {body}\n  }}\n", first.function(), second.function()))
+    Some(format!("  {name}() {{\n    {body}\n  }}\n"))
 }

@@ -74,7 +74,8 @@ pub(super) async fn play(
     let (stalls, stderr) = (stalls.finish(), run.stderr.text());
     let mode = run.mode.get().copied().unwrap_or_default();
     let mut evidence = Evidence { ending, stalls, stderr, setup, mode, ..run.model.evidence() };
-    evidence.obstacle = super::ended_turn::obstacle(&controls.scene.bindings, &evidence);
+    let ended_turn = super::ended_turn::obstacle(&controls.scene.bindings, &evidence);
+    evidence.obstacle = evidence.obstacle.or(ended_turn);
     run.probe.finish(&controls.scene, &mut evidence);
     evidence
 }

@@ -52,6 +52,10 @@ struct State {
     failing: bool,
     /// The model has just read the file that it is about to change.
     just_read: bool,
+    /// The paths that it has asked to write.
+    written: Vec<String>,
+    /// Why the engine would turn one of its calls down whatever the hooks say.
+    obstacle: Option<String>,
     shell_open: bool,
     calls: usize,
     spare_requests: usize,
@@ -131,7 +135,9 @@ impl ScriptedModel {
     pub fn evidence(&self) -> Evidence {
         self.end_turn();
         let files_before = self.state().files_before.take();
+        let obstacle = self.state().obstacle.take();
         Evidence {
+            obstacle,
             values: self.controls.scene.values.clone(),
             stretch: self.controls.scene.stretch,
             timeline: self.controls.timeline.finish(),
@@ -262,7 +268,22 @@ impl ScriptedModel {
                 (*new, *old) = (line.replacen(old.as_str(), new, 1), line.to_owned());
             }
         }
+        if let Call::Write { path, .. } = &call {
+            // A file of the model's own may be there only because a deny was lost.
+            if !state.written.contains(path) && self.is_refused_as_existing(path) {
+                state.obstacle = Some("the engine does not offer a write over a file".into());
+            }
+            state.written.push(path.clone());
+        }
         (id, call)
+    }
+
+    /// A user's test rests on what the hook said, so it does not matter there.
+    fn is_refused_as_existing(&self, path: &str) -> bool {
+        let scene = &self.controls.scene;
+        self.dialect.spec.tools.get(&Tool::Write).is_some_and(|tool| tool.only_new)
+            && scene.case.user_project.is_none()
+            && normalised(&scene.project.join(path)).exists()
     }
 
     fn record_request(&self, conversation: &[Message], side: bool) {

@@ -150,7 +150,8 @@ impl<'a, H: Host> Sweep<'a, H> {
         let mut alone = Vec::new();
         for (rows, outcomes) in sessions.iter().zip(all) {
             for (row, outcome) in rows.iter().zip(outcomes) {
-                match rows.len() > 1 && outcome.verdict() == Verdict::Error {
+                match rows.len() > 1 && !matches!(outcome.verdict(), Verdict::Pass | Verdict::Fail)
+                {
                     true => alone.push(vec![row.clone()]),
                     false => self.count(row, &outcome),
                 }
