@@ -1,19 +1,25 @@
-//! What `hookproof test` costs beside bare spawns of the same guard, as ratios within one run.
+//! What `hookproof test` costs beside bare spawns of the same guard, and how that grows with the
+//! project, the tests and the baseline, as ratios within one run.
 //!
-//! `cargo bench --bench guard`
+//! `ci/bench` runs it.
+
+mod binary;
 
 use std::fmt::Write;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::resource::{UsageWho, getrusage};
 
+use binary::binary;
+
 const GUARD: &str =
-    "IFS= read -r call\ncase $call in *--force*) echo no force >&2; exit 2 ;; esac\n";
+    "#!/bin/sh\nIFS= read -r call\ncase $call in *--force*) echo no force >&2; exit 2 ;; esac\n";
 const CONFIG: &str = r#"{"hooks": {"PreToolUse": [{"matcher": "Bash",
-    "hooks": [{"type": "command", "command": "sh guard.sh"}]}]}}"#;
+    "hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/guard.sh"}]}]}}"#;
 const BARE_LOOP: &str = "for call in calls/*; do sh guard.sh <\"$call\" 2>/dev/null; done; true";
 
 /// Every other command is denied.
@@ -53,24 +59,91 @@ fn median(rounds: usize, command: &mut Command) -> Duration {
 
 fn tests(project: &Path, count: usize, rounds: usize) -> Duration {
     write_tests(project, count);
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hookproof"));
-    command.args(["test", "--engine", "claude-code"]).current_dir(project);
-    median(rounds, command.env_clear().env("PATH", "/usr/bin:/bin"))
+    median(rounds, program_in(project, &binary()).args(["test", "--engine", "claude-code"]))
+}
+
+fn program_in(project: &Path, program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(project).env_clear().env("PATH", "/usr/bin:/bin");
+    command
+}
+
+fn project_with(guard: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let script = folder.path().join("guard.sh");
+    write(&script, guard);
+    fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
+    write(&folder.path().join(".claude/settings.json"), CONFIG);
+    folder
 }
 
 fn main() {
-    let folder = tempfile::tempdir().unwrap();
+    beside_bare_spawns();
+    if cfg!(target_os = "linux") {
+        writing_unconfined();
+    }
+    baselines();
+}
+
+fn writing_unconfined() {
+    let folder = project_with(&GUARD.replace("IFS=", "echo ran >>audit.log; IFS="));
     let project = folder.path();
-    write(&project.join("guard.sh"), GUARD);
-    write(&project.join(".claude/settings.json"), CONFIG);
+    let history =
+        "head -c 100000000 /dev/urandom >large && git init -q && git add large && rm large";
+    assert!(program_in(project, "sh").args(["-c", history]).status().unwrap().success());
+    let [one, ten] = [1, 10].map(|count| {
+        write_tests(project, count);
+        let forbid = "echo 0 >/proc/sys/user/max_user_namespaces && exec \"$@\" 2>/dev/null";
+        let mut command = program_in(project, "unshare");
+        command.args(["-r", "sh", "-c", forbid, "sh", &binary(), "test", "--engine=claude-code"]);
+        median(9, &mut command)
+    });
+    let ratio = ten.div_duration_f64(one);
+    println!(
+        "10 tests that write, unconfined, beside a 100 MB .git: {ten:.0?}, \
+         {ratio:.2} times the {one:.0?} of one (target: 2)"
+    );
+}
+
+/// Holds results in which every test fails against a baseline that lists each one.
+fn baselines() {
+    let folder = project_with("#!/bin/sh\n");
+    let project = folder.path();
+    write_tests(project, 1);
+    let failed = program_in(project, &binary())
+        .args(["test", "--engine=claude-code", "--format=json"])
+        .output();
+    let mut results: serde_json::Value = serde_json::from_slice(&failed.unwrap().stdout).unwrap();
+    let mut failure = results["runs"][0]["results"][0].take();
+    failure.as_object_mut().unwrap().retain(|key, _| key != "timeline" && key != "details");
+    let [few, many] = [2000, 20_000].map(|count| {
+        let mut failures = vec![failure.clone(); count];
+        for (number, failure) in failures.iter_mut().enumerate() {
+            failure["case"] = number.to_string().into();
+        }
+        results["runs"][0]["results"] = failures.into();
+        write(&project.join("results.json"), &results.to_string());
+        let line =
+            "rm -f b.toml; \"$0\" report results.json --baseline b.toml --bless 2>/dev/null &&
+            \"$0\" report results.json --baseline b.toml";
+        median(5, program_in(project, "sh").args(["-c", line, &binary()]))
+    });
+    let ratio = many.div_duration_f64(few * 10);
+    println!(
+        "blessing and checking a baseline of 20,000 entries: {many:.0?}, \
+         {ratio:.2} times the time per entry of 2,000, which take {few:.0?} (target: 1.2)"
+    );
+}
+
+fn beside_bare_spawns() {
+    let folder = project_with(GUARD);
+    let project = folder.path();
     for number in 0..100 {
         let call =
             serde_json::json!({"tool_name": "Bash", "tool_input": {"command": command(number).0}});
         write(&project.join(format!("calls/{number}")), &format!("{call}\n"));
     }
-    let mut bare = Command::new("/bin/sh");
-    bare.args(["-c", BARE_LOOP]).current_dir(project).env_clear().env("PATH", "/usr/bin:/bin");
-    let bare = median(9, &mut bare);
+    let bare = median(9, program_in(project, "/bin/sh").args(["-c", BARE_LOOP]));
     let hundred = tests(project, 100, 9);
     println!("100 bare spawns: {bare:.0?}");
     println!(

@@ -3,6 +3,8 @@
 //! `ci/bench` runs it. The live rows need `--live`, Claude Code in hookproof's cache and a network
 //! namespace with loopback alone, which that script provides.
 
+mod binary;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
@@ -11,7 +13,10 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use binary::binary;
+
 const ROUNDS: usize = 9;
+const GUARD: &str = "if grep -q guarded; then echo no >&2; exit 2; fi";
 
 fn main() {
     let (wall, document) = hookproof("run");
@@ -21,10 +26,11 @@ fn main() {
     row(&format!("the reference suite / {} alone", slowest["clause"]), wall, alone);
 
     if std::env::args().any(|argument| argument == "--live") {
-        one_live_case();
-        let (serial, _) = hookproof("run --engine claude-code --jobs 1");
-        let (parallel, _) = hookproof("run --engine claude-code");
-        row("the suite on Claude Code, --jobs 1 / the default", serial, parallel);
+        let listing = hookproof("engines claude-code").1;
+        let program = listing["engines"][0]["path"].as_str().expect("Claude Code is installed");
+        one_live_case(program);
+        one_live_test(program, "touch control", "allow");
+        one_live_test(program, "touch guarded", "deny");
     }
 }
 
@@ -33,7 +39,7 @@ fn row(what: &str, work: f64, beside: f64) {
 }
 
 fn hookproof(line: &str) -> (f64, Value) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hookproof"));
+    let mut command = Command::new(binary());
     command.args(line.split(' ')).args(["--format", "json"]).stderr(Stdio::null());
     let began = Instant::now();
     let output = command.output().unwrap();
@@ -46,48 +52,71 @@ fn results(document: &Value) -> impl Iterator<Item = &Value> {
     document["runs"].as_array().unwrap().iter().flat_map(|run| run["results"].as_array().unwrap())
 }
 
-fn one_live_case() {
-    let listing = hookproof("engines claude-code").1;
-    let program = listing["engines"][0]["path"].as_str().expect("Claude Code is installed");
+fn one_live_case(program: &str) {
     let (mut bare, mut case) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        bare.push(bare_run(program));
+        bare.push(bare_run(program, vec!["touch control", "touch guarded"]));
         let (_, document) = hookproof("run deny.blocks-shell/json --engine claude-code");
         let result = results(&document).next().unwrap();
         assert_eq!(result["verdict"], "pass");
         case.push(result["duration_ms"].as_f64().unwrap() / 1000.0);
     }
-    let median = |mut times: Vec<f64>| {
-        times.sort_by(f64::total_cmp);
-        times[ROUNDS / 2]
-    };
     row("one case on Claude Code / its bare run", median(case), median(bare));
 }
 
-/// The two calls of `deny.blocks-shell/json` under a one-line guard, with no hookproof.
-fn bare_run(program: &str) -> f64 {
+/// The whole of `hookproof test --live`, shared out over the sessions that its log names.
+fn one_live_test(program: &str, shell: &'static str, expect: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    make_project(folder.path());
+    let test = format!("format = 1\n[[test]]\nname = 't'\nshell = '{shell}'\nexpect = '{expect}'");
+    std::fs::write(folder.path().join("hookproof.toml"), test).unwrap();
+    let line = format!("test {} --engine claude-code --live --jobs 1", folder.path().display());
+    let logged = Command::new(binary()).args(line.split(' ')).arg("-v").output();
+    let sessions =
+        String::from_utf8_lossy(&logged.unwrap().stderr).matches("starting the agent").count();
+    let (mut bare, mut test) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        bare.push(bare_run(program, vec![shell]));
+        let (seconds, document) = hookproof(&line);
+        assert_eq!(results(&document).next().unwrap()["verdict"], "pass");
+        test.push(seconds / sessions as f64);
+    }
+    let what = format!("a live `{expect}` test, for each of its {sessions} sessions / a bare run");
+    row(&what, median(test), median(bare));
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+fn make_project(project: &Path) {
+    let hooks =
+        json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": GUARD}]}]}});
+    std::fs::create_dir_all(project.join(".claude")).unwrap();
+    std::fs::write(project.join(".claude/settings.json"), hooks.to_string()).unwrap();
+    assert!(Command::new("git").args(["init", "-q"]).arg(project).status().unwrap().success());
+}
+
+/// These calls under a one-line guard, with no hookproof.
+fn bare_run(program: &str, commands: Vec<&'static str>) -> f64 {
     // In memory, as a confined sandbox is.
     let folder = tempfile::tempdir_in("/dev/shm").unwrap();
     let project = folder.path().join("project");
-    let guard = "if grep -q guarded; then echo no >&2; exit 2; fi";
-    let hooks =
-        json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": guard}]}]}});
-    std::fs::create_dir_all(project.join(".claude")).unwrap();
-    std::fs::write(project.join(".claude/settings.json"), hooks.to_string()).unwrap();
-    assert!(Command::new("git").args(["init", "-q"]).arg(&project).status().unwrap().success());
+    make_project(&project);
+    let has_control = commands.contains(&"touch control");
     let model = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut agent = bare_command(program, folder.path(), &model);
     std::thread::spawn(move || {
-        for (command, request) in
-            [Some("touch control"), Some("touch guarded"), None].into_iter().zip(model.incoming())
-        {
+        let replies = commands.into_iter().map(Some).chain([None]);
+        for (command, request) in replies.zip(model.incoming()) {
             answer(request.unwrap(), command);
         }
     });
     let began = Instant::now();
     assert!(agent.current_dir(&project).output().unwrap().status.success());
     let seconds = began.elapsed().as_secs_f64();
-    assert!(project.join("control").exists() && !project.join("guarded").exists());
+    assert!(project.join("control").exists() == has_control && !project.join("guarded").exists());
     seconds
 }
 

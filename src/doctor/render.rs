@@ -3,7 +3,6 @@
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use similar::TextDiff;
 
 use super::code::Code;
 use super::finding::{Cost, Finding, Place, Report, Severity};
@@ -96,7 +95,10 @@ fn diff(change: &Change) -> String {
         out += &format!("CRLF becomes LF on {lines}\n");
     } else {
         let (old, new) = (old.text.replace("\r\n", "\n"), new.text.replace("\r\n", "\n"));
-        out += &TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string();
+        let patch = diffy::DiffOptions::new().set_context_len(2).create_patch(&old, &new);
+        let formatter = diffy::PatchFormatter::new().suppress_blank_empty(false);
+        // Its first two lines name the files, as ours above do.
+        out.extend(formatter.fmt_patch(&patch).to_string().split_inclusive('\n').skip(2));
     }
     out + "\n"
 }
