@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde_json::Value;
 
-use crate::contract::source::decode;
+use crate::contract::source::split_mark;
 use crate::dialect::is_yaml;
 use crate::dispatch::Node;
 use crate::sandbox::{SandboxError, failed_to};
@@ -41,7 +41,8 @@ pub(super) fn write(path: &Path, content: Value) -> Result<(), SandboxError> {
 /// The file's new text, unless it holds all of `table` already.
 fn merged(path: &Path, table: Value) -> io::Result<Option<String>> {
     let is_toml = path.extension().is_some_and(|extension| extension == "toml");
-    let old: Value = match fs::read(path).map(|bytes| decode(&bytes).0) {
+    // Only UTF-8 is read. Writing any other file back would mend it for an agent that refuses it.
+    let old: Value = match fs::read_to_string(path).map(|text| split_mark(&text).1.to_owned()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Value::Null,
         text if is_toml => toml::from_str(&text?).map_err(io::Error::other)?,
         text if is_yaml(path) => {

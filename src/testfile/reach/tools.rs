@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// Each place, with the variable that moves it. None is where its tool keeps a login.
-const PLACES: [(&str, Option<&str>); 11] = [
+const PLACES: [(&str, Option<&str>); 12] = [
     (".asdf", Some("ASDF_DATA_DIR")),
     (".tool-versions", None),
     (".config/mise", Some("MISE_CONFIG_DIR")),
@@ -13,6 +13,8 @@ const PLACES: [(&str, Option<&str>); 11] = [
     (".rustup", Some("RUSTUP_HOME")),
     (".local/share/uv/python", Some("UV_PYTHON_INSTALL_DIR")),
     (".local/share/uv/tools", Some("UV_TOOL_DIR")),
+    // `uv run` and `uvx` keep a script's packages here.
+    (".cache/uv", Some("UV_CACHE_DIR")),
     (".local/share/pipx/shared", None),
     // What `pip install --user` installs.
     (".local/lib", None),
