@@ -54,12 +54,17 @@ fn an_output_that_cannot_or_must_not_be_written_is_refused() {
 }
 
 #[test]
-fn a_closed_stdout_is_an_error_and_the_files_are_still_written() {
+fn a_closed_stdout_changes_no_exit_code_a_full_one_is_an_error_and_the_files_are_still_written() {
     let folder = Folder::new();
     for arguments in ["list", "completions bash", "report r.json --output a.json"] {
+        let usual = folder.command(arguments).output().unwrap().status;
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        Ran::from(folder.command(arguments).stdout(writer)).expect(2, "cannot write to standard");
+        let closed = folder.command(arguments).stdout(writer).output().unwrap();
+        assert_eq!((closed.status, closed.stderr), (usual, Vec::new()));
+        if let Ok(full) = std::fs::File::options().write(true).open("/dev/full") {
+            Ran::from(folder.command(arguments).stdout(full)).expect(2, "cannot write to standard");
+        }
     }
     assert_eq!(folder.read("a.json"), RESULTS);
 }

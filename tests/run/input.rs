@@ -71,14 +71,6 @@ fn a_quote_in_the_temp_folders_path_changes_no_verdict() {
 }
 
 #[test]
-fn a_reader_that_stops_early_is_no_error() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let outcome = Outcome::from(Desk::new().command("list").stdout(writer).output().unwrap());
-    assert_eq!((outcome.code, outcome.stderr.as_str()), (Some(0), ""));
-}
-
-#[test]
 fn a_file_that_is_no_clause_is_refused_with_the_cause() {
     let nested = format!("format = 1\nx = {}", "[".repeat(100_000));
     for (content, message) in [
