@@ -66,13 +66,14 @@ impl Stage<'_> {
         let ((case, blank), scripts) = (&cases[0], &self.shared.scripts);
         let Some(across) = &case.across else {
             let _room = self.lane.enter().await;
-            let (evidence, judgement, took) = self.gather(case, scripts).await;
+            // Boxed, so that thousands of waiting jobs do not each hold room for a play.
+            let (evidence, judgement, took) = Box::pin(self.gather(case, scripts)).await;
             return vec![
                 self.conclude(blank, Played { case, evidence: &evidence, judgement, took }),
             ];
         };
         let names: Vec<&str> = cases.iter().map(|(case, _)| case.name.as_str()).collect();
-        let sweep = Sweep::play(across, &names, self, scripts).await;
+        let sweep = Box::pin(Sweep::play(across, &names, self, scripts)).await;
         cases.iter().map(|(case, blank)| self.conclude(blank, sweep.verdict(case))).collect()
     }
 
