@@ -24,8 +24,8 @@ fn git_works_in_every_layout_and_the_real_repository_stays_as_it_was() {
         (".", ""),
         ("../linked", "git worktree add -q ../linked"),
         (
-            "../shared",
-            "git clone -q --shared . ../lender; git clone -q --shared ../lender ../shared",
+            "../cloned",
+            "git clone -q --shared . ../lender; git clone -q --shared ../lender ../cloned",
         ),
         ("../tree", "git clone -q --bare . ../store; git -C ../store worktree add -q ../tree"),
         (
