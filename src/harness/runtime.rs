@@ -41,6 +41,8 @@ impl Interruptions {
     pub async fn watch<T>(self, work: impl Future<Output = T>) -> Option<T> {
         let [mut interrupt, mut terminate, mut hangup] = self.0;
         tokio::select! {
+            // The work goes first, so that results that came before the signal are kept.
+            biased;
             done = AssertUnwindSafe(work).catch_unwind() => done.ok(),
             _ = interrupt.recv() => None,
             _ = terminate.recv() => None,

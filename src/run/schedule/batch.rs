@@ -82,7 +82,7 @@ impl<Tag: Send + 'static> Batch<Tag> {
         for job in self.queue.extract_if(.., |job| is_alone || !is_heavy(job)) {
             let (engine, name) = (&job.player.describe().name, job.cases[0].2.name());
             let span = tracing::debug_span!("case", engine, name);
-            self.tasks.spawn(job.run().instrument(span));
+            self.tasks.spawn(job.start().instrument(span));
         }
         if self.finished.is_empty() {
             match self.tasks.join_next().await? {

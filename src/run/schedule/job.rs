@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 
 use super::batch::Conclude;
-use super::lanes::Lane;
+use super::lanes::{Lane, Ticket};
 use super::player::Player;
 use crate::contract::{Across, Case, CaseResult, Evidence, Verdict};
 use crate::engine::Description;
@@ -41,13 +41,19 @@ impl<Tag> Job<Tag> {
         self.cases[0].1.across.as_ref()
     }
 
-    pub async fn run(self) -> Vec<(Tag, CaseResult)> {
+    /// Takes the job's place in line at once, not when the future is first polled.
+    pub fn start(self) -> impl Future<Output = Vec<(Tag, CaseResult)>> {
+        let ticket = self.across().is_none().then(|| self.lane.ticket());
+        self.run(ticket)
+    }
+
+    async fn run(self, mut ticket: Option<Ticket>) -> Vec<(Tag, CaseResult)> {
         let stage = Stage { shared: &self.shared, lane: &self.lane, player: &self.player };
         let (tags, cases): (Vec<Tag>, Vec<_>) =
             self.cases.into_iter().map(|(tag, case, blank)| (tag, (case, blank))).unzip();
         let mut repeats = vec![Vec::new(); cases.len()];
         for _ in 0..self.shared.repeat.get() {
-            let results = stage.results(&cases).await;
+            let results = stage.results(&cases, ticket.take()).await;
             repeats.iter_mut().zip(results).for_each(|(all, result)| all.push(result));
         }
         tags.into_iter().zip(repeats.into_iter().map(worst)).collect()
@@ -62,10 +68,14 @@ struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    async fn results(&self, cases: &[(Case, CaseResult)]) -> Vec<CaseResult> {
+    async fn results(
+        &self,
+        cases: &[(Case, CaseResult)],
+        ticket: Option<Ticket>,
+    ) -> Vec<CaseResult> {
         let ((case, blank), scripts) = (&cases[0], &self.shared.scripts);
         let Some(across) = &case.across else {
-            let _room = self.lane.enter().await;
+            let _room = self.lane.enter(ticket.unwrap_or_else(|| self.lane.ticket())).await;
             // Boxed, so that thousands of waiting jobs do not each hold room for a play.
             let (evidence, judgement, took) = Box::pin(self.gather(case, scripts)).await;
             return vec![

@@ -1,9 +1,9 @@
 //! How many plays may go on at once, and which of them goes first.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 
 use super::player::Weight;
 use crate::contract::{Case, Intervention, ScriptedCall};
@@ -70,13 +70,19 @@ fn default_rooms() -> Vec<usize> {
 
 pub(super) struct Lane {
     rooms: Semaphore,
-    /// Lets one lone case at a time queue for a room.
-    turnstile: Mutex<()>,
+    /// Closes when the last lone case in line has got its room.
+    last_in_line: Mutex<Option<oneshot::Receiver<()>>>,
+}
+
+/// A lone case's place in a lane's line. Dropping it lets the next case move up.
+pub(super) struct Ticket {
+    ahead: Option<oneshot::Receiver<()>>,
+    _behind: oneshot::Sender<()>,
 }
 
 impl Lane {
     fn new(rooms: usize) -> Self {
-        Self { rooms: Semaphore::new(rooms), turnstile: Mutex::default() }
+        Self { rooms: Semaphore::new(rooms), last_in_line: Mutex::default() }
     }
 
     /// Waits for a room, ahead of the lone cases. A sweep plans each round from the one before, so
@@ -85,8 +91,18 @@ impl Lane {
         self.rooms.acquire().await.expect("a lane is never closed")
     }
 
-    pub async fn enter(&self) -> SemaphorePermit<'_> {
-        let _turn = self.turnstile.lock().await;
+    /// Lone cases enter in the order of their tickets, whichever thread gets to run first.
+    pub fn ticket(&self) -> Ticket {
+        let (behind, last) = oneshot::channel();
+        let ahead = self.last_in_line.lock().expect("no holder panics").replace(last);
+        Ticket { ahead, _behind: behind }
+    }
+
+    pub async fn enter(&self, mut ticket: Ticket) -> SemaphorePermit<'_> {
+        if let Some(ahead) = &mut ticket.ahead {
+            // Nothing is ever sent: the channel only closes.
+            _ = ahead.await;
+        }
         self.enter_first().await
     }
 }
@@ -116,4 +132,26 @@ fn seconds_slept(script: &str) -> f64 {
     }
     let arguments = script.split("sleep ").filter_map(|rest| rest.split_whitespace().next());
     arguments.filter_map(|word| word.parse().ok()).fold(1.0, f64::max)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_case_that_is_ready_first_still_waits_for_those_ahead_of_it() {
+        let lane = Lane::new(1);
+        let (first, second) = (lane.ticket(), lane.ticket());
+        let mut second = pin!(lane.enter(second));
+        assert!(second.as_mut().now_or_never().is_none());
+
+        let room = lane.enter(first).await;
+        assert!(second.as_mut().now_or_never().is_none());
+        drop(room);
+        assert!(second.now_or_never().is_some());
+    }
 }
