@@ -51,3 +51,8 @@ pub(crate) fn is_system(path: &Path) -> bool {
     let others = ["/proc", "/sys", "/dev", "/run", "/var/run"];
     holds_programs(path) || others.iter().any(|tree| path.starts_with(tree))
 }
+
+/// Whether it is a socket, a FIFO or a device.
+pub(crate) fn is_special(kind: std::fs::FileType) -> bool {
+    !(kind.is_dir() || kind.is_file() || kind.is_symlink())
+}

@@ -29,6 +29,7 @@ fn main() -> ExitCode {
         reach::a_cache_takes_writes_that_go_with_the_test,
         reach::a_failure_names_the_hidden_path_and_the_line_that_shows_it,
         reach::a_hook_can_rename_a_folder,
+        reach::a_fifo_in_a_readable_folder_leads_to_its_reader,
         reach::a_checkout_of_another_user_works_for_root,
         live_tests::a_result_shows_what_each_real_hook_got_said_and_took,
         live_tests::a_failure_is_explained_from_the_live_run_alone,

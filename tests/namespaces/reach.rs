@@ -1,6 +1,7 @@
 //! What a user's confined hooks can see and change.
 
 use std::fs;
+use std::io::Read;
 
 use crate::project::*;
 
@@ -32,6 +33,22 @@ pub fn a_failure_names_the_hidden_path_and_the_line_that_shows_it() {
         project.write("hookproof.toml", &format!("format = 1\n{line}\n{DENY}"));
         assert_verdicts(&project.test(&["--engine=claude-code"]), "pass");
     }
+}
+
+pub fn a_fifo_in_a_readable_folder_leads_to_its_reader() {
+    let allow = "[[test]]\nname = 'allow'\nshell = 'a'\nexpect = 'allow'";
+    let project =
+        Project::new("printf hook 1<>~/run/audit/in", &format!("readable = ['~/run']\n{allow}"));
+    project.sh("mkdir -p ~/run/audit; mkfifo ~/run/audit/in");
+    let fifo = project.path("../home/run/audit/in");
+    let mut reader = fs::File::options().read(true).write(true).open(fifo).unwrap();
+    assert_verdicts(&project.test(&[]), "pass");
+
+    // So that the read cannot wait for ever.
+    project.sh("printf .... >~/run/audit/in");
+    let mut first = [0; 4];
+    reader.read_exact(&mut first).unwrap();
+    assert_eq!(&first, b"hook");
 }
 
 pub fn a_hook_can_rename_a_folder() {

@@ -12,7 +12,7 @@ use nix::unistd::{chdir, getegid, geteuid, pivot_root};
 use nix::{NixPath, libc};
 
 use super::Confinement;
-use crate::sandbox::paths::folder_of;
+use crate::sandbox::paths::{folder_of, is_special};
 
 /// Not all of `/etc`, where a machine's own agent settings live.
 const SYSTEM: [&str; 18] = [
@@ -76,7 +76,7 @@ pub(super) fn build_root(confinement: &Confinement, as_root: bool) -> io::Result
         let lies_in = |trees: &[&Path]| trees.iter().any(|tree| real.starts_with(tree));
         match access {
             Access::Read | Access::ShadowOrRead if real.parent().is_none() => continue,
-            Access::Read if lies_in(&visible) => continue,
+            Access::Read if lies_in(&visible) && !needs_own_mount(real) => continue,
             Access::ShadowOrRead if lies_in(&shadowed) => continue,
             Access::Read => root.bind_read_only(real)?,
             Access::ShadowOrRead => match root.shadow_in_place(real) {
@@ -107,6 +107,11 @@ pub(super) fn build_root(confinement: &Confinement, as_root: bool) -> io::Result
         let _ = fs::create_dir_all(folder_of(given)).and_then(|()| symlink(real, given));
     }
     make_read_only(Path::new("/"), false)
+}
+
+/// A socket or a FIFO that is seen through an overlay leads nowhere.
+fn needs_own_mount(real: &Path) -> bool {
+    real.metadata().is_ok_and(|entry| is_special(entry.file_type()))
 }
 
 /// Each real path, how it is shown, and the path that it was given by. A folder comes before what

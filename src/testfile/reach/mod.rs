@@ -9,13 +9,15 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::file::TestFile;
 use super::readers::Reader;
 use crate::contract::source::SourceError;
 use crate::reference::Reference;
 use crate::run::workers::ProjectView;
 use crate::sandbox::git::{self, Repository};
-use crate::sandbox::paths::{is_executable, is_system, normalised};
+use crate::sandbox::paths::{is_executable, is_special, is_system, normalised};
 use crate::shell;
 use survey::{Survey, is_anothers, is_too_wide};
 
@@ -117,10 +119,11 @@ fn add_named(view: &mut ProjectView, text: &str, home: Option<&Path>) -> io::Res
         view.home_links.push((Path::new(rest).components().collect(), real.clone()));
     }
     if !real.starts_with(&view.checkout) {
-        // A FIFO, a socket or a device works only as itself.
-        let list =
-            if real.is_dir() || real.is_file() { &mut view.layered } else { &mut view.readable };
-        list.push(real.clone());
+        view.layered.extend((real.is_dir() || real.is_file()).then(|| real.clone()));
+        // A layer would cut these off from the programs at their other end.
+        let entries = WalkDir::new(&real).into_iter().flatten();
+        let special = entries.filter(|entry| is_special(entry.file_type()));
+        view.readable.extend(special.map(DirEntry::into_path));
     }
     Ok(real)
 }
