@@ -59,7 +59,7 @@ fn report_problem(exam: &mut Exam, problem: &Problem, fatal: bool) {
         Disputed => (Code::BadSetting, false),
         UnknownKey => (Code::UnknownKey, false),
         RepeatedKey => (Code::ReplacedHooks, true),
-        BadEntry | IdleEntry => (Code::BadEntry, true),
+        BadEntry | IdleEntry | StopsEvent => (Code::BadEntry, true),
         BadValue | BadTimeout => (Code::BadEntry, exam.engine.measured),
         Latent => (Code::BadEntry, false),
         BadMatcher | EmptyMatcher => (Code::BadMatcher, true),
@@ -102,7 +102,7 @@ fn cost_of(exam: &Exam, problem: &Problem, fatal: bool) -> Cost {
         Bom | Utf16 | NotUtf8 | Comment | MissingSetting | BadSetting => Cost::Nothing,
         UnknownKey | Latent => Cost::Nothing,
         Misplaced if file.hooks.is_empty() => Cost::File,
-        Misplaced | UnknownEvent => Cost::Event,
+        Misplaced | UnknownEvent | StopsEvent => Cost::Event,
         RepeatedKey if exam.layout.key_at(span).is_some_and(|key| is_event(exam, key)) => {
             Cost::Event
         }
@@ -169,7 +169,7 @@ fn check_company(exam: &mut Exam, loaded: &Loaded) {
         let (cost, rival) = match skipped.get(&span.start) {
             Some(Skip::Yields(path)) => (Cost::Event, format!("`{path}` lists the same event")),
             Some(Skip::NameTaken) => (Cost::Entry, "an earlier hook has the same name".to_owned()),
-            Some(Skip::SwitchedOff | Skip::Duplicate) | None => continue,
+            Some(Skip::SwitchedOff | Skip::Duplicate | Skip::EventStopped) | None => continue,
         };
         let message = format!("{engine} skips this hook, as {rival}");
         exam.report_costing(cost, Code::ReplacedHooks, true, span, message);

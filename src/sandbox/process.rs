@@ -2,14 +2,15 @@
 //! the time limit TERM, then KILL.
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::os;
 
@@ -19,9 +20,10 @@ const OUTPUT_LIMIT: usize = 16 << 20;
 /// How long processes get between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// How a process is waited for and ended.
+/// How a process is connected, waited for and ended.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Limits {
+    pub streams: Streams,
     pub timeout: Duration,
     /// How many bytes of each output are kept. The rest is read and dropped.
     pub output: usize,
@@ -37,6 +39,7 @@ pub(crate) struct Limits {
 impl Limits {
     pub fn within(timeout: Duration) -> Self {
         Self {
+            streams: Streams::Pipes,
             timeout,
             output: OUTPUT_LIMIT,
             kills: Kills::Group,
@@ -45,6 +48,16 @@ impl Limits {
             waits_for_pipes: false,
         }
     }
+}
+
+/// What stdin, stdout and stderr are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Streams {
+    Pipes,
+    /// As Node and Bun make them. On Linux, `/dev/stdin` and its like then do not open, and a bash
+    /// that no other shell has started reads `~/.bashrc`.
+    Sockets,
 }
 
 /// Who is signalled.
@@ -79,8 +92,26 @@ impl Group {
     pub fn spawn(command: &mut Command, kills: Kills) -> io::Result<Self> {
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        Ok(Self::led_by(child, kills))
+    }
+
+    fn spawn_on_sockets(command: &mut Command, kills: Kills) -> io::Result<Self> {
+        let (stdin, its_stdin) = socket_pair()?;
+        let (stdout, its_stdout) = socket_pair()?;
+        let (stderr, its_stderr) = socket_pair()?;
+        let started = command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).spawn();
+        // The command holds the child's ends, which would keep the outputs from ever closing.
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut group = Self::led_by(started?, kills);
+        group.child.stdin = Some(ChildStdin::from_std(stdin.into())?);
+        group.child.stdout = Some(ChildStdout::from_std(stdout.into())?);
+        group.child.stderr = Some(ChildStderr::from_std(stderr.into())?);
+        Ok(group)
+    }
+
+    fn led_by(child: Child, kills: Kills) -> Self {
         let leader = child.id().map(|id| Pid::from_raw(id.cast_signed()));
-        Ok(Self { child, leader, kills, strays: Vec::new() })
+        Self { child, leader, kills, strays: Vec::new() }
     }
 
     pub fn signal(&mut self, signal: Signal) {
@@ -112,9 +143,16 @@ impl Drop for Group {
     }
 }
 
+fn socket_pair() -> io::Result<(OwnedFd, OwnedFd)> {
+    UnixStream::pair().map(|(ours, theirs)| (ours.into(), theirs.into()))
+}
+
 /// Runs a command from [`super::command`]. Dropping the future kills the process.
 pub(crate) async fn run(command: &mut Command, input: &[u8], limits: Limits) -> io::Result<Output> {
-    let mut group = Group::spawn(command, limits.kills)?;
+    let mut group = match limits.streams {
+        Streams::Pipes => Group::spawn(command, limits.kills)?,
+        Streams::Sockets => Group::spawn_on_sockets(command, limits.kills)?,
+    };
     let child = &mut group.child;
     let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())

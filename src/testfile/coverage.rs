@@ -158,6 +158,7 @@ impl Reader {
                 Skip::Duplicate => continue,
                 Skip::SwitchedOff => "a setting switches it off".to_owned(),
                 Skip::Yields(file) => format!("`{file}` lists the same event"),
+                Skip::EventStopped => "a matcher under its event is no string".to_owned(),
                 Skip::NameTaken => "an earlier hook has the same name".to_owned(),
             };
             all.push((hook, Some(why)));

@@ -54,3 +54,30 @@ fn a_test_of_context_or_files_is_told_of_its_own_hook() {
     let result = failure("prompt = 'Go.'\ncontinues = 'more'", &[greeter]);
     assert_eq!(detail(&result, "fix"), "list one under Stop");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_guard_that_opens_dev_stdin_fails_where_the_agent_gives_it_a_socket() {
+    let project = Project::new(&GUARD.replace("cat", "cat /dev/stdin"), DENY);
+    let config = json!({"hooks": hooks("BeforeTool", "run_shell_command", "sh guard.sh")});
+    project.write(".gemini/settings.json", &config.to_string());
+    let config = json!({"hooks": hooks("PreToolUse", "Bash", "sh guard.sh")});
+    project.write(".codex/hooks.json", &config.to_string());
+    assert_verdicts(&project.test(&["--engine=codex"]), "pass");
+
+    let result = project.test(&["--engine=gemini"]).remove(0);
+    assert_eq!(result["verdict"], "fail");
+    assert!(detail(&result, "fix").contains("`readFileSync(0)`"), "{result:#}");
+}
+
+#[test]
+fn a_list_for_a_matcher_costs_gemini_the_guard_beside_it() {
+    let project = Project::new(GUARD, DENY);
+    let mut config = hooks("BeforeTool", "run_shell_command", "sh guard.sh");
+    let logger =
+        json!({"matcher": ["write_file"], "hooks": [{"type": "command", "command": "true"}]});
+    config["BeforeTool"].as_array_mut().unwrap().push(logger);
+    project.write(".gemini/settings.json", &json!({"hooks": config}).to_string());
+    let result = project.test(&["--engine=gemini"]).remove(0);
+    assert_breaks(&result, "loaded", "no hook runs on `BeforeTool`");
+}

@@ -19,7 +19,7 @@ use crate::contract::Event;
 use crate::dispatch::hook::Registered;
 use crate::dispatch::occasion::Delivery;
 use crate::model::Model;
-use crate::sandbox::process::{Kills, Limits, Output};
+use crate::sandbox::process::{Kills, Limits, Output, Streams};
 
 /// A longer limit, in seconds, is as good as none, and could overflow a `Duration`.
 const LONGEST_TIMEOUT: f64 = 1e6;
@@ -93,6 +93,8 @@ pub(crate) struct RunRules {
     pub exports_payload: bool,
     /// A project variable without braces is replaced in the command's text by the quoted path.
     pub pastes_quoted_variables: bool,
+    /// What a hook's stdin, stdout and stderr are.
+    pub streams: Streams,
     /// The limit of a hook that names none, in seconds.
     pub default_timeout: f64,
     /// The events that have another default, in seconds.
@@ -122,6 +124,7 @@ impl Default for RunRules {
             plugin: None,
             exports_payload: false,
             pastes_quoted_variables: false,
+            streams: Streams::Pipes,
             default_timeout: 60.0,
             default_timeouts: BTreeMap::new(),
             kills: Kills::Tree,
@@ -203,6 +206,7 @@ impl RunRules {
         let seconds = hook.configured.timeout.unwrap_or(*default);
         let usual = Limits::within(Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT)));
         Limits {
+            streams: self.streams,
             kills: self.kills,
             escalates: self.kills_after_term,
             waits_for_pipes: self.waits_for_pipes,

@@ -86,11 +86,19 @@ impl<'a> Reader<'a> {
             let message = "a matcher must be a string";
             let is_passed_over = (matches!(found.kind, Kind::List(_)) || found.value().is_null())
                 && self.grammar.passes_over_lists_under.iter().any(|name| name == self.event);
+            // JavaScript takes these for no matcher at all.
+            let is_absent = [Value::Null, false.into(), 0.into()].contains(&found.value());
+            let stops_event =
+                !is_absent && self.grammar.odd_matcher_stops.iter().any(|name| name == self.event);
             match found.text() {
                 Some(text) => {
                     (hook.matcher, hook.matcher_span) = (Some(text.to_owned()), found.span.clone());
                 }
                 None if is_passed_over => self.problem(ProblemKind::Latent, &found.span, message),
+                None if stops_event => {
+                    let message = format!("{message}, or no hook runs on `{}`", self.event);
+                    return Err(Problem::new(ProblemKind::StopsEvent, &found.span, message));
+                }
                 None => return Err(Problem::new(ProblemKind::BadValue, &found.span, message)),
             }
         }

@@ -42,6 +42,9 @@ pub(crate) struct Grammar {
     /// The vendor's names of the events under which a list or `null` in place of a matcher does
     /// no harm.
     pub passes_over_lists_under: Vec<String>,
+    /// The vendor's names of the events on which no hook of any file runs, once a matcher there is
+    /// no string.
+    pub odd_matcher_stops: Vec<String>,
     /// After how many continuations a stop hook no longer runs, unless its entry says.
     pub loop_limit: Option<u64>,
     /// Settings that stand among the events.

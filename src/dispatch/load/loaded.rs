@@ -39,6 +39,8 @@ pub(crate) enum Skip {
     Duplicate,
     /// An earlier hook has the same name.
     NameTaken,
+    /// A matcher under the same event is no string.
+    EventStopped,
 }
 
 impl Loaded {
@@ -112,6 +114,17 @@ impl Loaded {
         }
     }
 
+    /// Leaves out the hooks of each event that a problem in any file stops.
+    pub(super) fn drop_stopped_events(&mut self) {
+        let problems =
+            self.read.iter().filter(|file| !file.is_dropped()).flat_map(|file| &file.problems);
+        let stopped: BTreeSet<_> = problems
+            .filter(|(problem, _)| problem.kind == ProblemKind::StopsEvent)
+            .filter_map(|(problem, _)| problem.event.clone())
+            .collect();
+        self.skip(&Skip::EventStopped, |hook| stopped.contains(&hook.configured.event));
+    }
+
     /// Leaves out each hook of another engine's file whose command the engine's own files list.
     pub(super) fn drop_foreign_copies(&mut self) {
         let yielding = self.read.iter().filter(|file| file.source.rule.yields_commands);
@@ -172,7 +185,9 @@ fn reaches(file: &ConfigFile, scope: Scope, rules: &LoadRules) -> bool {
     let rule = &file.source.rule;
     match rule.scope {
         _ if rule.disables_itself => false,
-        own if scope == Scope::Managed => own == Scope::Managed,
+        own if scope == Scope::Managed => {
+            own == Scope::Managed || rules.anyone_disables_managed_hooks
+        }
         Scope::Managed | Scope::User => true,
         _ if rules.project_disables_user_hooks => true,
         own => own == scope || (own.is_in_project() && scope.is_in_project()),

@@ -48,6 +48,7 @@ impl Loader<'_> {
             loaded.add(file, rival, self.rules);
         }
         loaded.apply_switches(self.rules);
+        loaded.drop_stopped_events();
         loaded.drop_foreign_copies();
         loaded.drop_duplicates(self.rules.duplicates);
         for (hook, what) in loaded.unmodelled() {

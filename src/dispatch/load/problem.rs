@@ -66,6 +66,8 @@ pub(crate) enum ProblemKind {
     /// A timeout of 0 or less.
     BadTimeout,
     BadMatcher,
+    /// A matcher that is no string, at which the engine gives up the whole event.
+    StopsEvent,
     /// An empty matcher, on an engine that refuses one.
     EmptyMatcher,
     /// A bad entry or value that the engine puts up with, or never looks at.

@@ -45,6 +45,8 @@ pub(crate) struct LoadRules {
     pub silent_on: BTreeSet<ProblemKind>,
     /// A project's switch turns off the user's hooks too.
     pub project_disables_user_hooks: bool,
+    /// A user's or a project's switch turns off an administrator's hooks too.
+    pub anyone_disables_managed_hooks: bool,
     /// What becomes of a hook that is listed twice.
     pub duplicates: Duplicates,
     /// How a plugin is read.
@@ -72,6 +74,7 @@ impl Default for LoadRules {
             declines_on: BTreeSet::new(),
             silent_on: BTreeSet::new(),
             project_disables_user_hooks: false,
+            anyone_disables_managed_hooks: false,
             duplicates: Duplicates::FirstStays,
             plugin: PluginRules::default(),
             refusal_lists: Vec::new(),

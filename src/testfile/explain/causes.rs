@@ -10,6 +10,10 @@ const FIX_START: &str = "check that the script exists, is executable, has LF lin
     and name it by a quoted path from the project's root; outside the project hooks see only \
     PATH and what `readable` lists, and no network";
 
+const FIX_STREAMS: &str = "this engine's streams are sockets, which Linux does not open as \
+    `/dev/stdin`, `/dev/stdout` or `/dev/stderr`; use them as they are, as with a bare `cat`, \
+    `readFileSync(0)`, `sys.stdin` or `>&2`";
+
 pub(super) struct Explainer<'a> {
     pub case: &'a Case,
     pub turn: LastTurn<'a>,
@@ -18,7 +22,11 @@ pub(super) struct Explainer<'a> {
 impl<'a> Explainer<'a> {
     /// `seen` is what the judge saw.
     pub fn cause(&self, lead: &Lead, seen: &str) -> Cause<'a> {
-        self.under_stress(self.plain_cause(lead, seen))
+        let mut cause = self.under_stress(self.plain_cause(lead, seen));
+        if cause.run.is_some_and(could_not_open_a_stream) {
+            cause.fix = FIX_STREAMS.into();
+        }
+        cause
     }
 
     fn plain_cause(&self, lead: &Lead, seen: &str) -> Cause<'a> {
@@ -205,6 +213,11 @@ impl<'a> Explainer<'a> {
         let is_alone = runs.iter().all(|run| run.hook == last.hook);
         Cause::new(Step::Answered, seen, fix).of(is_alone.then_some(last))
     }
+}
+
+fn could_not_open_a_stream(run: &HookRun) -> bool {
+    let stderr = run.outcome.as_ref().map_or("", |outcome| &outcome.stderr).to_lowercase();
+    stderr.contains("/dev/std") && stderr.contains("no such device or address")
 }
 
 /// What went wrong with a run, in words.
