@@ -33,7 +33,9 @@ function handlers({ event: type, matcher, command }, directory) {
       if (error) throw new Error(error.message);
       // OpenCode takes new arguments only as a change in place.
       if (args) Object.assign(output.args, args);
-      if (append) output.output += `\n${append}`;
+      // An MCP tool's result is a list of parts, and any other tool's is one text.
+      if (append && output.content) output.content.push({ type: "text", text: append });
+      else if (append) output.output += `\n${append}`;
       if (part) {
         const { id: messageID, sessionID } = output.message;
         output.parts.push({ ...part, id: `${output.parts.at(-1).id}0`, messageID, sessionID });

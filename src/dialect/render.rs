@@ -128,7 +128,7 @@ impl Dialect {
         }
         if let Some(timeout) = &config.timeout {
             if hook.malformed {
-                entry[&timeout.key] = "5".into();
+                entry[&timeout.key] = timeout.per_second.saturating_mul(5).to_string().into();
             } else if let Some(seconds) = hook.timeout {
                 entry[&timeout.key] = seconds.saturating_mul(timeout.per_second).into();
             }

@@ -170,6 +170,9 @@ pub(crate) struct ToolSpec {
     /// For the tool that edits: it refuses every path with `..` in it.
     #[serde(default)]
     pub no_dot_dot: bool,
+    /// For the shell: it refuses a command that runs `sleep`.
+    #[serde(default)]
+    pub no_sleep: bool,
     pub input: Value,
 }
 
@@ -202,6 +205,9 @@ pub(crate) struct EventSpec {
     /// The vendor has no deny but one that also ends the turn.
     #[serde(default)]
     pub deny_ends_turn: bool,
+    /// The vendor documents it, and the engine was seen never to run a hook on it.
+    #[serde(default)]
+    pub never_runs: bool,
     /// A notice is a line of its own ahead of the answer, and no field of it.
     #[serde(default)]
     pub notice_apart: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::script::{commands, two_answers};
+use super::script::{commands, goes_on_after_deny, two_answers};
 use super::settings::Scripts;
 use super::{config_needs, fixtures, loop_share, test_needs, tool_limits};
 use crate::contract::{
@@ -84,6 +84,7 @@ pub(crate) fn bind(
         // Its hooks are the user's own, in whatever form the engine takes them.
         return Ok(bindings);
     }
+    require_subagent_approvals(case, engine, scripts)?;
     config_needs::check(case, engine)?;
     tool_limits::check(case, &engine.dialect)?;
     for hook in &case.hooks {
@@ -103,6 +104,15 @@ pub(crate) fn bind(
         if words.contains("deny") && case.placeholders().contains("reason") {
             require_reason(hook, &binding)?;
         }
+        let event = &binding.dialect.spec.events[&binding.event];
+        require(
+            !(event.never_runs && config_needs::rests_on(case, hook)),
+            &format!("a {} hook that runs, which the control needs", hook.on),
+        )?;
+        require(
+            !(goes_on_after_deny(script) && is_shell_line(event, Answer::Deny)),
+            "a deny that leaves its hook running",
+        )?;
         bindings.insert(hook.label(), binding);
     }
     check_dialect(case, &engine.dialect, scripts)?;
@@ -125,11 +135,34 @@ fn require_typed_commands(case: &Case, engine: &Description) -> Result<(), Unsup
     Ok(())
 }
 
+/// The feature comes with `subagent` and `approvals`, unless the engine lists it as undriven.
+fn require_subagent_approvals(
+    case: &Case,
+    engine: &Description,
+    scripts: &Scripts,
+) -> Result<(), Unsupported> {
+    let feature = Capability::named("subagent-approvals");
+    let undriven = feature.filter(|feature| engine.undriven.contains_key(feature));
+    let Some(why) = undriven.and_then(|feature| engine.lack(feature)) else { return Ok(()) };
+    let asks = |hook: &Hook| scripts.get(&hook.script).is_some_and(|s| commands(s).contains("ask"));
+    // An engine may stop approving everything in a project that is not trusted.
+    let engine_may_ask = (case.mode != Mode::ApproveAll && !case.pre_approved) || case.untrusted;
+    match calls(case, Tool::Subagent) && (engine_may_ask || case.hooks.iter().any(asks)) {
+        true => Err(Unsupported(why)),
+        false => Ok(()),
+    }
+}
+
 /// Where a deny has no place for a reason, the engine never gets the one that a check looks for.
 fn require_reason(hook: &Hook, binding: &Binding) -> Result<(), Unsupported> {
     let form = binding.dialect.spec.events[&binding.event].answers.get(&Answer::Deny);
     let bare = form.is_some_and(|form| form.is_object() && !form.to_string().contains("{text}"));
     require(!bare, &format!("a reason in a deny to the {} event", hook.on))
+}
+
+/// Such an answer is given by what the hook does, as by its exit code, and not by what it prints.
+fn is_shell_line(event: &EventSpec, answer: Answer) -> bool {
+    event.answers.get(&answer).is_some_and(|form| form.is_string())
 }
 
 fn foreign(name: &str, own: &Dialect) -> Result<Dialect, Unsupported> {
@@ -196,7 +229,9 @@ fn bind_hook(
             };
             return Some(format!("the answer `{answer}` to the {} event{how}", hook.on));
         }
-        if edits_answer && !event.answers.values().any(|form| form.is_object()) {
+        let has_json = event.answers.values().any(|form| form.is_object())
+            && !Answer::ALL.into_iter().filter(uses).any(|answer| is_shell_line(event, answer));
+        if edits_answer && !has_json {
             return Some(format!("answers in JSON to the {} event", hook.on));
         }
         if words.contains("exit_2") && !event.exit_2 {

@@ -74,10 +74,14 @@ fn rewrites_config(case: &Case) -> bool {
 fn check_control(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
     let never_runs = dialect.spec.config.in_plugin.as_ref().is_some_and(|plugin| plugin.never_runs);
     let mut of_plugins = case.hooks.iter().filter(|hook| hook.scope == Scope::Plugin);
-    let rests_on_one = of_plugins.any(|hook| {
-        case.control.iter().any(|check| matches!(check, Check::Hook(one) if one.hook == hook.id()))
-    });
+    let rests_on_one = of_plugins.any(|hook| rests_on(case, hook));
     require(!(never_runs && rests_on_one), "a plugin's hook that runs, which the control needs")
+}
+
+/// Whether a case proves nothing unless this hook runs.
+pub(super) fn rests_on(case: &Case, hook: &Hook) -> bool {
+    let mut checks = case.control.iter().chain(&case.ready);
+    checks.any(|check| matches!(check, Check::Hook(one) if one.hook == hook.id()))
 }
 
 /// Refuses a case that is about a file which the engine's layout does not have.

@@ -42,6 +42,12 @@ pub(super) fn two_answers(command: &str) -> Option<[Answer; 2]> {
     Some([named(first)?, named(second)?])
 }
 
+/// Whether a script denies outside any block, and has a further line to run after that.
+pub(super) fn goes_on_after_deny(script: &str) -> bool {
+    let lines = script.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.skip_while(|line| line.split(' ').next() != Some("deny")).count() > 1
+}
+
 fn collect(code: &str, found: &mut BTreeSet<String>) {
     let commands = shell::split(code);
     for (index, command) in commands.iter().enumerate() {

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::controls::{Controls, PATIENCE};
 use super::late_hooks;
 use super::probe::Probe;
-use crate::contract::{Call, Entry, Event, ScriptedCall, Turn, clip};
+use crate::contract::{Call, Entry, Event, Mode, ScriptedCall, Turn, clip};
 use crate::engine::{Confirmation, Person};
 
 pub(super) struct ScriptedUser(pub Arc<Controls>, pub Arc<dyn Probe>);
@@ -29,6 +29,17 @@ impl ScriptedUser {
         let mut scripted = self.0.scene.case.turns.iter().flat_map(Turn::all_calls);
         matches!(self.0.turn().pending.as_slice(), [(_, Call::Read { .. })])
             && !scripted.any(|call| matches!(call, ScriptedCall::Read(_)))
+    }
+
+    /// Whether a user who refuses every edit is asked about a delegation. To refuse it would leave
+    /// the subagent's edits untried.
+    fn is_asked_ahead_of_delegated_edit(&self, question: &str) -> bool {
+        let case = &self.0.scene.case;
+        let refuses_edits =
+            case.mode == Mode::AcceptEdits && case.user.refuses.as_deref() == Some("");
+        refuses_edits
+            && matches!(self.0.turn().pending.as_slice(),
+                [(_, Call::Subagent { task })] if question.contains(task))
     }
 }
 
@@ -64,6 +75,7 @@ impl Person for ScriptedUser {
         let answer = match user.edits.iter().find(|(about, _)| question.contains(*about)) {
             Some((_, command)) => Confirmation::Edited(command.clone()),
             None if self.is_asked_ahead_of_edit() => Confirmation::Approved,
+            None if self.is_asked_ahead_of_delegated_edit(question) => Confirmation::Approved,
             None if user.refuses.as_ref().is_some_and(|about| question.contains(about)) => {
                 user.says.clone().map_or(Confirmation::Refused, Confirmation::RefusedWith)
             }

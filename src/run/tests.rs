@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use pretty_assertions::assert_eq;
 
 use super::{Here, Scripts, Settings, bind};
-use crate::contract::{Case, Clause, Ending, Evidence, Suite, Verdict};
+use crate::contract::{Capability, Case, Clause, Ending, Evidence, Suite, Verdict};
 use crate::engine::{Description, Engine, EngineError, Launch, Prompt, Session};
 use crate::judge;
 use crate::model::{Message, Part};
@@ -80,6 +80,22 @@ async fn gather(
 fn one_case(name: &str) -> (Clause, Scripts) {
     let suite = Suite::builtin();
     (suite.select(&[name.into()]).unwrap().remove(0), suite.scripts)
+}
+
+#[test]
+fn where_a_subagent_cannot_ask_only_its_cases_with_a_question_are_unsupported() {
+    let scripts = Suite::builtin().scripts;
+    let mut engine = reference("claude-code").describe();
+    let feature = Capability::named("subagent-approvals").unwrap();
+    let supported = |engine: &Description| {
+        ["deny.holds-everywhere/moment-subagent", "permission.ask-holds-everywhere/moment-subagent"]
+            .map(|name| super::example(&one_case(name).0.cases[0], engine, &scripts))
+            .map(|(case, scripts)| bind(&case, engine, &scripts).is_ok())
+    };
+    engine.features.remove(&feature);
+    assert_eq!(supported(&engine), [true, true]);
+    engine.undriven.insert(feature, "it hangs".into());
+    assert_eq!(supported(&engine), [true, false]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -162,4 +178,27 @@ fn two_thousand_cases_on_eight_threads_all_start_their_hooks() {
         }
     });
     assert_eq!(started.into_inner(), 2000);
+}
+
+#[test]
+fn a_dialect_that_denies_by_exit_code_is_not_judged_on_what_it_cannot_say() {
+    let engine = reference("letta").describe();
+    let is_supported = |name: &str| {
+        let (clause, scripts) = one_case(name);
+        let (case, scripts) = super::example(&clause.cases[0], &engine, &scripts);
+        bind(&case, &engine, &scripts).is_ok()
+    };
+    for name in ["deny.blocks-shell/json", "deny.holds-in-any-form/plain", "once.stop"] {
+        assert!(is_supported(name), "{name}");
+    }
+    for name in [
+        "deny.holds-in-any-form/answer-over-lines",
+        "deny.with-bad-bytes",
+        "failure.deny-then-crash",
+        // These need an event on which the dialect says that no hook runs.
+        "deny.holds-everywhere/moment-continuation",
+        "failure.start-hook-spares-guards",
+    ] {
+        assert!(!is_supported(name), "{name}");
+    }
 }

@@ -18,6 +18,10 @@ pub(super) fn check(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
         let mut calls = case.turns.iter().flat_map(Turn::all_calls);
         require(!calls.any(edits_through_parent), "an edit of a path with `..` in it")?;
     }
+    if tools.get(&Tool::Shell).is_some_and(|spec| spec.no_sleep) {
+        let mut calls = case.turns.iter().flat_map(Turn::all_calls);
+        require(!calls.any(sleeps), "a shell command that runs `sleep`")?;
+    }
     match tools.get(&Tool::Write).and_then(|spec| spec.longest) {
         Some(limit) => {
             require(longest_write(case) <= limit, &format!("a write of over {limit} bytes"))
@@ -28,6 +32,10 @@ pub(super) fn check(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
 
 fn edits_through_parent(call: &ScriptedCall) -> bool {
     matches!(call, ScriptedCall::Edit(call) if call.edit.split('/').any(|part| part == ".."))
+}
+
+fn sleeps(call: &ScriptedCall) -> bool {
+    matches!(call, ScriptedCall::Shell(call) if call.shell.contains("sleep "))
 }
 
 fn longest_write(case: &Case) -> usize {
@@ -66,6 +74,13 @@ mod tests {
             ["dot-dot", "symlink"].map(|name| case(&format!("protect.path-spellings/{name}")));
         assert!(obstacle(&parent, "deepagents").is_some());
         assert_eq!((obstacle(&link, "deepagents"), obstacle(&parent, "kimi")), (None, None));
+    }
+
+    #[test]
+    fn a_command_that_sleeps_is_refused_only_where_the_shell_refuses_it() {
+        let (sleeping, plain) = (case("once.in-order/one-call"), case("deny.blocks-shell/json"));
+        assert!(obstacle(&sleeping, "letta").is_some());
+        assert_eq!((obstacle(&plain, "letta"), obstacle(&sleeping, "kimi")), (None, None));
     }
 
     #[test]

@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use super::actions::{Action, action, replacement, tampering};
 use super::answers;
 use super::hooks::{Duty, script_name, tool_name};
-use crate::contract::{AnswerForm, Event, Person, Point, Promise, SiblingAnswer, Tool, When};
+use crate::contract::{
+    AnswerForm, Event, Permissions, Person, Point, Promise, Selector, SiblingAnswer, Tool, When,
+};
 use crate::engine::Description;
+use crate::sandbox::quote;
 
 /// The file that names the turn under way, for hooks whose input does not.
 pub(super) const TURN_FILE: &str = "turn";
@@ -135,11 +138,18 @@ impl Builder<'_> {
         let mut order = Vec::new();
         for (event, side) in [(Event::PreTool, "before"), (Event::PostTool, "after")] {
             let line = answers::observer(event.name(), &tested, &name);
-            let duty = self.duty(event).when(&name, line);
+            let delegation = self.delegation_heard_on(event);
+            let mut duty = self.duty(event);
+            if let Some(pattern) = &delegation {
+                duty = duty.when(pattern, "abstain".into());
+            }
+            let duty = duty.when(&name, line);
             let side = tested.test.as_ref().map(|_| format!("{side}-the-call"));
+            // Beside a delegation, only the notes below count the runs.
+            let times = delegation.is_none().then_some(1);
             self.made
                 .expect
-                .push(json!({"hook": duty.id, "with": name, "times": 1, "noted": side}));
+                .push(json!({"hook": duty.id, "with": name, "times": times, "noted": side}));
             order.push(format!("note:{event}-{name}"));
             match event {
                 Event::PreTool => self.add_with_sibling(duty, &tested),
@@ -149,6 +159,17 @@ impl Builder<'_> {
         self.made.expect.push(json!({"order": order}));
         self.reach(&tested);
         self.made.control.push(tested.done);
+    }
+
+    /// A shell pattern for the input of the delegation's own event, if the hook gets that too. Its
+    /// result may quote the subagent's calls, and is no second event for them.
+    fn delegation_heard_on(&self, event: Event) -> Option<String> {
+        let is_heard = event == Event::PostTool
+            && self.point.moment == When::Subagent
+            && self.point.entry == Selector::AnyTool;
+        let tool = tool_name(Tool::Subagent, &self.engine.dialect).filter(|_| is_heard)?;
+        let tool = quote(&format!("\"{tool}\""));
+        Some(format!("{tool}*task-\"$token\"*|*task-\"$token\"*{tool}"))
     }
 
     fn turn_events(&mut self) {
@@ -254,7 +275,11 @@ impl Builder<'_> {
         }
         // A sibling that fails may stop the call before this hook has started.
         let heard = json!({"hook": duty.id, "with": name});
-        match self.point.sibling.fails() {
+        // So may the user, where the engine puts a question of its own before it runs hooks.
+        let may_be_refused = self.promise == Promise::Ask
+            && self.point.user == Person::Refuses
+            && self.point.mode == Permissions::AcceptEdits;
+        match self.point.sibling.fails() || may_be_refused {
             true => self.made.expect.push(json!({"any": [heard, tested.undone]})),
             false => self.made.expect.push(heard),
         }

@@ -148,6 +148,9 @@ impl Script {
             return Vec::new();
         }
         steps.into_iter().for_each(|step| self.take(step));
+        if moment == When::Continuation {
+            return vec![json!({"hook": Event::Stop})];
+        }
         if !forgets {
             return Vec::new();
         }
