@@ -19,7 +19,8 @@ fn notices(evidence: &Evidence) -> impl Iterator<Item = &str> {
     shown.chain(refusal)
 }
 
-/// A line without what differs from run to run: paths, scripts, markers and numbers.
+/// A line without what differs from run to run: paths, scripts, markers, and numbers other
+/// than an exit code.
 fn gist(line: &str, evidence: &Evidence) -> String {
     // A screen may give a file a line of its own, of which nothing else would be left.
     let own_path = evidence.sandbox().and_then(|root| line.strip_prefix(root));
@@ -33,7 +34,8 @@ fn gist(line: &str, evidence: &Evidence) -> String {
             || token.as_ref().is_some_and(|t| word.contains(t))
     };
     let words = line.split_whitespace().filter(|word| !varies(word));
-    words.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).collect()
+    let code = line.split("exit ").nth(1).unwrap_or("").chars().take_while(char::is_ascii_digit);
+    words.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).chain(code).collect()
 }
 
 pub(super) fn saw(check: &UserSawCheck, evidence: &Evidence) -> Finding {
@@ -86,6 +88,13 @@ mod tests {
             timeline: vec![Moment { at: 0.0, entry: Entry::Notice(format!("{sandbox}/{file}")) }],
             ..Evidence::default()
         }
+    }
+
+    #[test]
+    fn an_exit_code_tells_two_lines_apart_and_a_duration_does_not() {
+        let gist = |line| gist(line, &Evidence::default());
+        assert_eq!(gist("exit 0 (40ms)"), gist("exit 0 (7ms)"));
+        assert_ne!(gist("exit 0 (40ms)"), gist("exit 1 (40ms)"));
     }
 
     #[test]
