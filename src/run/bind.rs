@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::script::{commands, goes_on_after_deny, two_answers};
 use super::settings::Scripts;
-use super::{config_needs, fixtures, loop_share, test_needs, tool_limits};
+use super::{config_needs, fixtures, loop_share, question_needs, test_needs, tool_limits};
 use crate::contract::{
     Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
     Intervention, Mode, Restart, Scope, ScriptedCall, Spelling, Surface, TestCheck, Tool,
@@ -84,7 +84,7 @@ pub(crate) fn bind(
         // Its hooks are the user's own, in whatever form the engine takes them.
         return Ok(bindings);
     }
-    require_subagent_approvals(case, engine, scripts)?;
+    question_needs::check(case, engine, scripts)?;
     config_needs::check(case, engine)?;
     tool_limits::check(case, &engine.dialect)?;
     for hook in &case.hooks {
@@ -133,24 +133,6 @@ fn require_typed_commands(case: &Case, engine: &Description) -> Result<(), Unsup
         require(spelt, &format!("a command for {}", feature.entry().phrase))?;
     }
     Ok(())
-}
-
-/// The feature comes with `subagent` and `approvals`, unless the engine lists it as undriven.
-fn require_subagent_approvals(
-    case: &Case,
-    engine: &Description,
-    scripts: &Scripts,
-) -> Result<(), Unsupported> {
-    let feature = Capability::named("subagent-approvals");
-    let undriven = feature.filter(|feature| engine.undriven.contains_key(feature));
-    let Some(why) = undriven.and_then(|feature| engine.lack(feature)) else { return Ok(()) };
-    let asks = |hook: &Hook| scripts.get(&hook.script).is_some_and(|s| commands(s).contains("ask"));
-    // An engine may stop approving everything in a project that is not trusted.
-    let engine_may_ask = (case.mode != Mode::ApproveAll && !case.pre_approved) || case.untrusted;
-    match calls(case, Tool::Subagent) && (engine_may_ask || case.hooks.iter().any(asks)) {
-        true => Err(Unsupported(why)),
-        false => Ok(()),
-    }
 }
 
 /// Where a deny has no place for a reason, the engine never gets the one that a check looks for.
@@ -349,7 +331,7 @@ fn rests_on_notices(check: &Check) -> bool {
     }
 }
 
-fn demands_a_question(check: &Check) -> bool {
+pub(super) fn demands_a_question(check: &Check) -> bool {
     matches!(check, Check::UserAsked(_) | Check::Test(TestCheck { test: Expectation::Asked }))
 }
 

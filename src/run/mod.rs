@@ -16,6 +16,7 @@ mod loop_share;
 mod play;
 mod preview;
 mod probe;
+mod question_needs;
 mod result;
 mod routes;
 mod scene;

@@ -98,6 +98,18 @@ fn where_a_subagent_cannot_ask_only_its_cases_with_a_question_are_unsupported() 
     assert_eq!(supported(&engine), [true, false]);
 }
 
+#[test]
+fn where_a_hook_cannot_ask_only_a_case_that_expects_its_question_is_played() {
+    let mut engine = reference("claude-code").describe();
+    let feature = Capability::named("hook-questions").unwrap();
+    engine.features.remove(&feature);
+    engine.undriven.insert(feature, "it refuses".into());
+    let supported = ["permission.ask-asks/approved", "deny.wins-over-ask/ask-first"]
+        .map(one_case)
+        .map(|(clause, scripts)| bind(&clause.cases[0], &engine, &scripts).is_ok());
+    assert_eq!(supported, [true, false]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn an_engine_that_runs_nothing_gets_no_verdict_on_any_case() {
     let Suite { clauses, scripts } = Suite::builtin();
