@@ -257,7 +257,6 @@ impl OutcomeRules {
         for line in stdout.split_inclusive(|byte| *byte == b'\n') {
             match Printed::new(line, forms, self).answer() {
                 Some(heard) if is_only_a_notice(heard) => notices.extend(heard.notices.clone()),
-                _ if is_notice_of_null(line, forms) => {}
                 _ => rest.extend(line),
             }
         }
@@ -313,13 +312,4 @@ impl OutcomeRules {
 
 fn is_only_a_notice(heard: &Heard) -> bool {
     !heard.notices.is_empty() && heard.decision.is_none()
-}
-
-/// Whether a line would be a notice, but has `null` for its text.
-fn is_notice_of_null(line: &[u8], forms: &Forms) -> bool {
-    let Ok(Value::Object(mut fields)) = serde_json::from_slice(line) else { return false };
-    fields.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "text".into());
-    forms
-        .read(&fields.into())
-        .is_ok_and(|heard| is_only_a_notice(&heard) && heard.context.is_empty())
 }
