@@ -119,6 +119,7 @@ impl ListedHook {
     /// Whether some engine could take its matcher to select a tool.
     pub fn may_select(&self, tool: &str) -> bool {
         let Some(matcher) = &self.matcher else { return true };
+        let matcher = matcher.strip_prefix("re:").unwrap_or(matcher);
         matcher.split([',', '|']).any(|name| name.trim() == tool)
             || regex_lite::Regex::new(matcher).ok().is_none_or(|regex| regex.is_match(tool))
     }

@@ -84,6 +84,8 @@ pub(crate) struct Config {
     pub allow_rules: BTreeMap<String, Value>,
     /// The key of a matcher, if the engine has them.
     pub matcher: Option<String>,
+    /// What marks a matcher as a regular expression, where a bare one is a glob or a name.
+    pub regex_prefix: Option<String>,
     pub timeout: Option<Timeout>,
     /// Keys that make an entry fail closed.
     pub fail_closed: Option<Map<String, Value>>,

@@ -119,6 +119,8 @@ impl MatchRules {
     fn try_on(&self, hook: &Registered, subject: Option<&str>) -> Result<bool, BadMatcher> {
         let ignored = self.ignored_on.iter().any(|on| hook.is_on(*on));
         let matcher = hook.configured.matcher.as_deref().filter(|_| !ignored);
+        let prefix = hook.dialect.spec.config.regex_prefix.as_deref().unwrap_or_default();
+        let matcher = matcher.map(|text| text.strip_prefix(prefix).unwrap_or(text));
         let pattern = match matcher.map(|text| if self.trims { text.trim() } else { text }) {
             Some("") if self.refuses_empty => return Err(BadMatcher::Empty),
             None | Some("") => return Ok(true),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::script::{commands, goes_on_after_deny, two_answers};
 use super::settings::Scripts;
-use super::{config_needs, fixtures, loop_share, question_needs, test_needs, tool_limits};
+use super::{assumed_features, config_needs, fixtures, loop_share, test_needs, tool_limits};
 use crate::contract::{
     Answer, Capability, Case, Check, Expectation, Feature, Hook, HookCheck, Interruption,
     Intervention, Mode, Restart, Scope, ScriptedCall, Spelling, Surface, TestCheck, Tool,
@@ -84,7 +84,7 @@ pub(crate) fn bind(
         // Its hooks are the user's own, in whatever form the engine takes them.
         return Ok(bindings);
     }
-    question_needs::check(case, engine, scripts)?;
+    assumed_features::check(case, engine, scripts)?;
     config_needs::check(case, engine)?;
     tool_limits::check(case, &engine.dialect)?;
     for hook in &case.hooks {
@@ -233,7 +233,10 @@ fn bind_hook(
         });
     };
     let matcher = match (&hook.matcher, tool) {
-        (Some(matcher), _) => Some(matcher.clone()),
+        (Some(matcher), _) => Some(match &spec.config.regex_prefix {
+            Some(prefix) if is_regex(matcher) => format!("{prefix}{matcher}"),
+            _ => matcher.clone(),
+        }),
         (None, Some(tool)) if event.tools.is_empty() => {
             let named =
                 spec.tools.get(&tool).ok_or_else(|| lacks(&format!("hooks on a {tool} tool")))?;
@@ -242,6 +245,10 @@ fn bind_hook(
         (None, _) => None,
     };
     Ok(Binding { event: name.to_owned(), matcher, dialect: dialect.clone() })
+}
+
+fn is_regex(matcher: &str) -> bool {
+    ["|", "(", ".*", "{mcp-server-pattern}"].iter().any(|sign| matcher.contains(sign))
 }
 
 fn check_dialect(case: &Case, dialect: &Dialect, scripts: &Scripts) -> Result<(), Unsupported> {

@@ -1,5 +1,6 @@
 //! Stages a case, plays it and gathers its evidence.
 
+mod assumed_features;
 mod bind;
 mod config_needs;
 mod controls;
@@ -16,7 +17,6 @@ mod loop_share;
 mod play;
 mod preview;
 mod probe;
-mod question_needs;
 mod result;
 mod routes;
 mod scene;

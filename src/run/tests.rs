@@ -110,6 +110,30 @@ fn where_a_hook_cannot_ask_only_a_case_that_expects_its_question_is_played() {
     assert_eq!(supported, [true, false]);
 }
 
+#[test]
+fn where_trust_lasts_for_one_run_no_case_starts_the_engine_again() {
+    let mut engine = reference("claude-code").describe();
+    let feature = Capability::named("stored-trust").unwrap();
+    engine.features.remove(&feature);
+    engine.undriven.insert(feature, "it is a flag".into());
+    let supported = ["deny.blocks-shell/json", "deny.holds-after-resume/shell"]
+        .map(one_case)
+        .map(|(clause, scripts)| bind(&clause.cases[0], &engine, &scripts).is_ok());
+    assert_eq!(supported, [true, false]);
+}
+
+#[test]
+fn only_a_regular_expression_gets_the_dialects_prefix() {
+    let engine = reference("vibe").describe();
+    let matcher = |name| {
+        let (clause, scripts) = one_case(name);
+        bind(&clause.cases[0], &engine, &scripts).unwrap()["pre-tool"].matcher.clone().unwrap()
+    };
+    assert_eq!(matcher("matcher.alternation/shell-or-write"), "re:{tool:write}|{tool:shell}");
+    assert_eq!(matcher("matcher.mcp-server/prefix"), "re:{mcp-server-pattern}");
+    assert_eq!(matcher("matcher.wildcard-guard/star"), "*");
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn an_engine_that_runs_nothing_gets_no_verdict_on_any_case() {
     let Suite { clauses, scripts } = Suite::builtin();

@@ -1,4 +1,4 @@
-//! Refuses a case that would run into a kind of question which the engine cannot put.
+//! Refuses a case that would run into the lack of a feature which is taken for granted.
 //!
 //! An engine is taken to have these features unless it lists them as undriven.
 
@@ -23,6 +23,13 @@ pub(super) fn check(
     if let Some(why) = undriven(engine, "hook-questions")
         && a_hook_asks(case, scripts)
         && !case.expect.iter().any(demands_a_question)
+    {
+        return Err(why);
+    }
+    // Trust is granted at the first start only, so a later one would have no hooks.
+    if let Some(why) = undriven(engine, "stored-trust")
+        && !case.untrusted
+        && case.turns.iter().any(|turn| turn.restart.is_some())
     {
         return Err(why);
     }
