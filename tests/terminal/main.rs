@@ -52,6 +52,12 @@ fn each_prompt_is_typed_whole_behind_a_dialog_and_submitted_once() {
 }
 
 #[test]
+fn a_prompt_that_the_ui_drops_is_typed_again() {
+    let edits = [("no-fault", "deaf"), ("enter-gap-ms", "clear = \"\\u0015\"\nenter-gap-ms")];
+    assert_verdict(&result("once.stop/two-prompts", &edits, None), "pass");
+}
+
+#[test]
 fn a_turn_lasts_through_a_slow_stop_hook_and_its_continuation() {
     assert_verdict(&result("stop.finishes-before-exit/slow-continuation", &[], None), "pass");
 }

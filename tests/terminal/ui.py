@@ -36,7 +36,10 @@ def read_line() -> str:
         # An Enter that comes at once counts as part of a paste.
         if pressed == "\r" and time.monotonic() - last_key > 0.05:
             return text
-        text = text[:-1] if pressed == "\x7f" else text + pressed
+        if pressed == "\x15":
+            text = ""
+        else:
+            text = text[:-1] if pressed == "\x7f" else text + pressed
         last_key = time.monotonic()
 
 
@@ -114,5 +117,9 @@ with open("/dev/tty", "rb") as terminal:
 draw("starting", "Trust this folder? [t]")
 while key() != "t":
     pass
+if FAULT == "deaf":
+    draw("ready", "> ")
+    while key() != "§":
+        pass
 while (line := read_line()) != "/bye":
     turn(line)

@@ -228,18 +228,30 @@ impl Console {
         self.view.text.matches(MARK).count()
     }
 
-    /// Enters text, and waits until the UI has taken all of it.
-    async fn enter(&mut self, text: &str) -> Result<(), EngineError> {
+    /// Enters text, and waits until the UI has taken all of it. A UI may look idle and still drop
+    /// a paste. With the keys that `clear` its input, the text can be pasted again undoubled.
+    async fn enter(&mut self, text: &str, clear: Option<&str>) -> Result<(), EngineError> {
         let before = self.marks() + text.matches(MARK).count();
-        self.pty.paste(&format!("{text}{MARK}"));
-        self.until("the typed text", |console| console.marks() > before).await?;
+        let deadline = Instant::now() + self.timeout;
+        let mut due = Instant::now();
+        while self.marks() <= before {
+            if Instant::now() >= deadline {
+                return Err(self.unreadable("the typed text"));
+            } else if Instant::now() >= due {
+                self.pty.press(clear.unwrap_or_default());
+                self.pty.paste(&format!("{text}{MARK}"));
+                due = if clear.is_some() { Instant::now() + NEXT_PRESS } else { deadline };
+            }
+            self.change(due).await?;
+            self.read_and_answer().await?;
+        }
         self.pty.press(BACKSPACE);
         self.until("the effect of Backspace", |console| console.marks() <= before).await
     }
 
     /// Lets the UI draw all that it has to show, and reads it.
     pub async fn catch_up(&mut self) -> Result<(), EngineError> {
-        self.enter("").await?;
+        self.enter("", None).await?;
         self.take_notices();
         Ok(())
     }
@@ -248,10 +260,7 @@ impl Console {
     pub async fn submit(&mut self, text: &str) -> Result<(), EngineError> {
         self.until("that it is idle", Self::is_idle).await?;
         self.traffic.send_modify(|traffic| traffic.expect_echo(text));
-        if let Some(keys) = &self.ui.clear {
-            self.pty.press(keys);
-        }
-        self.enter(text).await?;
+        self.enter(text, self.ui.clear.clone().as_deref()).await?;
         // Counted from the echo, so load can only lengthen the gap that the UI measures.
         sleep(Duration::from_millis(self.ui.enter_gap_ms.into())).await;
         self.until("that it is idle", Self::is_idle).await?;
