@@ -85,7 +85,9 @@ impl Agent {
 
     /// The trees that the agent must be able to read when confined.
     pub fn mounts(&self) -> Vec<PathBuf> {
-        self.program.mounts().chain(self.manifest.folder().map(Path::to_owned)).collect()
+        // Mounted read-only, a folder such as `/tmp` would leave no place for a case's sandbox.
+        let folder = self.manifest.folder().filter(|dir| !std::env::temp_dir().starts_with(dir));
+        self.program.mounts().chain(folder.map(Path::to_owned)).collect()
     }
 
     pub fn confined_only(&self) -> bool {
