@@ -11,6 +11,8 @@ use crate::model::wire::Pattern;
 pub(crate) struct Ui {
     /// The UI waits for a prompt.
     pub idle: UiState,
+    /// What must show as well before the first prompt, in a UI that looks idle while it starts.
+    pub started: Option<UiState>,
     /// A turn is running. It must hold until the last stop hook has finished.
     pub busy: UiState,
     /// The UI asks for approval.

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::pty::Pty;
-use super::screen::View;
+use super::screen::{View, worded_lines};
 use crate::agent::driver::traffic::Traffic;
 use crate::agent::manifest::{Dialog, Notices, Ui, UiState};
 use crate::engine::{Confirmation, EngineError, Exit, Launch, Trust, Unreadable};
@@ -96,6 +96,10 @@ impl Console {
     pub fn is_idle(&self) -> bool {
         let in_dialog = self.ui.dialogs.iter().any(|dialog| self.shows(&dialog.shows).is_some());
         self.shows(&self.ui.idle).is_some() && !self.is_busy() && !in_dialog
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.is_idle() && self.ui.started.iter().all(|state| self.shows(state).is_some())
     }
 
     /// Waits for the screen or the traffic to change, at most until `deadline`. Safe to cancel.
@@ -190,8 +194,8 @@ impl Console {
             }
             None => {
                 let question = self.ui.question.clone()?;
-                let approved =
-                    self.launch.user.confirm(&answer.subject).await == Confirmation::Approved;
+                let text = Vec::from_iter(worded_lines(&answer.subject)).join("\n");
+                let approved = self.launch.user.confirm(&text).await == Confirmation::Approved;
                 self.refused |= !approved;
                 if approved { question.approve } else { question.refuse }
             }

@@ -33,7 +33,7 @@ impl Terminal {
         let timeout = start.allowance() / 2;
         let (notices, launch) = (surface.notices.clone(), start.launch.clone());
         let mut console = Console::new(pty, ui, notices, launch, traffic, timeout);
-        console.until("that it is idle", Console::is_idle).await?;
+        console.until("that it is idle", Console::has_started).await?;
         console.take_notices();
         Ok(Self(console))
     }

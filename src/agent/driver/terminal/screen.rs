@@ -58,8 +58,13 @@ impl Screen {
 impl View {
     /// The lines that hold words, without frames and padding.
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.text.lines().map(only_words).filter(|line| !line.is_empty())
+        worded_lines(&self.text)
     }
+}
+
+/// The same for a part of the screen.
+pub(super) fn worded_lines(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(only_words).filter(|line| !line.is_empty())
 }
 
 /// A line's words, with one space between them.
