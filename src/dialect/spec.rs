@@ -175,6 +175,9 @@ pub(crate) struct ToolSpec {
     /// For the shell: it refuses a command that runs `sleep`.
     #[serde(default)]
     pub no_sleep: bool,
+    /// For the shell: of equal commands in one reply, the engine keeps only the first.
+    #[serde(default)]
+    pub no_repeats: bool,
     pub input: Value,
 }
 

@@ -1,5 +1,7 @@
 //! Refuses a case whose calls the engine would turn down whatever its hooks say.
 
+use std::collections::BTreeSet;
+
 use super::bind::{Unsupported, require};
 use crate::contract::template::Values;
 use crate::contract::{Case, ScriptedCall, Tool, Turn};
@@ -22,6 +24,11 @@ pub(super) fn check(case: &Case, dialect: &Dialect) -> Result<(), Unsupported> {
         let mut calls = case.turns.iter().flat_map(Turn::all_calls);
         require(!calls.any(sleeps), "a shell command that runs `sleep`")?;
     }
+    if tools.get(&Tool::Shell).is_some_and(|spec| spec.no_repeats) {
+        let mut replies = case.turns.iter().flat_map(|turn| &turn.replies);
+        let repeats = replies.any(|reply| repeats_a_command(&reply.calls));
+        require(!repeats, "one command twice in one reply")?;
+    }
     match tools.get(&Tool::Write).and_then(|spec| spec.longest) {
         Some(limit) => {
             require(longest_write(case) <= limit, &format!("a write of over {limit} bytes"))
@@ -36,6 +43,11 @@ fn edits_through_parent(call: &ScriptedCall) -> bool {
 
 fn sleeps(call: &ScriptedCall) -> bool {
     matches!(call, ScriptedCall::Shell(call) if call.shell.contains("sleep "))
+}
+
+fn repeats_a_command(calls: &[ScriptedCall]) -> bool {
+    let mut seen = BTreeSet::new();
+    calls.iter().any(|call| matches!(call, ScriptedCall::Shell(call) if !seen.insert(&call.shell)))
 }
 
 fn longest_write(case: &Case) -> usize {
@@ -81,6 +93,14 @@ mod tests {
         let (sleeping, plain) = (case("once.in-order/one-call"), case("deny.blocks-shell/json"));
         assert!(obstacle(&sleeping, "letta").is_some());
         assert_eq!((obstacle(&plain, "letta"), obstacle(&sleeping, "kimi")), (None, None));
+    }
+
+    #[test]
+    fn equal_commands_in_one_reply_are_refused_only_where_the_engine_drops_one() {
+        let equal = case("input.call-id-pairs-events/one-reply");
+        let unequal = case("once.pre-tool/alone-and-in-batch");
+        assert!(obstacle(&equal, "hermes").is_some());
+        assert_eq!((obstacle(&unequal, "hermes"), obstacle(&equal, "kimi")), (None, None));
     }
 
     #[test]
